@@ -6,6 +6,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <thread>
+
 #include "api/entry.hpp"
 
 namespace bestlin::python {
@@ -27,6 +29,10 @@ struct Source {
   py::object owner;
 };
 
+struct FitOptions : Options {
+  py::object on_progress = py::none();
+};
+
 inline Span as_span(const Doubles& values) { return {values.data(), values.size()}; }
 inline Indices as_indices(const Integers& values) { return {values.data(), values.data() + values.size()}; }
 
@@ -38,20 +44,70 @@ inline py::array as_array(std::vector<double> values) {
   return py::array_t<double>(count(owned), owned.data(), owner);
 }
 
+// A property that views a member's memory, and keeps its owner alive.
+template <class Owner, class T>
+auto array_of(std::vector<T> Owner::* member) {
+  return [member](const py::object& self) {
+    const std::vector<T>& values = self.cast<const Owner&>().*member;
+    return py::array_t<T>(count(values), values.data(), self);
+  };
+}
+
+// While the interpreter shuts down, it ends any other thread that asks for the GIL, by an unwinding that C++
+// destructors turn into an abort. Such a thread waits here instead, until the process is gone.
+template <class Call>
+auto unless_shutting_down(const Call& call) {
+  try {
+    return call();
+  } catch (const std::exception&) {
+    throw;
+  } catch (...) {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+// Runs call(), from within released().
+template <class Call>
+auto with_gil(const Call& call) {
+  struct Held {
+    PyGILState_STATE state = unless_shutting_down(PyGILState_Ensure);
+    ~Held() { PyGILState_Release(state); }
+  } held;
+  return unless_shutting_down(call);
+}
+
 // Lets Ctrl-C through.
 inline void check_signals() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  with_gil([] {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
 }
 
 // Runs work() in a Session, without the GIL.
 template <class Work>
 auto released(int threads, const Work& work) {
-  const py::gil_scoped_release no_gil;
+  struct Released {
+    PyThreadState* state = PyEval_SaveThread();
+    ~Released() {  // NOLINT(bugprone-exception-escape)
+      unless_shutting_down([this] { PyEval_RestoreThread(state); });
+    }
+  } no_gil;
   const Session session(threads, check_signals);
   return work();
 }
 
+// Runs work(rows, options) in the same way.
+template <class Work>
+auto on_rows(const Source& source, const FitOptions& given, const Work& work) {
+  Options options = static_cast<const Options&>(given);
+  if (!given.on_progress.is_none())
+    options.progress = [&](Index passes) { with_gil([&] { given.on_progress(passes); }); };
+  return released(options.threads,
+                  [&] { return work(*source.open(options.degree, options.fit_intercept), options); });
+}
+
+void bind_options(py::module_& module);
+void bind_results(py::module_& module);
 void bind_data(py::module_& module);
 void bind_constraints(py::module_& module);
 void bind_solvers(py::module_& module);

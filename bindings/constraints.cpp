@@ -13,9 +13,10 @@ class PythonProjection final : public Constraint {
   PythonProjection(py::function function, bool convex) : function_(std::move(function)), convex_(convex) {}
 
   void project(Coefficients point) const override {
-    const py::gil_scoped_acquire gil;
-    const auto projected = function_(Doubles(point.features, point.data)).cast<Doubles>();
-    std::copy_n(projected.data(), std::min<Index>(projected.size(), point.features), point.data);
+    with_gil([&] {
+      const auto projected = function_(Doubles(point.features, point.data)).cast<Doubles>();
+      std::copy_n(projected.data(), std::min<Index>(projected.size(), point.features), point.data);
+    });
   }
 
   bool convex() const override { return convex_; }
@@ -47,7 +48,35 @@ py::array project(const Constraint& constraint, const Doubles& values) {
 }  // namespace
 
 void bind_constraints(py::module_& module) {
-  py::class_<Constraint, Handle>(module, "Constraint").def("project", project);
+  py::enum_<Method>(module, "Method")
+      .value("subset", Method::subset)
+      .value("groups", Method::groups)
+      .value("sparse_convex", Method::sparse_convex)
+      .value("least_squares", Method::least_squares)
+      .value("reduced_rank", Method::reduced_rank)
+      .value("subspace", Method::subspace)
+      .value("dictionary", Method::dictionary)
+      .value("l2_ball", Method::l2_ball)
+      .value("projection", Method::projection);
+  py::enum_<Size>(module, "Size")
+      .value("none", Size::none)
+      .value("count", Size::count)
+      .value("radius", Size::radius)
+      .value("total", Size::total);
+  py::class_<Constraint, Handle>(module, "Constraint")
+      .def("project", project)
+      .def_property_readonly("method", [](const Constraint& self) { return traits_of(self).method; })
+      .def_property_readonly("size_kind", [](const Constraint& self) { return traits_of(self).size_kind; })
+      .def_property_readonly("selects", [](const Constraint& self) { return traits_of(self).selects; })
+      .def_property_readonly("has_substitutes",
+                             [](const Constraint& self) {
+                               const Traits traits = traits_of(self);
+                               return traits.method == Method::subset ||
+                                      (traits.faces && traits.size_kind == Size::radius);
+                             })
+      .def("largest_count", [](const Constraint& self, Index features, Index targets) {
+        return traits_of(self).largest_count(features, targets);
+      });
   module.def("unconstrained", []() -> Handle { return std::make_shared<Unconstrained>(); });
   module.def("sparse", [](Index k, bool positive, const std::optional<Doubles>& atoms) -> Handle {
     return std::make_shared<Sparse>(k, positive, atoms ? from_transposed(*atoms) : ColumnMatrix());

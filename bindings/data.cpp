@@ -1,4 +1,6 @@
 // Views of NumPy and SciPy data, here or on the workers of a cluster.
+#include <cstring>
+
 #include "bindings.hpp"
 #include "objective/remote_rows.hpp"
 #include "runtime/require.hpp"
@@ -48,13 +50,14 @@ Matrix compressed(const py::array& values, const py::array& indices, const py::a
   return {view, py::make_tuple(values, indices, starts)};
 }
 
-// y is targets × rows.
+// y is targets × rows. A subset that is None is the rows that the next one lacks.
 Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& weights,
-             const std::vector<Integers>& subsets) {
+             const std::vector<std::optional<Integers>>& subsets) {
   const Data data(X.view, as_span(y), weights ? as_span(*weights) : Span(), y.shape(0));
-  std::vector<Indices> lists;
+  std::vector<Subset> lists;
   lists.reserve(subsets.size());
-  for (const Integers& subset : subsets) lists.push_back(as_indices(subset));
+  for (Index s = 0; s < count(subsets); ++s)
+    lists.push_back({as_indices(subsets[s] ? *subsets[s] : subsets.at(s + 1).value()), !subsets[s]});
   return {[data, lists = std::move(lists)](int degree, bool shifted) {
             return std::make_unique<LocalRows>(open_rows(data, degree, shifted, lists));
           },
@@ -63,9 +66,10 @@ Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& we
 
 Source remote(const py::function& ask, Index rows, Index columns, Index targets) {
   const Transport transport = [function = py::handle(ask)](const Message& question, bool any) {
-    const py::gil_scoped_acquire gil;
-    const auto reply = function(as_array(question), any).cast<Doubles>();
-    return Message(reply.data(), reply.data() + reply.size());
+    return with_gil([&] {
+      const auto reply = function(as_array(question), any).cast<Doubles>();
+      return Message(reply.data(), reply.data() + reply.size());
+    });
   };
   return {[=](int degree, bool shifted) {
             return std::make_unique<RemoteRows>(transport, rows, term_count(columns, degree), targets,
@@ -93,6 +97,23 @@ py::array correlate(const Matrix& X,
   return py::array_t<double, py::array::f_style>({owned.rows(), owned.cols()}, owned.data(), owner);
 }
 
+// It depends on the place of every byte, and runs at the speed of memory.
+std::uint64_t checksum(const py::array& contiguous, std::uint64_t seed) {
+  const auto* bytes = static_cast<const char*>(contiguous.data());
+  const Index size = contiguous.nbytes();
+  return released(1, [&] {
+    std::uint64_t sum = seed;
+    const auto add = [&](Index at, Index length) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, bytes + at, length);
+      sum += (word ^ (word >> 32U)) * (2 * (seed + at) + 1);
+    };
+    for (Index at = 0; at + 8 <= size; at += 8) add(at, 8);
+    if (size % 8 != 0) add(size - size % 8, size % 8);
+    return sum;
+  });
+}
+
 }  // namespace
 
 void bind_data(py::module_& module) {
@@ -103,6 +124,7 @@ void bind_data(py::module_& module) {
   module.def("local", local);
   module.def("remote", remote);
   module.def("answer", answer_on);
+  module.def("checksum", checksum);
   module.def("merge_answers", [](const Doubles& first, const Doubles& second) {
     return as_array(released(1, [&] { return merge_answers(as_span(first), as_span(second)); }));
   });

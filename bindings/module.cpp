@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "design/terms.hpp"
 
 namespace bestlin::python {
 namespace {
@@ -26,6 +27,8 @@ void bind_errors(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   using namespace bestlin;
   python::bind_errors(module);
+  python::bind_options(module);
+  python::bind_results(module);
   python::bind_data(module);
   python::bind_constraints(module);
   python::bind_solvers(module);
@@ -35,4 +38,5 @@ PYBIND11_MODULE(_core, module) {
   module.def("thread_limit", thread_limit);
   module.def("term_count", term_count);
   module.def("term_factors", term_factors);
+  module.def("term_of", term_of);
 }

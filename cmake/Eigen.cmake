@@ -16,8 +16,8 @@ else()
   # Only the headers are wanted, so SOURCE_SUBDIR names a folder with no CMakeLists.txt.
   FetchContent_Declare(
     eigen
-    URL https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz
-    URL_HASH SHA256=8586084f71f9bde545ee7fa6d00288b264a2b7ac3607b974e54d13e7162c1c72
+    URL https://gitlab.com/libeigen/eigen/-/archive/3.4.1/eigen-3.4.1.tar.gz
+    URL_HASH SHA256=b93c667d1b69265cdb4d9f30ec21f8facbbe8b307cf34c0b9942834c6d4fdbe2
     SOURCE_SUBDIR Eigen/src)
   FetchContent_MakeAvailable(eigen)
   target_include_directories(bestlin_eigen SYSTEM INTERFACE "${eigen_SOURCE_DIR}")

@@ -6,7 +6,8 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 endif()
 add_library(bestlin_objects OBJECT ${sources})
 target_include_directories(bestlin_objects PUBLIC include src)
-target_compile_options(bestlin_objects PRIVATE -Wall -Wextra)
+# A parent project's -ffast-math would let the compiler drop every check for NaN, and reorder careful sums.
+target_compile_options(bestlin_objects PUBLIC -fno-fast-math PRIVATE -Wall -Wextra)
 
 # Only these files get wider instructions. They include neither Eigen nor the standard containers.
 set_property(SOURCE ${kernels} PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
@@ -20,7 +21,7 @@ foreach(source IN LISTS sources)
   file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}/src" "${source}")
   if(name MATCHES "^solver/")
     set_property(SOURCE "${source}" PROPERTY UNITY_GROUP solver)
-  elseif(NOT name MATCHES "^(kernels/|linalg/decompositions|design/sparse)")
+  elseif(NOT name MATCHES "^(kernels/|linalg/svd|design/sparse)")
     set_property(SOURCE "${source}" PROPERTY UNITY_GROUP rest)
   endif()
 endforeach()

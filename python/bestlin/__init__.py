@@ -2,6 +2,9 @@
 
 from importlib.metadata import version as _version
 
+from . import _threads  # noqa: F401  It must come first.
+
+# isort: split
 from . import checks, datasets, plot, theory
 from ._constraints import (
     Box,
@@ -17,14 +20,13 @@ from ._constraints import (
     Sparse,
     Subspace,
 )
-from ._cv import BestLinearModelCV
-from ._model import BestLinearModel
-from ._path import Path, fit_path
-from ._pgd import Trace, pgd
-from ._report import Report
+from ._estimators.regression import BestLinearModel, BestLinearModelCV
+from ._reports.report import Report
+from ._reports.summary import Summary
 from ._simd import set_simd_level, simd_level, simd_levels
-from ._stability import Stability, stability
-from ._summary import Summary
+from ._studies.path import Path, fit_path
+from ._studies.pgd import Trace, pgd
+from ._studies.stability import Stability, stability
 
 __version__ = _version("bestlin")
 

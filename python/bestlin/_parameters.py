@@ -1,13 +1,14 @@
 """Checks of the types of single parameters. The core checks their ranges, where it can hold the value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Chosen = TypeVar("Chosen")
 
 _LARGEST_INTEGER = 2**31 - 1  # Nothing that bestlin counts is told apart beyond this.
 
@@ -30,8 +31,8 @@ def flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def choice(value: Any, name: str, choices: Sequence[str | None]) -> int:
-    """The position of the value among the choices, which stand in the order of the core's enum."""
+def choice(value: Any, name: str, choices: Mapping[Any, Chosen]) -> Chosen:
+    """What the value stands for."""
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, choices))}.")
-    return choices.index(value)
+    return choices[value]

@@ -1,6 +1,6 @@
 """The instruction set that the kernels use."""
 
-from . import _core
+from bestlin import _core
 
 
 def simd_levels() -> list[str]:

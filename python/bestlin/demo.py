@@ -11,8 +11,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
+from bestlin._reports.table import Column, Table
+
 from . import BestLinearModel, BestLinearModelCV
-from ._table import Column, Table
 
 __all__ = ["main"]
 

@@ -13,15 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core
-from ._candidates import size_of
-from ._cv import BestLinearModelCV
-from ._parameters import Floats, integer
-from ._path import Path
-from ._pgd import Trace
-from ._stability import Stability
-from ._table import one_line, printable
-from ._terms import Terms
+from bestlin import _core
+from bestlin._constraints import size_of
+from bestlin._estimators.regression import BestLinearModelCV
+from bestlin._inputs.terms import Terms
+from bestlin._parameters import Floats, integer
+from bestlin._reports.table import one_line, printable
+from bestlin._studies.path import Path
+from bestlin._studies.pgd import Trace
+from bestlin._studies.stability import Stability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

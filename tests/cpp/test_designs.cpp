@@ -56,7 +56,7 @@ void check_products(const Design& design, const Mat& values) {
 }
 
 void check_contract(const MatrixView& view, int degree, const Mat& plain) {
-  const std::unique_ptr<Design> design = make_design(view, degree);
+  std::unique_ptr<Design> design = make_design(view, degree);
   const Index n = plain.rows();
   const Index p = plain.cols();
   CHECK(design->rows() == n && design->columns() == p);
@@ -64,7 +64,7 @@ void check_contract(const MatrixView& view, int degree, const Mat& plain) {
   CHECK_CLOSE(gathered(*design, unsorted, sequence(0, p)), part(plain, unsorted, sequence(0, p)), 0);
 
   // A column with no zeros may have a large mean, so it must get one of its own values as its shift.
-  design->set_shift(design->propose_shift({0, n / 2, n - 1}));
+  design = design->shifted(design->propose_shift({0, n / 2, n - 1}));
   const Mat shift = design->shift();
   CHECK(shift(0) == plain(0, 0) || shift(0) == plain(n / 2, 0) || shift(0) == plain(n - 1, 0));
   const Mat values = plain - product(Mat::Constant(n, 1, 1), transposed(shift));
@@ -82,6 +82,15 @@ void check_contract(const MatrixView& view, int degree, const Mat& plain) {
     CHECK_CLOSE(design->gram(rows, weights, columns, fresh),
                 part(gram, sequence(0, width), sequence(width - fresh, width)), 1e-12);
   }
+  Groups halves;
+  for (const Indices& half : {sequence(0, width / 2), sequence(width / 2, width)})
+    halves.append(pick(columns, half));
+  const Vec packed = design->group_grams(rows, weights, halves);
+  CHECK_CLOSE(halves.block(packed, 1), part(gram, sequence(width / 2, width), sequence(width / 2, width)),
+              1e-12);
+  // Any shift must be possible, even one that meets the zeros of a sparse matrix.
+  CHECK_CLOSE(gathered(*design->shifted(Vec::Constant(p, 2)), rows, columns),
+              part(plain, rows, columns) - Mat::Constant(count(rows), width, 2), 0);
   CHECK_CLOSE(gathered(*design->take(unsorted), sequence(0, count(unsorted)), columns),
               part(plain, unsorted, columns), 0);
 }

@@ -15,7 +15,12 @@ void check_solves(const Cholesky& factor, const Mat& matrix) {
 Quadratic quadratic_of(const Problem& problem) {
   const Mat zero = Mat::Zero(problem.X.cols(), problem.y.cols());
   const double total = 2 * problem.loss(zero);
-  return {problem.hessian(), problem.descent(zero), problem.hessian().diagonal(), total, total};
+  return {problem.hessian(),
+          problem.descent(zero),
+          problem.hessian().diagonal(),
+          total,
+          {Rounding::kGram, std::sqrt(total)},
+          Rounding::kGram * problem.hessian().diagonal()};
 }
 
 }  // namespace

@@ -138,7 +138,7 @@ class Task:
         theta = cp.multiply((size * self.units / self.norms)[:, None], beta)
         squares = cp.sum_squares(self.response / size - self.design @ beta)
         squares += self.ridge * cp.sum_squares(beta)
-        problem = cp.Problem(cp.Minimize(squares), _conditions(cp, constraint, theta, self.free))
+        problem = cp.Problem(cp.Minimize(squares), conditions(cp, constraint, theta, self.free))
         return problem.solve(solver="CLARABEL") * self.null_loss
 
     def assert_feasible(self, constraint, coef):
@@ -176,12 +176,12 @@ def _bounds(box, free):
     )
 
 
-def _conditions(cp, constraint, theta, free):
+def conditions(cp, constraint, theta, free):
     if isinstance(constraint, bl.Box):
         lower, upper = _bounds(constraint, free)
         low, high = np.isfinite(lower[:, 0]), np.isfinite(upper[:, 0])
-        conditions = [theta[low] >= lower[low]] if low.any() else []
-        return conditions + ([theta[high] <= upper[high]] if high.any() else [])
+        stated = [theta[low] >= lower[low]] if low.any() else []
+        return stated + ([theta[high] <= upper[high]] if high.any() else [])
     if isinstance(constraint, bl.Simplex):
         return [theta >= 0, cp.sum(theta, axis=0) == constraint.total]
     theta = theta / constraint.radius

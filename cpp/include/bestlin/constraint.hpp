@@ -17,6 +17,8 @@ struct Coefficients {
   double& operator()(Index feature, Index target = 0) const { return data[feature + target * features]; }
 };
 
+struct Traits;
+
 /// A subclass of your own is only ever called from the thread that called the solver.
 class BESTLIN_API Constraint {
  public:
@@ -35,6 +37,9 @@ class BESTLIN_API Constraint {
 
   /// The largest inner product of `direction` with a point of the set. It gives the duality gap.
   virtual std::optional<double> support(Coefficients /*direction*/) const { return std::nullopt; }
+
+  /// How the built-in sets tell the solvers of their structure. It is not for your subclasses.
+  virtual void state_traits(Traits& /*traits*/) const {}
 };
 
 }  // namespace bestlin

@@ -25,6 +25,7 @@ struct Shape {
 class BESTLIN_API Unconstrained final : public Constraint {
  public:
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool convex() const override { return true; }
 };
 
@@ -33,6 +34,7 @@ class BESTLIN_API Sparse final : public Constraint {
  public:
   explicit Sparse(Index k, bool positive = false, ColumnMatrix dictionary = {});
   void project(Coefficients point) const override;  ///< Throws if there is a dictionary.
+  void state_traits(Traits& traits) const override;
   void check(Index features, Index targets) const override;
 
   Index k() const { return k_; }
@@ -50,6 +52,7 @@ class BESTLIN_API GroupSparse final : public Constraint {
  public:
   GroupSparse(Index k, const std::vector<Index>& groups);
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool couples_targets() const override { return true; }
   void check(Index features, Index targets) const override;
 
@@ -65,6 +68,7 @@ class BESTLIN_API LowRank final : public Constraint {
  public:
   explicit LowRank(Index rank, Shape shape = {});
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool couples_targets() const override { return shape_.rows == 0; }
   void check(Index features, Index targets) const override;
 
@@ -80,6 +84,7 @@ class BESTLIN_API NormBall : public Constraint {
  public:
   bool convex() const final { return true; }
   std::optional<double> support(Coefficients direction) const final;
+  void state_traits(Traits& traits) const override;
 
   double radius() const { return radius_; }
   virtual double norm(Coefficients point) const = 0;
@@ -97,6 +102,7 @@ class BESTLIN_API L1Ball final : public NormBall {
  public:
   explicit L1Ball(double radius) : NormBall(radius) {}
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   double norm(Coefficients point) const override;
   double dual_norm(Coefficients direction) const override;
   std::unique_ptr<NormBall> with_radius(double radius) const override;
@@ -106,6 +112,7 @@ class BESTLIN_API L2Ball final : public NormBall {
  public:
   explicit L2Ball(double radius) : NormBall(radius) {}
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   double norm(Coefficients point) const override;
   double dual_norm(Coefficients direction) const override;
   std::unique_ptr<NormBall> with_radius(double radius) const override;
@@ -116,6 +123,7 @@ class BESTLIN_API GroupBall final : public NormBall {
  public:
   GroupBall(double radius, const std::vector<Index>& groups);
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool couples_targets() const override { return true; }
   void check(Index features, Index targets) const override;
   double norm(Coefficients point) const override;
@@ -133,6 +141,7 @@ class BESTLIN_API NuclearBall final : public NormBall {
  public:
   explicit NuclearBall(double radius, Shape shape = {});
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool couples_targets() const override { return shape_.rows == 0; }
   void check(Index features, Index targets) const override;
   double norm(Coefficients point) const override;
@@ -148,6 +157,7 @@ class BESTLIN_API Subspace final : public Constraint {
  public:
   explicit Subspace(ColumnMatrix basis);
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool convex() const override { return true; }
   void check(Index features, Index targets) const override;
 
@@ -164,6 +174,7 @@ class BESTLIN_API Box final : public Constraint {
   Box(std::vector<double> lower, std::vector<double> upper);
   Box(double lower, double upper) : Box(std::vector<double>{lower}, std::vector<double>{upper}) {}
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool convex() const override { return true; }
   void check(Index features, Index targets) const override;
   std::optional<double> support(Coefficients direction) const override;
@@ -181,6 +192,7 @@ class BESTLIN_API Simplex final : public Constraint {
  public:
   explicit Simplex(double total = 1.0);
   void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
   bool convex() const override { return true; }
   std::optional<double> support(Coefficients direction) const override;
 

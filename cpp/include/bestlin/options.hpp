@@ -33,7 +33,7 @@ struct Options : CommonOptions {
   double ridge = 0.0;        ///< Multiplies the Gram diagonal by 1 + ridge.
   std::vector<Index> keep;   ///< Columns outside the constraint, and unshrunk.
   Search search = Search::automatic;
-  double tol = 1e-8;   ///< The duality gap, relative to the loss of the intercept-only model.
+  double tol = 1e-8;   ///< The duality gap, relative to the loss that is left.
   Index max_iter = 0;  ///< 0 lets the solver set its limit.
   /// Called on the calling thread with the number of passes over X made so far.
   std::function<void(Index passes)> progress;

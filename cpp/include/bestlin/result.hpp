@@ -44,6 +44,8 @@ struct Result {
   std::vector<double> target_sd;
   /// For ordinary least squares of full rank: features + 1 for each target, the intercept's last.
   std::vector<double> standard_errors;
+  /// With no intercept but a constant within X: the loss of y's mean, against which R² is then measured.
+  std::optional<double> loss_about_mean;
 };
 
 /// Thrown when a column of X cannot be used, so that callers can name it their own way.

@@ -26,7 +26,7 @@ struct Score {
   bool converged = true;
 };
 
-/// Scores every candidate on every fold; `options.ridge` is not used. Sparse fits use a greedy search.
+/// Scores every candidate on every fold; `options.ridge` is not used. Sparse fits use a shorter search.
 BESTLIN_API std::vector<Score> cross_validate(const Data& data, const std::vector<Candidate>& candidates,
                                               const std::vector<Fold>& folds, const Options& options = {});
 

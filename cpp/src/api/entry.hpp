@@ -12,6 +12,19 @@ namespace bestlin {
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
                              bool describe);
 
+// What the information criteria need to know of a fit.
+struct Weighed {
+  Status status;
+  double weight;
+  double null_loss;
+  double loss;
+  Index nonzeros = 0;   // Over all targets, outside the kept columns.
+  double evidence = 0;  // The log of its posterior odds against the model with none.
+};
+
+std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates,
+                                const Options& options);
+
 // Fold f trains on subset 2f + 1 and tests on subset 2f + 2.
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
                                        const Options& options);
@@ -24,8 +37,7 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
 // Shared by the above.
 Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
                           const Options& options);
-std::vector<std::vector<Fit>> solve(const std::vector<Objective>& objectives,
-                                    const std::vector<Candidate>& candidates, const Options& options,
-                                    const Settings& settings);
+std::vector<Fit> solve(const Objective& objective, const std::vector<Candidate>& candidates,
+                       const Options& options, const Settings& settings);
 
 }  // namespace bestlin

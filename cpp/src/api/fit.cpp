@@ -14,10 +14,10 @@ Vec measure_rss(const Objective& objective, const Model& model, Activation activ
 std::vector<double> as_vector(const Mat& values) { return {values.data(), values.data() + values.size()}; }
 
 // Passing through unit-norm coordinates may have moved a coefficient at its bound by a rounding error.
-void snap_to_bounds(const Box& box, const Objective& objective, Model& model) {
+void snap_to_bounds(const Faces& faces, const Objective& objective, Model& model) {
   for (Index i = 0; i < count(model.columns); ++i) {
     const Index j = model.columns[i];
-    for (const double bound : {box.lower(j), box.upper(j)}) {
+    for (const double bound : {faces.lower[j], faces.upper[j]}) {
       for (Index t = 0; t < model.coef.cols() && !objective.is_kept(j); ++t) {
         if (std::abs(model.coef(i, t) - bound) <= 4 * kEpsilon * std::abs(model.coef(i, t)))
           model.coef(i, t) = bound;
@@ -58,12 +58,35 @@ Result result_of(const Objective& objective, const Fit& fit) {
   return result;
 }
 
+// Without an intercept, X may still hold a constant, and then y's mean is no achievement of the model.
+std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit) {
+  if (objective.centred() || fit.model.columns.empty()) return std::nullopt;
+  RowSums& rows = objective.rows();
+  const double weight = objective.weight();
+  std::vector<Probe> probes;
+  for (Index t = 0; t < objective.targets(); ++t)
+    probes.push_back({0, t, {}, Vec(), objective.target_sum(t) / weight});
+  // A constant column's sum is as large as its norm allows. An intercept among dummies leaves residuals that
+  // sum to 0.
+  Vec unexplained = Vec::NullaryExpr(objective.targets(), [&](Index t) { return objective.target_sum(t); });
+  bool has_constant = false;
+  for (Index i = 0; i < count(fit.model.columns); ++i) {
+    const Index j = fit.model.columns[i];
+    has_constant |= std::abs(objective.sum(j)) >= (1 - 1e-14) * objective.norm(j) * std::sqrt(weight);
+    unexplained -= objective.sum(j) * fit.model.coef.row(i).transpose();
+  }
+  if (!has_constant && unexplained.norm() > 1e-11 * std::sqrt(weight * objective.null_rss().sum()))
+    return std::nullopt;
+  return rows.rss(probes).sum() / 2;
+}
+
 void add_description(const Objective& objective, const Fit& fit, Result& result) {
   const double root_weight = std::sqrt(objective.weight());
   result.feature_sd.resize(result.features);
   for (Index j = 0; j < result.features; ++j)
     result.feature_sd[j] = objective.is_constant(j) ? 0.0 : objective.norm(j) / root_weight;
   result.target_sd = as_vector(objective.null_rss().cwiseSqrt() / root_weight);
+  result.loss_about_mean = loss_about_mean(objective, fit);
   const double freedom = objective.weight() - volume(fit.rank.value_or(0));
   if (fit.variance_factors.size() == 0 || !(freedom > 0)) return;
   const Vec rss = result.targets == 1 ? Vec::Constant(1, fit.rss)
@@ -99,13 +122,11 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
   return {effort, options.tol, options.max_iter, options.seed};
 }
 
-std::vector<std::vector<Fit>> solve(const std::vector<Objective>& objectives,
-                                    const std::vector<Candidate>& candidates, const Options& options,
-                                    const Settings& settings) {
-  std::vector<std::vector<Fit>> fits = solve_linear(objectives, candidates, settings);
-  for (Index o = 0; o < count(objectives) && options.activation != Activation::identity; ++o) {
-    fit_activations(objectives[o], candidates, fits[o], options, settings);
-  }
+std::vector<Fit> solve(const Objective& objective, const std::vector<Candidate>& candidates,
+                       const Options& options, const Settings& settings) {
+  std::vector<Fit> fits = solve_linear(objective, candidates, settings);
+  if (options.activation != Activation::identity)
+    fit_activations(objective, candidates, fits, options, settings);
   return fits;
 }
 
@@ -115,12 +136,12 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
   rows.report_passes_to(options.progress);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Objective& objective = objectives[0];
-  std::vector<Fit> fits = std::move(solve(objectives, candidates, options, settings)[0]);
+  std::vector<Fit> fits = solve(objective, candidates, options, settings);
   std::vector<Result> results;
   for (Index c = 0; c < count(fits); ++c) {
     Fit& fit = fits[c];
-    if (const auto* box = as<Box>(candidates[c].constraint); box != nullptr && !options.standardize)
-      snap_to_bounds(*box, objective, fit.model);
+    if (const auto faces = traits_of(candidates[c].constraint).faces; faces && !options.standardize)
+      snap_to_bounds(*faces, objective, fit.model);
     if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, options.activation).sum();
     results.push_back(result_of(objective, fit));
     if (describe) add_description(objective, fit, results.back());

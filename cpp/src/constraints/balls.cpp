@@ -13,6 +13,18 @@ std::optional<double> NormBall::support(Coefficients direction) const {
   return radius_ * dual_norm(direction);
 }
 
+void NormBall::state_traits(Traits& traits) const {
+  traits.size_kind = Size::radius;
+  traits.size = radius_;
+  traits.resized = [this](double radius) { return with_radius(radius); };
+}
+
+void L1Ball::state_traits(Traits& traits) const {
+  NormBall::state_traits(traits);
+  traits.method = Method::sparse_convex;
+  traits.faces = {-kInfinity, kInfinity, Faces::Budget::at_most, 1.0};
+}
+
 void L1Ball::project(Coefficients point) const {
   for (Index t = 0; t < point.targets; ++t) project_on_l1_ball(as_matrix(point).col(t), radius());
 }
@@ -27,6 +39,12 @@ double L1Ball::dual_norm(Coefficients direction) const {
 
 std::unique_ptr<NormBall> L1Ball::with_radius(double radius) const {
   return std::make_unique<L1Ball>(radius);
+}
+
+void L2Ball::state_traits(Traits& traits) const {
+  NormBall::state_traits(traits);
+  traits.method = Method::l2_ball;
+  traits.selects = false;
 }
 
 void L2Ball::project(Coefficients point) const {
@@ -49,6 +67,15 @@ std::unique_ptr<NormBall> L2Ball::with_radius(double radius) const {
 
 GroupBall::GroupBall(double radius, const std::vector<Index>& groups)
     : NormBall(radius), groups_(number_groups(groups)) {}
+
+void GroupBall::state_traits(Traits& traits) const {
+  NormBall::state_traits(traits);
+  traits.method = Method::sparse_convex;
+  traits.groups = &groups_;
+  traits.restricted = [this](const Indices& columns) {
+    return std::make_unique<GroupBall>(radius(), pick(groups_, columns));
+  };
+}
 
 void GroupBall::project(Coefficients point) const {
   check(point.features, point.targets);

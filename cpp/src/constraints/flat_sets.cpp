@@ -8,9 +8,23 @@ namespace bestlin {
 
 void Unconstrained::project(Coefficients /*point*/) const {}
 
+void Unconstrained::state_traits(Traits& traits) const {
+  traits.method = Method::least_squares;
+  traits.faces.emplace();
+}
+
 Subspace::Subspace(ColumnMatrix basis) : basis_(std::move(basis)) {
   check_matrix(basis_, "basis");
   orthonormal_ = as_column_matrix(orthonormal_basis(as_matrix(basis_)));
+}
+
+void Subspace::state_traits(Traits& traits) const {
+  traits.method = Method::subspace;
+  traits.selects = false;
+  traits.directions = &basis_;
+  traits.restricted = [this](const Indices& columns) {
+    return std::make_unique<Subspace>(rows_of(basis_, columns));
+  };
 }
 
 void Subspace::project(Coefficients point) const {
@@ -37,6 +51,17 @@ Box::Box(std::vector<double> lower, std::vector<double> upper)
     require(low <= high && low < kInfinity && high > -kInfinity, "Box has lower=", low, " and upper=", high,
             "; some finite value must lie between them.");
   }
+}
+
+void Box::state_traits(Traits& traits) const {
+  bool rests_on_zero = true;
+  for (Index j = 0; j < std::max(count(lower_), count(upper_)); ++j)
+    rests_on_zero &= lower(j) == 0 || upper(j) == 0;
+  traits.method = rests_on_zero ? Method::sparse_convex : Method::projection;
+  traits.faces = {lower_, upper_};
+  traits.restricted = [this](const Indices& columns) {
+    return std::make_unique<Box>(values_of(lower_, columns), values_of(upper_, columns));
+  };
 }
 
 void Box::project(Coefficients point) const {
@@ -67,6 +92,14 @@ std::optional<double> Box::support(Coefficients direction) const {
 Simplex::Simplex(double total) : total_(total) {
   require(total >= 0 && std::isfinite(total), "Simplex has total=", total,
           "; it must be finite and 0 or more.");
+}
+
+void Simplex::state_traits(Traits& traits) const {
+  traits.method = Method::sparse_convex;
+  traits.size_kind = Size::total;
+  traits.size = total_;
+  traits.needs_a_column = "Simplex";
+  traits.faces = {0.0, kInfinity, Faces::Budget::exactly, 1.0};
 }
 
 void Simplex::project(Coefficients point) const {

@@ -7,8 +7,6 @@
 
 namespace bestlin {
 
-Constraint::~Constraint() = default;
-
 void check_matrix(const ColumnMatrix& matrix, const char* name) {
   require(matrix.rows > 0 && matrix.columns > 0 && count(matrix.values) == matrix.rows * matrix.columns,
           "The ", name, " is ", matrix.rows, " × ", matrix.columns, " with ", matrix.values.size(),
@@ -79,46 +77,6 @@ Vec group_norms(const ConstMatRef& values, const Indices& groups) {
     for (Index j = 0; j < values.rows(); ++j) squares[groups[j]] += std::pow(values(j, t) / unit, 2);
   }
   return unit * squares.cwiseSqrt();
-}
-
-const ColumnMatrix* dictionary_of(const Constraint& constraint) {
-  const auto* sparse = as<Sparse>(constraint);
-  return sparse != nullptr && sparse->dictionary().columns > 0 ? &sparse->dictionary() : nullptr;
-}
-
-std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns) {
-  const auto rows_of = [&](const ColumnMatrix& matrix) {
-    return as_column_matrix(pick_rows(as_matrix(matrix), columns));
-  };
-  if (const auto* set = as<GroupSparse>(constraint))
-    return std::make_shared<GroupSparse>(set->k(), pick(set->groups(), columns));
-  if (const auto* set = as<GroupBall>(constraint))
-    return std::make_shared<GroupBall>(set->radius(), pick(set->groups(), columns));
-  if (columns.empty()) return std::make_shared<Unconstrained>();
-  if (const auto* set = as<Box>(constraint)) {
-    std::vector<double> lower;
-    std::vector<double> upper;
-    for (const Index j : columns) {
-      lower.push_back(set->lower(j));
-      upper.push_back(set->upper(j));
-    }
-    return std::make_shared<Box>(std::move(lower), std::move(upper));
-  }
-  if (const auto* set = as<Subspace>(constraint)) return std::make_shared<Subspace>(rows_of(set->basis()));
-  if (const ColumnMatrix* dictionary = dictionary_of(constraint)) {
-    const auto* set = as<Sparse>(constraint);
-    return std::make_shared<Sparse>(set->k(), set->positive(), rows_of(*dictionary));
-  }
-  return {std::shared_ptr<const Constraint>(), &constraint};
-}
-
-void check_fit(const Constraint& constraint, Index features, Index kept, Index targets) {
-  const bool by_column = as<GroupSparse>(constraint) != nullptr || as<GroupBall>(constraint) != nullptr ||
-                         as<Box>(constraint) != nullptr || as<Subspace>(constraint) != nullptr ||
-                         as<Sparse>(constraint) != nullptr;
-  require(kept < features || as<Simplex>(constraint) == nullptr,
-          "keep lists every column, which leaves none for the Simplex; keep fewer.");
-  constraint.check(by_column ? features : features - kept, constraint.couples_targets() ? targets : 1);
 }
 
 void project_all(const Constraint& constraint, Mat& point) {

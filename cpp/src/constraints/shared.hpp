@@ -1,8 +1,7 @@
 // Pieces that several constraints use.
 #pragma once
 
-#include "bestlin/constraints.hpp"
-#include "linalg/types.hpp"
+#include "constraints/traits.hpp"
 
 namespace bestlin {
 
@@ -27,21 +26,20 @@ Indices number_groups(const Indices& labels);
 void check_groups(const Indices& groups, Index features);
 Vec group_norms(const ConstMatRef& values, const Indices& groups);
 
-// A constraint as it applies to some of the columns: what it holds for each column is cut down to those.
-std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns);
+// The rows of a matrix that belong to some of the columns of X.
+inline ColumnMatrix rows_of(const ColumnMatrix& matrix, const Indices& columns) {
+  return as_column_matrix(pick_rows(as_matrix(matrix), columns));
+}
 
-// Throws unless the constraint fits `features` columns, of which `kept` lie outside it.
-void check_fit(const Constraint& constraint, Index features, Index kept, Index targets);
+// The values of some columns, from a list that has none, one for all, or one for each.
+inline std::vector<double> values_of(const std::vector<double>& values, const Indices& columns) {
+  if (values.size() <= 1) return values;
+  std::vector<double> picked;
+  for (const Index j : columns) picked.push_back(values[j]);
+  return picked;
+}
 
 // Projects, one target at a time unless the constraint couples them, and checks what comes back.
 void project_all(const Constraint& constraint, Mat& point);
-
-template <class Kind>
-const Kind* as(const Constraint& constraint) {
-  return dynamic_cast<const Kind*>(&constraint);
-}
-
-// The constraint's dictionary, or null.
-const ColumnMatrix* dictionary_of(const Constraint& constraint);
 
 }  // namespace bestlin

@@ -1,5 +1,6 @@
 // Sets that limit the number of nonzeros.
 #include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -8,6 +9,23 @@ Sparse::Sparse(Index k, bool positive, ColumnMatrix dictionary)
     : k_(k), positive_(positive), dictionary_(std::move(dictionary)) {
   require(k >= 0, "Sparse has k=", k, "; k must be 0 or more.");
   if (dictionary_.rows != 0 || dictionary_.columns != 0) check_matrix(dictionary_, "dictionary");
+}
+
+void Sparse::state_traits(Traits& traits) const {
+  traits.method = dictionary_.columns > 0 ? Method::dictionary : Method::subset;
+  traits.size_kind = Size::count;
+  traits.size = std::min(volume(k_), kLargestCount);
+  traits.largest_count = [atoms = dictionary_.columns](Index features, Index) {
+    return atoms > 0 ? std::min(features, atoms) : features;
+  };
+  traits.positive = positive_;
+  traits.restricted = [this](const Indices& columns) {
+    return std::make_unique<Sparse>(k_, positive_,
+                                    dictionary_.columns > 0 ? rows_of(dictionary_, columns) : ColumnMatrix());
+  };
+  if (dictionary_.columns == 0) return;
+  traits.selects = false;
+  traits.directions = &dictionary_;
 }
 
 void Sparse::project(Coefficients point) const {
@@ -27,6 +45,17 @@ void Sparse::check(Index features, Index /*targets*/) const {
 
 GroupSparse::GroupSparse(Index k, const std::vector<Index>& groups) : k_(k), groups_(number_groups(groups)) {
   require(k >= 0, "GroupSparse has k=", k, "; k must be 0 or more.");
+}
+
+void GroupSparse::state_traits(Traits& traits) const {
+  traits.method = Method::groups;
+  traits.size_kind = Size::count;
+  traits.size = std::min(volume(k_), kLargestCount);
+  traits.largest_count = [this](Index, Index) { return Groups(groups_).count(); };
+  traits.groups = &groups_;
+  traits.restricted = [this](const Indices& columns) {
+    return std::make_unique<GroupSparse>(k_, pick(groups_, columns));
+  };
 }
 
 void GroupSparse::project(Coefficients point) const {

@@ -2,8 +2,8 @@
 #include <functional>
 
 #include "constraints/shared.hpp"
-#include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
+#include "linalg/svd.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -46,6 +46,16 @@ LowRank::LowRank(Index rank, Shape shape) : rank_(rank), shape_(shape) {
   check_shape(shape);
 }
 
+void LowRank::state_traits(Traits& traits) const {
+  traits.method = couples_targets() ? Method::reduced_rank : Method::projection;
+  traits.selects = false;
+  traits.size_kind = Size::count;
+  traits.size = std::min(volume(rank_), kLargestCount);
+  traits.largest_count = [shape = shape_](Index features, Index targets) {
+    return shape.rows > 0 ? std::min(shape.rows, shape.columns) : std::min(features, targets);
+  };
+}
+
 void LowRank::project(Coefficients point) const {
   for_matrices(point, shape_, [&](Eigen::Map<Mat> matrix) {
     if (rank_ >= std::min(matrix.rows(), matrix.cols())) return;
@@ -59,6 +69,11 @@ void LowRank::check(Index features, Index targets) const {
 }
 
 NuclearBall::NuclearBall(double radius, Shape shape) : NormBall(radius), shape_(shape) { check_shape(shape); }
+
+void NuclearBall::state_traits(Traits& traits) const {
+  NormBall::state_traits(traits);
+  traits.selects = false;
+}
 
 void NuclearBall::project(Coefficients point) const {
   for_matrices(point, shape_, [&](Eigen::Map<Mat> matrix) {

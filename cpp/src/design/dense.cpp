@@ -18,6 +18,8 @@ class DenseDesign final : public Design {
         by_rows_(view.order == Order::row_major),
         owner_(std::move(owner)) {}
 
+  Vec precision() const override { return precision_of(view_.scalar); }
+
   void gather(const Indices& rows, const Indices& columns, MatRef out) const override {
     if (by_rows_) return gather_from_rows(rows, columns, out);
     const bool consecutive = std::adjacent_find(rows.begin(), rows.end(),
@@ -95,6 +97,10 @@ class DenseDesign final : public Design {
   }
 
  private:
+  std::unique_ptr<Design> able_to_apply(const Vec& /*shift*/) const override {
+    return std::make_unique<DenseDesign>(view_, owner_);
+  }
+
   const T* at(Index row, Index column) const {
     return static_cast<const T*>(view_.values) +
            (by_rows_ ? row * view_.stride + column : column * view_.stride + row);

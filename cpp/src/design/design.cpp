@@ -15,6 +15,11 @@ Indices slice(const Indices& values, Range part) {
   return {values.begin() + part.begin, values.begin() + part.end};
 }
 
+void check_shape(const MatrixView& X) {
+  require(X.rows > 0 && X.columns > 0, "X has ", X.rows, " rows and ", X.columns,
+          " columns; it needs at least one of each.");
+}
+
 }  // namespace
 
 ColumnError::ColumnError(Index column, const std::string& problem)
@@ -32,6 +37,30 @@ Vec Design::propose_shift(const Indices& three_rows) const {
     for (Index j = 0; j < part.size(); ++j) median[part.begin + j] = median_of_three(values.col(j).data());
   });
   return median;
+}
+
+std::unique_ptr<Design> Design::shifted(Vec shift) const {
+  std::unique_ptr<Design> copy = able_to_apply(shift);
+  copy->shift_ = std::move(shift);
+  return copy;
+}
+
+// Whole numbers, such as years, lost nothing by being stored in single precision. A few rows tell them apart.
+Vec Design::precision_of(Scalar scalar) const {
+  if (scalar != Scalar::float32) return {};
+  constexpr Index kRows = 8;
+  constexpr double kLargestWhole = 1 << 24;
+  Vec precision(columns_);
+  parallel_ranges({0, columns_}, 4096, volume(50, columns_), [&](Range part) {
+    Mat values(std::min(kRows, rows_), part.size());
+    gather(sequence(0, values.rows()), sequence(part.begin, part.end), values);
+    for (Index j = 0; j < part.size(); ++j) {
+      const auto column = (values.col(j).array() + shift_[part.begin + j]).abs();
+      const bool is_whole = (column > 1).any() && (column < kLargestWhole && column == column.floor()).all();
+      precision[part.begin + j] = is_whole ? 0.0 : std::numeric_limits<float>::epsilon();
+    }
+  });
+  return precision;
 }
 
 Mat Design::transposed_times(const ConstMatRef& right) const {
@@ -77,6 +106,33 @@ Mat Design::gram(const Indices& rows, const Vec& weights, const Indices& columns
   return sum;
 }
 
+Vec Design::group_grams(const Indices& rows, const Vec& weights, const Groups& groups) const {
+  // Small groups are gathered several at a time, which suits a row-major X.
+  constexpr Index kRows = 1024;
+  Indices cuts{0};
+  for (Index g = 1; g <= groups.count(); ++g) {
+    if (g == groups.count() || groups.starts[g + 1] - groups.starts[cuts.back()] > kGatherColumns)
+      cuts.push_back(g);
+  }
+  const Vec roots = weights.cwiseSqrt();
+  Vec packed = Vec::Zero(groups.packed_size());
+  parallel_for(count(cuts) - 1, volume(count(rows), 16 * count(groups.members) + packed.size()),
+               [&](Index cut) {
+                 const Range span{groups.starts[cuts[cut]], groups.starts[cuts[cut + 1]]};
+                 const Indices columns = slice(groups.members, span);
+                 parallel_ranges({0, count(rows)}, kRows, 0, [&](Range part) {
+                   Mat values(part.size(), span.size());
+                   gather(slice(rows, part), columns, values);
+                   values.array().colwise() *= roots.segment(part.begin, part.size()).array();
+                   for (Index g = cuts[cut]; g < cuts[cut + 1]; ++g) {
+                     const auto own = values.middleCols(groups.starts[g] - span.begin, groups.size(g));
+                     add_transposed_times(own, own, groups.block(packed, g));
+                   }
+                 });
+               });
+  return packed;
+}
+
 Index Design::block_rows(Index right_columns) const {
   return std::clamp<Index>((Index{1} << 19) / right_columns / 512 * 512, 512, 4096);
 }
@@ -104,10 +160,23 @@ Mat sum_over_blocks(Index rows, Index block_rows, Index sum_rows, Index sum_colu
 }
 
 std::unique_ptr<Design> make_design(const MatrixView& X, int degree) {
-  require(X.rows > 0 && X.columns > 0, "X has ", X.rows, " rows and ", X.columns,
-          " columns; it needs at least one of each.");
+  check_shape(X);
   auto design = X.sparse ? make_sparse_design(X) : make_dense_design(X);
   return degree == 1 ? std::move(design) : make_monomial_design(std::move(design), degree);
+}
+
+void add_checked_product(const MatrixView& X, int degree, const ConstMatRef& values, MatRef out) {
+  check_shape(X);
+  if (X.sparse && degree == 1) return add_sparse_times(X, values, out);
+  if (X.scalar == Scalar::float64 || X.scalar == Scalar::float32) {
+    const Mat sums = make_design(X, 1)->transposed_times(Vec::Zero(X.rows));
+    for (Index j = 0; j < sums.rows(); ++j) {
+      if (sums(j, 0) != 0) throw ColumnError(j, kNotFinite);
+    }
+  }
+  const std::unique_ptr<Design> design = make_design(X, degree);
+  const Indices used = nonzero_rows(values);
+  if (!used.empty()) design->multiply({0, X.rows}, used, pick_rows(values, used), out);
 }
 
 }  // namespace bestlin

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "linalg/types.hpp"
+#include "linalg/groups.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bestlin {
@@ -21,12 +21,14 @@ class Design {
   virtual double stored() const { return volume(rows_, columns_); }
 
   const Vec& shift() const { return shift_; }
-  void set_shift(Vec shift) { shift_ = std::move(shift); }
-  // A shift that this storage can apply: the median of three of the rows. Call it before set_shift().
+  // A shift that this storage can apply in place: the median of three of the rows. This one must have none.
   virtual Vec propose_shift(const Indices& three_rows) const;
+  // The same entries under another shift.
+  std::unique_ptr<Design> shifted(Vec shift) const;
 
-  // A copy that can apply a shift proposed by other rows, or null if this one can.
-  virtual std::unique_ptr<Design> copy_to_apply(const Vec& /*shift*/) const { return nullptr; }
+  // For each column, the relative rounding error that its type has left in it; empty if none is coarser than
+  // a double's.
+  virtual Vec precision() const { return {}; }
 
   // out = X[rows, columns]. Single-threaded. Here and below, a list of rows repeats none.
   virtual void gather(const Indices& rows, const Indices& columns, MatRef out) const = 0;
@@ -43,11 +45,19 @@ class Design {
   // X[rows, columns]ᵀ diag(weights) X[rows, the last `fresh` of columns], with a weight for each of `rows`.
   virtual Mat gram(const Indices& rows, const Vec& weights, const Indices& columns, Index fresh) const;
 
+  // The same product within each group of columns, packed.
+  virtual Vec group_grams(const Indices& rows, const Vec& weights, const Groups& groups) const;
+
   // The number of rows worth taking together in a pass with `right_columns` vectors.
   virtual Index block_rows(Index right_columns) const;
 
   // A copy of some rows, with no shift.
   virtual std::unique_ptr<Design> take(const Indices& rows) const = 0;
+
+ protected:
+  // Another view of the entries, or a copy of them if that is what the shift needs.
+  virtual std::unique_ptr<Design> able_to_apply(const Vec& shift) const = 0;
+  Vec precision_of(Scalar scalar) const;
 
  private:
   Index rows_;
@@ -57,6 +67,10 @@ class Design {
 
 // Checks the view, and expands it to monomials if degree > 1.
 std::unique_ptr<Design> make_design(const MatrixView& X, int degree);
+
+// out += X values, for the monomials of X. Bad values are refused wherever they are, not only in the columns
+// that `values` reads: they mean bad data.
+void add_checked_product(const MatrixView& X, int degree, const ConstMatRef& values, MatRef out);
 
 // Sums, in a fixed order, what `add` gives for each block of rows. While the sum is small the blocks run in
 // parallel; otherwise they run in turn, and `add` is free to use the threads.

@@ -1,26 +1,15 @@
-// All monomials of X up to a degree, never stored. They are ordered by degree, then as words are.
+// All monomials of X up to a degree, never stored.
 //
 // The terms that share all factors but the last are consecutive: a "stem" times each column from the
 // stem's last factor on. So a pass is a plain pass over X for each stem, with the stem as a row factor.
 #include "bestlin/fit.hpp"
 #include "design/storage.hpp"
+#include "design/terms.hpp"
 #include "kernels/kernels.hpp"
 #include "linalg/aligned.hpp"
-#include "runtime/require.hpp"
 
 namespace bestlin {
 namespace {
-
-// A fit holds a dozen or so doubles for each term, and more for each chosen one.
-constexpr Index kMostTerms = 20'000'000;
-constexpr int kHighestDegree = 100;
-
-// The number of rising lists of `length` numbers drawn from `choices`.
-double multisets(Index choices, int length) {
-  double ways = 1;
-  for (int i = 1; i <= length; ++i) ways = ways * volume(choices + i - 1) / i;
-  return ways;
-}
 
 struct Stem {
   Index parent;  // The stem without the last factor; −1 for the empty stem.
@@ -30,27 +19,40 @@ struct Stem {
 
 class MonomialDesign final : public Design {
  public:
-  MonomialDesign(std::unique_ptr<Design> base, int degree)
+  MonomialDesign(std::shared_ptr<const Design> base, int degree)
       : Design(base->rows(), term_count(base->columns(), degree)), base_(std::move(base)), degree_(degree) {
+    // Stem i + 1 is term i. The terms of the highest degree are the stems of none.
     const Index width = base_->columns();
     stems_.push_back({-1, 0, 0});
-    Index next_term = width;
-    // Stem i + 1 is term i, so listing each stem's terms in turn lists the stems in order too.
-    for (Index parent = 0; next_term < columns(); ++parent) {
-      for (Index factor = stems_[parent].last_factor; factor < width; ++factor) {
-        stems_.push_back({parent, factor, next_term});
-        next_term += width - factor;
-      }
+    for (Index term = 0; term < term_count(width, degree - 1); ++term) {
+      Indices factors = term_factors(term, width, degree);
+      const Index last = factors.back();
+      const Index first_term = term_of(joined(factors, {last}), width);
+      factors.pop_back();
+      stems_.push_back({factors.empty() ? 0 : term_of(factors, width) + 1, last, first_term});
     }
   }
 
   double stored() const override { return base_->stored(); }
 
+  // A term is as coarse as its coarsest factor.
+  Vec precision() const override {
+    const Vec of_columns = base_->precision();
+    if (of_columns.size() == 0) return {};
+    Vec of_terms(columns());
+    for (Index s = 0; s < count(stems_); ++s) {
+      const Index length = of_columns.size() - stems_[s].last_factor;
+      of_terms.segment(stems_[s].first_term, length) =
+          of_columns.tail(length).cwiseMax(s > 0 ? of_terms[s - 1] : 0.0);
+    }
+    return of_terms;
+  }
+
   void gather(const Indices& rows, const Indices& terms, MatRef out) const override {
     std::vector<Indices> factors;
     Indices needed;
     for (const Index term : terms) {
-      factors.push_back(factors_of(term));
+      factors.push_back(term_factors(term, base_->columns(), degree_));
       needed.insert(needed.end(), factors.back().begin(), factors.back().end());
     }
     sort_unique(needed);
@@ -126,49 +128,16 @@ class MonomialDesign final : public Design {
   }
 
  private:
-  Indices factors_of(Index term) const {
-    const auto after = std::upper_bound(stems_.begin(), stems_.end(), term,
-                                        [](Index t, const Stem& stem) { return t < stem.first_term; });
-    Index s = after - stems_.begin() - 1;
-    Indices factors{stems_[s].last_factor + term - stems_[s].first_term};
-    for (; s > 0; s = stems_[s].parent) factors.push_back(stems_[s].last_factor);
-    std::reverse(factors.begin(), factors.end());
-    return factors;
+  std::unique_ptr<Design> able_to_apply(const Vec& /*shift*/) const override {
+    return std::make_unique<MonomialDesign>(*this);
   }
 
-  std::unique_ptr<Design> base_;
+  std::shared_ptr<const Design> base_;
   int degree_;
   std::vector<Stem> stems_;
 };
 
 }  // namespace
-
-Index term_count(Index columns, int degree) {
-  require(degree >= 1 && degree <= kHighestDegree, "degree is ", degree, "; it must be from 1 to ",
-          kHighestDegree, ".");
-  if (degree == 1) return columns;
-  const double terms = multisets(columns + 1, degree) - 1;
-  require(terms <= kMostTerms, "degree=", degree, " on ", columns, " columns gives ", terms,
-          " terms, above the limit of ", kMostTerms, "; lower the degree or drop columns.");
-  return static_cast<Index>(terms);
-}
-
-std::vector<Index> term_factors(Index term, Index columns, int degree) {
-  const Index terms = term_count(columns, degree);
-  require(term >= 0 && term < terms, "There is no term ", term, "; terms are numbered from 0 to ", terms - 1,
-          ".");
-  const auto ways = [](Index choices, int length) { return static_cast<Index>(multisets(choices, length)); };
-  int length = 1;
-  for (; term >= ways(columns, length); ++length) term -= ways(columns, length);
-  Indices factors;
-  Index factor = 0;
-  for (; length > 1; --length) {
-    for (; term >= ways(columns - factor, length - 1); ++factor) term -= ways(columns - factor, length - 1);
-    factors.push_back(factor);
-  }
-  factors.push_back(factor + term);
-  return factors;
-}
 
 std::unique_ptr<Design> make_monomial_design(std::unique_ptr<Design> base, int degree) {
   return std::make_unique<MonomialDesign>(std::move(base), degree);

@@ -2,6 +2,7 @@
 // a spread as large as their mean, and need no shift.
 #include <array>
 
+#include "bestlin/result.hpp"
 #include "design/compressed.hpp"
 #include "design/storage.hpp"
 
@@ -55,7 +56,7 @@ template <class T, class I>
 class SparseDesign final : public Design {
  public:
   SparseDesign(const MatrixView& view, std::shared_ptr<const void> owner)
-      : Design(view.rows, view.columns), matrix_(view), owner_(std::move(owner)) {}
+      : Design(view.rows, view.columns), scalar_(view.scalar), matrix_(view), owner_(std::move(owner)) {}
 
   double stored() const override { return volume(matrix_.stored()); }
 
@@ -75,26 +76,7 @@ class SparseDesign final : public Design {
     return proposal;
   }
 
-  // An implicit zero cannot be shifted, so the copy stores those of the shifted columns.
-  std::unique_ptr<Design> copy_to_apply(const Vec& shifts) const override {
-    Indices lacking = nonzero_rows(shifts);
-    lacking.erase(std::remove_if(lacking.begin(), lacking.end(), [&](Index j) { return matrix_.is_full(j); }),
-                  lacking.end());
-    if (lacking.empty()) return nullptr;
-    const RowLists stored = select(sequence(0, rows()), sequence(0, columns()), Vec::Zero(columns()));
-    std::vector<RowLists::Entry> entries;
-    for (Index i = 0; i < rows(); ++i) {
-      auto zero = lacking.begin();
-      for (Index k = stored.starts[i]; k < stored.starts[i + 1]; ++k) {
-        for (; zero != lacking.end() && *zero <= stored.columns[k]; ++zero) {
-          if (*zero < stored.columns[k]) entries.push_back({i, *zero, 0.0});
-        }
-        entries.push_back({i, stored.columns[k], stored.values[k]});
-      }
-      for (; zero != lacking.end(); ++zero) entries.push_back({i, *zero, 0.0});
-    }
-    return design_of({entries, rows()});
-  }
+  Vec precision() const override { return precision_of(scalar_); }
 
   void gather(const Indices& rows, const Indices& columns, MatRef out) const override {
     out.setZero();
@@ -146,6 +128,25 @@ class SparseDesign final : public Design {
     return sum;
   }
 
+  Vec group_grams(const Indices& rows, const Vec& weights, const Groups& groups) const override {
+    const RowLists lists = select(rows, groups.members, shift());
+    Indices group_at;
+    for (Index g = 0; g < groups.count(); ++g) group_at.resize(groups.starts[g + 1], g);
+    Vec packed = Vec::Zero(groups.packed_size());
+    Vec row = Vec::Zero(count(group_at));
+    for (Index i = 0; i < count(rows); ++i) {
+      if (i % 256 == 0) checkpoint();
+      for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) row[lists.columns[a]] = lists.values[a];
+      for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) {
+        const Index g = group_at[lists.columns[a]];
+        groups.block(packed, g).col(lists.columns[a] - groups.starts[g]) +=
+            weights[i] * lists.values[a] * row.segment(groups.starts[g], groups.size(g));
+      }
+      for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) row[lists.columns[a]] = 0;
+    }
+    return packed;
+  }
+
   Index block_rows(Index right_columns) const override {
     return std::max<Index>((Index{1} << 22) / right_columns, 4096);
   }
@@ -155,6 +156,27 @@ class SparseDesign final : public Design {
   }
 
  private:
+  // An implicit zero cannot be shifted, so the copy stores those of the shifted columns.
+  std::unique_ptr<Design> able_to_apply(const Vec& shifts) const override {
+    Indices lacking = nonzero_rows(shifts);
+    lacking.erase(std::remove_if(lacking.begin(), lacking.end(), [&](Index j) { return matrix_.is_full(j); }),
+                  lacking.end());
+    if (lacking.empty()) return std::make_unique<SparseDesign>(*this);
+    const RowLists stored = select(sequence(0, rows()), sequence(0, columns()), Vec::Zero(columns()));
+    std::vector<RowLists::Entry> entries;
+    for (Index i = 0; i < rows(); ++i) {
+      auto zero = lacking.begin();
+      for (Index k = stored.starts[i]; k < stored.starts[i + 1]; ++k) {
+        for (; zero != lacking.end() && *zero <= stored.columns[k]; ++zero) {
+          if (*zero < stored.columns[k]) entries.push_back({i, *zero, 0.0});
+        }
+        entries.push_back({i, stored.columns[k], stored.values[k]});
+      }
+      for (; zero != lacking.end(); ++zero) entries.push_back({i, *zero, 0.0});
+    }
+    return design_of({entries, rows()});
+  }
+
   std::unique_ptr<Design> design_of(RowLists lists) const {
     const auto copy = std::make_shared<RowLists>(std::move(lists));
     return make_sparse_design(MatrixView::csr(copy->values.data(), copy->columns.data(), copy->starts.data(),
@@ -242,17 +264,39 @@ class SparseDesign final : public Design {
     });
   }
 
+  Scalar scalar_;
   Compressed<T, I> matrix_;
   std::shared_ptr<const void> owner_;
 };
 
+// Calls `use` with null pointers to the types of the entries and of the indices.
+template <class Use>
+auto with_compressed(const MatrixView& X, const Use& use) {
+  return with_scalar(X.scalar, [&](auto* value) {
+    if (X.wide_indices) return use(value, static_cast<const std::int64_t*>(nullptr));
+    return use(value, static_cast<const std::int32_t*>(nullptr));
+  });
+}
+
 }  // namespace
 
+void add_sparse_times(const MatrixView& X, const ConstMatRef& values, MatRef out) {
+  with_compressed(X, [&](auto* value, auto* index) {
+    const Compressed<std::decay_t<decltype(*value)>, std::decay_t<decltype(*index)>> matrix(X);
+    const Index step = matrix.by_rows() ? ceil_div(X.rows, 8) : X.rows;
+    parallel_ranges({0, X.rows}, step, volume(matrix.stored(), 2 + out.cols()), [&](Range rows) {
+      matrix.for_block(rows, {0, X.columns}, [&](Index i, Index j, double x) {
+        if (!std::isfinite(x)) throw ColumnError(j, kNotFinite);
+        for (Index c = 0; c < out.cols(); ++c) out(i, c) += x * values(j, c);
+      });
+    });
+  });
+}
+
 std::unique_ptr<Design> make_sparse_design(const MatrixView& X, std::shared_ptr<const void> owner) {
-  return with_scalar(X.scalar, [&](auto* type) -> std::unique_ptr<Design> {
-    using T = std::decay_t<decltype(*type)>;
-    if (X.wide_indices) return std::make_unique<SparseDesign<T, std::int64_t>>(X, std::move(owner));
-    return std::make_unique<SparseDesign<T, std::int32_t>>(X, std::move(owner));
+  return with_compressed(X, [&](auto* value, auto* index) -> std::unique_ptr<Design> {
+    using Stored = SparseDesign<std::decay_t<decltype(*value)>, std::decay_t<decltype(*index)>>;
+    return std::make_unique<Stored>(X, std::move(owner));
   });
 }
 

@@ -10,6 +10,9 @@ std::unique_ptr<Design> make_dense_design(const MatrixView& X, std::shared_ptr<c
 std::unique_ptr<Design> make_sparse_design(const MatrixView& X, std::shared_ptr<const void> owner = {});
 std::unique_ptr<Design> make_monomial_design(std::unique_ptr<Design> base, int degree);
 
+// out += X values, in time that follows the stored entries and not the columns. Refuses NaN and infinity.
+void add_sparse_times(const MatrixView& X, const ConstMatRef& values, MatRef out);
+
 inline double median_of_three(const double* values) {
   return std::max(std::min(values[0], values[1]), std::min(std::max(values[0], values[1]), values[2]));
 }

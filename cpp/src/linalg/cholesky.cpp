@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linalg/householder.hpp"
 #include "linalg/products.hpp"
 #include "runtime/parallel.hpp"
 
@@ -18,8 +19,10 @@ Cholesky::Cholesky(const ConstMatRef& matrix, const Vec& extra, double floor) {
   append(matrix, extra, sequence(0, matrix.rows()), floor);
 }
 
-void Cholesky::append(const ConstMatRef& matrix, const Vec& extra, const Indices& indices, double floor) {
-  const Index needed = size() + count(indices);
+void Cholesky::append(const ConstMatRef& matrix, const Vec& extra, const Indices& indices, double floor,
+                      double least_share) {
+  const Index before = size();
+  const Index needed = before + count(indices);
   if (needed > factor_.cols()) {
     const Index room = std::max<Index>(needed, std::min<Index>(size() * 3 / 2, matrix.rows()));
     Mat larger(room, room);
@@ -28,11 +31,13 @@ void Cholesky::append(const ConstMatRef& matrix, const Vec& extra, const Indices
   }
   for (Index first = 0; first < count(indices); first += kAppendBlock) {
     const Index last = std::min(first + kAppendBlock, count(indices));
-    append_block(matrix, extra, Indices(indices.begin() + first, indices.begin() + last), floor);
+    append_block(matrix, extra, Indices(indices.begin() + first, indices.begin() + last), floor, least_share,
+                 before);
   }
 }
 
-void Cholesky::append_block(const ConstMatRef& matrix, const Vec& extra, const Indices& block, double floor) {
+void Cholesky::append_block(const ConstMatRef& matrix, const Vec& extra, const Indices& block, double floor,
+                            double least_share, Index before) {
   const Index old = size();
   const Mat cross = forward(pick_block(matrix, members_, block));
   Mat rest = pick_block(matrix, block, block);
@@ -41,6 +46,7 @@ void Cholesky::append_block(const ConstMatRef& matrix, const Vec& extra, const I
   for (Index j = 0; j < count(block); ++j) {
     auto column = factor_.col(size());
     double pivot = rest(j, j) + (extra.size() > 0 ? extra[block[j]] : 0.0);
+    const double alone = pivot + cross.col(j).tail(old - before).squaredNorm();
     for (Index i = 0; i < count(accepted); ++i) {
       const auto earlier = factor_.col(old + i);
       const double entry =
@@ -48,7 +54,7 @@ void Cholesky::append_block(const ConstMatRef& matrix, const Vec& extra, const I
       column[old + i] = entry;
       pivot -= entry * entry;
     }
-    if (!(pivot > floor)) continue;
+    if (!(pivot > floor && pivot >= least_share * alone)) continue;
     column.head(old) = cross.col(j);
     column[size()] = std::sqrt(pivot);
     accepted.push_back(j);
@@ -78,6 +84,25 @@ void Cholesky::remove(Index position) {
   members_.erase(members_.begin() + position);
 }
 
+void Cholesky::remove(const ConstMatRef& matrix, const Vec& extra, const Indices& positions, double floor) {
+  if (positions.empty()) return;
+  // A rotation costs about as much as this many multiply-adds of a matrix product.
+  constexpr double kRotation = 24;
+  double rotating = 0;
+  for (const Index position : positions)
+    rotating += kRotation * volume(size() - position, size() - position) / 2;
+  const Index first = positions[0];
+  const Index left = size() - count(positions);
+  if (rotating <
+      (volume(left, left, left) - volume(first, first, first)) / 6 + volume(64, left, left - first)) {
+    for (auto position = positions.rbegin(); position != positions.rend(); ++position) remove(*position);
+    return;
+  }
+  const Indices staying = pick(members_, complement(positions, size()));
+  members_.resize(first);
+  append(matrix, extra, {staying.begin() + first, staying.end()}, floor);
+}
+
 Mat Cholesky::forward(Mat right) const {
   const Index n = size();
   parallel_ranges({0, right.cols()}, kSolveColumns, volume(n, n, right.cols()), [&](Range part) {
@@ -104,25 +129,6 @@ Mat Cholesky::forward(Mat right) const {
   return right;
 }
 
-Mat Cholesky::backward(Mat right) const {
-  const Index n = size();
-  parallel_ranges({0, right.cols()}, kSolveColumns, volume(n, n, right.cols()), [&](Range part) {
-    auto x = right.middleCols(part.begin, part.size());
-    for (Index end = n; end > 0; end -= kSolveBlock) {
-      const Index first = std::max<Index>(end - kSolveBlock, 0);
-      for (Index c = 0; c < part.size(); ++c) {
-        for (Index i = end - 1; i >= first; --i) {
-          x(i, c) /= factor_(i, i);
-          for (Index j = first; j < i; ++j) x(j, c) -= factor_(j, i) * x(i, c);
-        }
-      }
-      if (first > 0) {
-        add_times(factor_.block(0, first, first, end - first), -x.middleRows(first, end - first),
-                  x.topRows(first));
-      }
-    }
-  });
-  return right;
-}
+Mat Cholesky::backward(Mat right) const { return solve_upper(factor_, std::move(right)); }
 
 }  // namespace bestlin

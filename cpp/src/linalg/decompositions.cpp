@@ -1,24 +1,9 @@
 #include "linalg/decompositions.hpp"
 
-#include <Eigen/QR>
-#include <Eigen/SVD>
+#include "linalg/householder.hpp"
 
 namespace bestlin {
 namespace {
-
-using PivotedQr = Eigen::ColPivHouseholderQR<Mat>;
-
-Index rank_of(const PivotedQr& qr, double floor) {
-  const Index most = std::min(qr.rows(), qr.cols());
-  Index rank = 0;
-  while (rank < most && std::abs(qr.matrixQR()(rank, rank)) > floor) ++rank;
-  return rank;
-}
-
-Indices pivot_order(const PivotedQr& qr) {
-  const auto& order = qr.colsPermutation().indices();
-  return {order.data(), order.data() + order.size()};
-}
 
 // Householder QR is accurate row by row only if the large rows come first.
 Indices rows_by_falling_size(const Mat& matrix) {
@@ -28,27 +13,17 @@ Indices rows_by_falling_size(const Mat& matrix) {
   return order;
 }
 
-// Q times `top` padded with zero rows.
-Mat apply_q(const PivotedQr& qr, const Mat& top, Index rank) {
-  Mat padded = Mat::Zero(qr.rows(), top.cols());
-  padded.topRows(top.rows()) = top;
-  padded.applyOnTheLeft(qr.householderQ().setLength(rank));
-  return padded;
+// Q times `top` padded with zero rows, with the rows back in the order they had before sorting.
+Mat unfold(const Householder& qr, const Mat& top, const Indices& order) {
+  return spread_rows(qr.times(spread_rows(top, sequence(0, top.rows()), count(order))), order, count(order));
 }
 
 }  // namespace
 
-Svd thin_svd(const Mat& matrix) {
-  const Eigen::BDCSVD<Mat> svd(matrix, Eigen::ComputeThinU | Eigen::ComputeThinV);
-  return {svd.matrixU(), svd.singularValues(), svd.matrixV()};
-}
-
-Vec singular_values(const Mat& matrix) { return Eigen::BDCSVD<Mat>(matrix).singularValues(); }
-
 Mat compress_rows(Mat matrix) {
-  if (matrix.rows() <= matrix.cols()) return matrix;
-  const Eigen::HouseholderQR<Mat> qr(matrix);
-  return qr.matrixQR().topRows(matrix.cols()).triangularView<Eigen::Upper>();
+  const Index columns = matrix.cols();
+  return matrix.rows() <= columns ? std::move(matrix)
+                                  : Householder::in_order(std::move(matrix), columns).upper();
 }
 
 Mat merge_factors(const Mat& upper, const Mat& lower) {
@@ -58,22 +33,32 @@ Mat merge_factors(const Mat& upper, const Mat& lower) {
   return compress_rows(std::move(stacked));
 }
 
-RankSplit split_by_rank(const Mat& matrix, const Mat& right, double floor) {
-  const PivotedQr qr(matrix);
-  const Index rank = rank_of(qr, floor);
-  const Indices order = pivot_order(qr);
-  const Mat triangle = qr.matrixQR().topLeftCorner(rank, rank);
-  const auto solve = [&](Mat block) {
-    if (block.size() > 0) triangle.triangularView<Eigen::Upper>().solveInPlace(block);
-    return block;
-  };
-  Mat rotated = right;
-  rotated.applyOnTheLeft(qr.householderQ().setLength(rank).transpose());
-  return {{order.begin(), order.begin() + rank},
-          {order.begin() + rank, order.end()},
-          solve(qr.matrixQR().topRightCorner(rank, matrix.cols() - rank)),
-          solve(rotated.topRows(rank)),
-          solve(Mat::Identity(rank, rank))};
+RankSplit split_by_rank(const Mat& matrix, const Vec& errors, const Mat& right) {
+  // In units of each column's own error. Pivoting keeps the weights near 1 or below, so that a dependent
+  // column collects about one unit from each of the others.
+  const Vec to_units = errors.cwiseInverse();
+  const Householder qr =
+      Householder::pivoted(matrix * to_units.asDiagonal(), std::min(std::sqrt(volume(matrix.cols())), 16.0));
+  const Index rank = qr.rank();
+  const Mat upper = qr.upper();
+  const Mat rotated = qr.transposed_times(right);
+  RankSplit split{{qr.order().begin(), qr.order().begin() + rank},
+                  {qr.order().begin() + rank, qr.order().end()},
+                  solve_upper(upper, upper.rightCols(matrix.cols() - rank)),
+                  solve_upper(upper, Mat::Identity(rank, rank)),
+                  rotated.topRows(rank),
+                  solve_upper(upper, rotated.topRows(rank)),
+                  rotated.bottomRows(rotated.rows() - rank)};
+  // Left in, noise would let a column on a large scale stand in for an unrelated one on a small scale.
+  const Vec noise = split.inverse.rowwise().norm().cwiseMin(1e-3);
+  for (Index j = 0; j < split.weights.cols(); ++j)
+    split.weights.col(j) =
+        (split.weights.col(j).array().abs() > noise.array()).select(split.weights.col(j), 0.0);
+  const Vec undo = pick_rows(to_units, split.independent);
+  split.weights = undo.asDiagonal() * split.weights * pick_rows(errors, split.dependent).col(0).asDiagonal();
+  split.inverse = undo.asDiagonal() * split.inverse;
+  split.solution = undo.asDiagonal() * split.solution;
+  return split;
 }
 
 Mat orthonormal_basis(Mat matrix, double floor) {
@@ -83,18 +68,17 @@ Mat orthonormal_basis(Mat matrix, double floor) {
     if (length > 0) matrix.col(j) /= length;
   }
   const Indices order = rows_by_falling_size(matrix);
-  const PivotedQr qr(pick_rows(matrix, order));
-  const Index rank = rank_of(qr, floor);
-  return spread_rows(apply_q(qr, Mat::Identity(rank, rank), rank), order, matrix.rows());
+  const Householder qr = Householder::pivoted(pick_rows(matrix, order), floor);
+  return unfold(qr, Mat::Identity(qr.rank(), qr.rank()), order);
 }
 
 Mat least_norm_solution(const Mat& matrix, const Mat& right) {
-  const Index rank = matrix.cols();
   const Indices order = rows_by_falling_size(matrix);
-  const PivotedQr qr(pick_rows(matrix, order));
-  Mat top = pick_rows(right, pivot_order(qr));
-  qr.matrixQR().topRows(rank).triangularView<Eigen::Upper>().transpose().solveInPlace(top);
-  return spread_rows(apply_q(qr, top, rank), order, matrix.rows());
+  const Householder qr = Householder::pivoted(pick_rows(matrix, order), 0);
+  // Reversing its rows and columns makes the transposed factor upper triangular again.
+  const Mat reversed = qr.upper().leftCols(qr.rank()).transpose().reverse();
+  const Mat top = pick_rows(right, qr.order()).topRows(qr.rank()).colwise().reverse();
+  return unfold(qr, solve_upper(reversed, top).colwise().reverse(), order);
 }
 
 }  // namespace bestlin

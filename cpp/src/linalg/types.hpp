@@ -47,6 +47,28 @@ inline Index position_in(const Indices& sorted, Index value) {
   return std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin();
 }
 
+inline Indices joined(Indices first, const Indices& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The numbers below `size` that pass the test.
+template <class Test>
+Indices where(Index size, const Test& passes) {
+  Indices found;
+  for (Index i = 0; i < size; ++i) {
+    if (passes(i)) found.push_back(i);
+  }
+  return found;
+}
+
+template <class Test>
+Indices filtered(Indices values, const Test& passes) {
+  values.erase(std::remove_if(values.begin(), values.end(), [&](Index i) { return !passes(i); }),
+               values.end());
+  return values;
+}
+
 // The numbers below `size` that `excluded` lacks.
 Indices complement(const Indices& excluded, Index size);
 

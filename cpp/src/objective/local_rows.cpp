@@ -90,11 +90,11 @@ class LocalRows::Residuals {
   std::map<Index, Vec> weights_;
 };
 
-LocalRows::LocalRows(const Data& data, int degree, std::vector<Indices> subsets)
+LocalRows::LocalRows(const Data& data, int degree, std::vector<Subset> subsets)
     : design_(make_design(data.X, degree)),
       y_(data.y.data()),
       weights_(data.weights.size() > 0 ? data.weights.data() : nullptr),
-      subsets_(std::make_shared<const std::vector<Indices>>(std::move(subsets))) {
+      subsets_(std::make_shared<const std::vector<Subset>>(std::move(subsets))) {
   require(data.targets > 0 && data.y.size() == rows() * data.targets, "X has ", rows(), " rows but y has ",
           data.y.size(), " values for ", data.targets,
           " target(s); give each target one value for each row.");
@@ -108,8 +108,8 @@ LocalRows::LocalRows(const Data& data, int degree, std::vector<Indices> subsets)
         weights.allFinite() && weights.minCoeff() >= 0,
         "The sample weights contain NaN, infinity or a negative value; give finite weights of 0 or more.");
   }
-  for (const Indices& subset : *subsets_) {
-    for (const Index row : subset) {
+  for (const Subset& subset : *subsets_) {
+    for (const Index row : subset.rows) {
       require(row >= 0 && row < rows(), "A fold lists row ", row, "; rows are numbered from 0 to ",
               rows() - 1, ".");
     }
@@ -117,10 +117,9 @@ LocalRows::LocalRows(const Data& data, int degree, std::vector<Indices> subsets)
   shifts_ = {Vec::Zero(design_->columns()), Vec::Zero(data.targets)};
 }
 
-Shifts LocalRows::propose_shifts() const {
+Shifts LocalRows::propose_shifts(const Vec& weights) const {
   // The median of three rows survives one outlier. Taking them at quantiles of the weights picks the same
   // rows whether they are weighted or repeated.
-  const Vec weights = weights_of(0);
   const double total = weights.sum();
   Indices three;
   double sum = 0;
@@ -135,16 +134,21 @@ Shifts LocalRows::propose_shifts() const {
 }
 
 void LocalRows::set_shifts(Shifts shifts) {
-  if (auto copy = design_->copy_to_apply(shifts.x)) design_ = std::move(copy);
-  design_->set_shift(shifts.x);
+  design_ = design_->shifted(shifts.x);
   shifts_ = std::move(shifts);
 }
 
+std::unique_ptr<RowSums> LocalRows::shifted(Shifts shifts) const {
+  auto copy = std::make_unique<LocalRows>(*this);
+  copy->set_shifts(std::move(shifts));
+  return copy;
+}
+
 Vec LocalRows::weights_of(Index subset) const {
-  Vec weights = Vec::Constant(rows(), subset == 0 ? 1.0 : 0.0);
-  if (subset != 0) {
-    for (const Index row : subsets_->at(subset - 1)) weights[row] += 1;
-  }
+  const Subset all{{}, true};
+  const Subset& listed = subset == 0 ? all : subsets_->at(subset - 1);
+  Vec weights = Vec::Constant(rows(), listed.is_rest ? 1.0 : 0.0);
+  for (const Index row : listed.rows) weights[row] = listed.is_rest ? 0.0 : weights[row] + 1;
   if (weights_ != nullptr) weights.array() *= Eigen::Map<const Vec>(weights_, rows()).array();
   return weights;
 }
@@ -287,13 +291,25 @@ std::vector<Mat> LocalRows::grams(const std::vector<GramRequest>& requests) {
   return blocks;
 }
 
-Mat LocalRows::factor(Index subset) {
+Vec LocalRows::group_grams(Index subset, const Groups& groups) {
   const Vec weights = weights_of(subset);
   const Indices used = nonzero_rows(weights);
-  const Index width = 1 + features() + targets();
+  Vec packed = design_->group_grams(used, pick_rows(weights, used), groups);
+  if (2 * count(groups.members) > features()) count_pass();
+  return packed;
+}
+
+Mat LocalRows::factor(Index subset, const Indices& columns, Range targets) {
+  Mat factor = factor_of(weights_of(subset), columns, targets);
+  if (2 * count(columns) > features()) count_pass();
+  return factor;
+}
+
+Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targets) const {
+  const Indices used = nonzero_rows(weights);
+  const Index width = 1 + count(columns) + targets.size();
   const Index step = std::max<Index>(3 * width, 256);
-  const Indices columns = sequence(0, features());
-  const Eigen::Map<const Mat> y(y_, rows(), targets());
+  const Eigen::Map<const Mat> y(y_ + targets.begin * rows(), rows(), targets.size());
   constexpr Index kSlabs = 8;
   std::vector<Mat> factors(std::clamp<Index>(count(used) / (2 * step), 1, kSlabs), Mat(0, width));
   const Index slab_rows = std::max<Index>(ceil_div(count(used), count(factors)), 1);
@@ -305,8 +321,9 @@ Mat LocalRows::factor(Index subset) {
       stacked.topRows(factor.rows()) = factor;
       auto block = stacked.bottomRows(part.size());
       block.col(0).setOnes();
-      design_->gather(numbers, columns, block.middleCols(1, features()));
-      block.rightCols(targets()) = pick_rows(y, numbers).rowwise() - shifts_.y.transpose();
+      design_->gather(numbers, columns, block.middleCols(1, count(columns)));
+      block.rightCols(y.cols()) =
+          pick_rows(y, numbers).rowwise() - shifts_.y.segment(targets.begin, y.cols()).transpose();
       const Vec roots = pick_rows(weights, numbers).cwiseSqrt();
       block.array().colwise() *= roots.array();
       factor = compress_rows(std::move(stacked));
@@ -316,7 +333,6 @@ Mat LocalRows::factor(Index subset) {
     checkpoint();
     factors[0] = merge_factors(factors[0], factors[slab]);
   }
-  count_pass();
   return std::move(factors[0]);
 }
 
@@ -358,8 +374,9 @@ void LocalRows::own(Mat y, Vec weights) {
   weights_ = owned_->second.size() > 0 ? owned_->second.data() : nullptr;
 }
 
-LocalRows open_rows(const Data& data, int degree, bool shifted, std::vector<Indices> subsets) {
+LocalRows open_rows(const Data& data, int degree, bool shifted, std::vector<Subset> subsets) {
   LocalRows rows(data, degree, std::move(subsets));
+  rows.precision_ = std::make_shared<const Vec>(rows.column_precision());
   if (!shifted) return rows;
   Shifts shifts = rows.propose_shifts();
   if (shifts.x.size() > 0) rows.set_shifts(std::move(shifts));

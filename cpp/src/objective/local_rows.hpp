@@ -2,6 +2,7 @@
 
 #include "design/design.hpp"
 #include "objective/row_sums.hpp"
+#include "objective/subsets.hpp"
 
 namespace bestlin {
 
@@ -9,11 +10,12 @@ namespace bestlin {
 class LocalRows final : public RowSums {
  public:
   // Checks all but the values of X, which the first pass checks for free. The shifts start at zero.
-  LocalRows(const Data& data, int degree, std::vector<Indices> subsets = {});
+  LocalRows(const Data& data, int degree, std::vector<Subset> subsets = {});
 
   // Shifts taken from rows of positive weight; empty if there is no such row.
-  Shifts propose_shifts() const;
+  Shifts propose_shifts() const { return propose_shifts(weights_of(0)); }
   void set_shifts(Shifts shifts);
+  Vec column_precision() const { return design_->precision(); }
 
   Index rows() const { return design_->rows(); }
   double stored() const override { return design_->stored(); }
@@ -21,7 +23,10 @@ class LocalRows final : public RowSums {
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
-  Mat factor(Index subset) override;
+  Vec group_grams(Index subset, const Groups& groups) override;
+  Mat factor(Index subset, const Indices& columns, Range targets) override;
+  std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
+  std::unique_ptr<RowSums> condensed(const Indices& subsets) const override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
 
   // For stochastic gradients: a copy of some rows with no shift, and gradients() over a part of the rows.
@@ -29,20 +34,23 @@ class LocalRows final : public RowSums {
   Mat gradients_over(Range rows, const std::vector<Probe>& probes) const;
 
  private:
+  friend LocalRows open_rows(const Data&, int, bool, std::vector<Subset>);
   class Residuals;
 
+  Shifts propose_shifts(const Vec& weights) const;
+  Mat factor_of(const Vec& weights, const Indices& columns, Range targets) const;
   Vec weights_of(Index subset) const;
   void own(Mat y, Vec weights);
   Vec precise_gradient(const Probe& probe) const;
 
-  std::shared_ptr<Design> design_;
+  std::shared_ptr<const Design> design_;
   const double* y_;
   const double* weights_;  // Null if all are 1.
-  std::shared_ptr<const std::vector<Indices>> subsets_;
+  std::shared_ptr<const std::vector<Subset>> subsets_;
   std::shared_ptr<const std::pair<Mat, Vec>> owned_;  // y and the weights, where they are not the caller's.
 };
 
 // Rows ready for a fit: shifted if there is an intercept.
-LocalRows open_rows(const Data& data, int degree, bool shifted, std::vector<Indices> subsets = {});
+LocalRows open_rows(const Data& data, int degree, bool shifted, std::vector<Subset> subsets = {});
 
 }  // namespace bestlin

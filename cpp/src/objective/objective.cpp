@@ -1,30 +1,21 @@
 #include "objective/objective.hpp"
 
 #include <cmath>
+#include <map>
 
-#include "bestlin/result.hpp"
-#include "design/design.hpp"
+#include "linalg/decompositions.hpp"
+#include "linalg/householder.hpp"
 #include "linalg/products.hpp"
-#include "runtime/parallel.hpp"
-#include "runtime/require.hpp"
+#include "objective/moments.hpp"
 
 namespace bestlin {
 namespace {
 
-// Sums of squares must leave room for the products and ratios that the solvers form from them.
-constexpr double kLargestSquares = 1e250;
-constexpr double kSmallestSquares = 1e-250;
-constexpr double kKeptPivotFloor = 1e-11;
-
-// Σ w (v − mean)², or zero if that is only rounding: in the sums, or in the values themselves.
-double spread(double sum, double squares, double shift, double weight, bool centred) {
-  if (!centred) return squares;
-  const double mean = sum / weight;
-  const double centred_squares = squares - sum * mean;
-  const double last_digits = 4 * kEpsilon * (shift + mean);
-  return centred_squares > std::max(1e-12 * squares, last_digits * last_digits * weight) ? centred_squares
-                                                                                         : 0.0;
-}
+constexpr int kMostReshifts = 4;  // One pass finds the scale, and one the digits; the others are spare.
+// Of a double that has been through a little arithmetic, and through a factorisation.
+constexpr double kPrecision = 1e-14;
+// However coarse its type, a column that keeps this share of its length is its own.
+constexpr double kCoarsest = 1e-3;
 
 // The entries of the probe, put in order of column.
 void sort_by_column(Indices& columns, Mat& values) {
@@ -45,105 +36,130 @@ std::vector<Probe> Model::probes(Index subset, Index first_target, Activation ac
   return all;
 }
 
-void check_moments(const Moments& moments) {
-  const Index targets = moments.y.rows() - 1;
-  const double weight = moments.y(targets, 0);
-  require(weight > 0,
-          "The rows to fit, or those of a training fold, are none or have weights that are all zero; "
-          "give at least one row a positive weight.");
-  require(weight > 1e-100 && weight < 1e100, "The sample weights sum to ", weight,
-          "; rescale them to be nearer 1.");
-  for (Index t = 0; t < targets; ++t) {
-    const double squares = moments.y(t, 1);
-    require(
-        squares < kLargestSquares && (squares > kSmallestSquares || (squares == 0 && moments.y(t, 0) == 0)),
-        "The values of y are too large or too small to square; rescale them to between 1e-100 and 1e100.");
-  }
-  for (Index j = 0; j < moments.x.rows(); ++j) {
-    const double squares = moments.x(j, targets + 1);
-    if (squares > kSmallestSquares && squares < kLargestSquares) continue;
-    if (!std::isfinite(moments.x(j, 0))) throw ColumnError(j, kNotFinite);
-    if (squares != 0 || !moments.x.row(j).isZero(0)) {
-      throw ColumnError(
-          j, "has values too large or too small to square; rescale it to between 1e-100 and 1e100.");
-    }
-  }
+Factor with_ridge(Factor factor, const Vec& extra) {
+  if (extra.isZero(0)) return factor;
+  const Index rows = factor.x.rows() + extra.size();
+  factor.x.conservativeResizeLike(Mat::Zero(rows, factor.x.cols()));
+  factor.y.conservativeResizeLike(Mat::Zero(rows, factor.y.cols()));
+  factor.x.bottomRows(extra.size()).diagonal() = extra.cwiseSqrt();
+  return factor;
 }
 
-Objective::Objective(RowSums& rows, Index subset, Moments moments, const Options& options,
+Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moments, const Options& options,
                      const Objective* reference)
-    : rows_(&rows),
+    : rows_(std::move(rows)),
       subset_(subset),
       reference_(reference),
       centred_(options.fit_intercept),
       standardize_(options.standardize),
-      weight_(moments.y(rows.targets(), 0)),
-      row_count_(static_cast<Index>(moments.y(rows.targets(), 1))) {
+      weight_(moments.y(rows_->targets(), 0)),
+      row_count_(static_cast<Index>(moments.y(rows_->targets(), 1))) {
   check_moments(moments);
-  const Index p = rows.features();
-  const Index q = rows.targets();
+  for (int reshifts = 0; centred_ && reference == nullptr && reshifts < kMostReshifts; ++reshifts) {
+    std::optional<Shifts> better = better_shifts(moments, rows_->shifts());
+    if (!better) break;
+    rows_ = rows_->shifted(std::move(*better));
+    moments = std::move(rows_->moments({subset})[0]);
+  }
+  const Shifts& shifts = rows_->shifts();
+  const Index p = rows_->features();
+  const Index q = rows_->targets();
   const double to_mean = centred_ ? 1 / weight_ : 0.0;
+  const auto centre = [&](double sum, double squares, double shift) {
+    return centred_ ? spread(sum, squares, shift, weight_) : squares;
+  };
   target_mean_ = moments.y.col(0).head(q) * to_mean;
   total_.resize(q);
-  for (Index t = 0; t < q; ++t)
-    total_[t] = spread(moments.y(t, 0), moments.y(t, 1), rows.shifts().y[t], weight_, centred_);
+  for (Index t = 0; t < q; ++t) total_[t] = centre(moments.y(t, 0), moments.y(t, 1), shifts.y[t]);
   null_rss_ = total_;
+  if (!centred_) sums_ = (Vec(p + q) << moments.x.col(0), moments.y.col(0).head(q)).finished();
 
-  for (Vec* vector : {&mean_, &norm_, &inverse_norm_, &variance_}) vector->resize(p);
+  for (Vec* vector : {&mean_, &inverse_norm_, &variance_}) vector->resize(p);
   correlation_.resize(p, q);
-  parallel_ranges({0, p}, 4096, volume(32, p), [&](Range part) {
+  constexpr Index kStep = 4096;
+  Mat extremes = Mat::Zero(ceil_div(p, kStep), 2);  // The largest norm, and the worst cancellation.
+  parallel_ranges({0, p}, kStep, volume(32, p), [&](Range part) {
+    double largest = 0;
+    double cancellation = 0;
     for (Index j = part.begin; j < part.end; ++j) {
       const double sum = moments.x(j, 0);
+      const double norm = std::sqrt(centre(sum, moments.x(j, q + 1), shifts.x[j]));
       mean_[j] = sum * to_mean;
-      norm_[j] = std::sqrt(spread(sum, moments.x(j, q + 1), rows.shifts().x[j], weight_, centred_));
-      inverse_norm_[j] = norm_[j] > 0 ? 1 / norm_[j] : 0.0;
-      variance_[j] = norm_[j] > 0 ? 1.0 : 0.0;
+      inverse_norm_[j] = norm > 0 ? 1 / norm : 0.0;
+      variance_[j] = norm > 0 ? 1.0 : 0.0;
       for (Index t = 0; t < q; ++t) {
         correlation_(j, t) =
             total_[t] > 0 ? (moments.x(j, t + 1) - sum * target_mean_[t]) * inverse_norm_[j] : 0.0;
       }
+      largest = std::max(largest, norm);
+      cancellation = std::max(cancellation, moments.x(j, q + 1) * inverse_norm_[j] * inverse_norm_[j]);
     }
+    extremes.row(part.begin / kStep) << largest, cancellation;
   });
-  const double largest = norm_.maxCoeff();
-  norm_ = (norm_.array() > 0).select(norm_, largest > 0 ? largest : 1.0);
+  if (extremes.col(0).maxCoeff() > 0) largest_norm_ = extremes.col(0).maxCoeff();
+  // The margin in kGram covers a shift that is a few standard deviations off.
+  gram_rounding_ = Rounding::kGram * std::max(1.0, extremes.col(1).maxCoeff() / 16);
 }
 
 std::vector<Objective> Objective::of(RowSums& rows, const Indices& subsets, const Options& options,
                                      const Objective* reference) {
   std::vector<Moments> moments = rows.moments(subsets);
+  const std::shared_ptr<RowSums> borrowed(std::shared_ptr<RowSums>(), &rows);
   std::vector<Objective> objectives;
-  for (Index s = 0; s < count(subsets); ++s) {
-    objectives.emplace_back(rows, subsets[s], std::move(moments[s]), options, reference);
-  }
+  for (Index s = 0; s < count(subsets); ++s)
+    objectives.push_back({borrowed, subsets[s], std::move(moments[s]), options, reference});
   Indices keep = options.keep;
   sort_unique(keep);
   if (keep.empty()) return objectives;
-  std::vector<Probe> probes;
-  for (const Objective& objective : objectives) {
-    for (const Index column : keep) probes.push_back(objective.column_probe(column));
+
+  std::map<RowSums*, std::vector<Probe>> probes;
+  std::vector<Range> places;
+  for (Objective& objective : objectives) {
+    std::vector<Probe>& shared = probes[&objective.rows()];
+    const Index first = count(shared);
+    for (Probe& probe : objective.begin_keeping(keep)) shared.push_back(std::move(probe));
+    places.push_back({first, count(shared)});
   }
-  Mat answers = rows.gradients(probes, false);
-  for (Index s = 0; s < count(subsets); ++s) {
-    auto own = answers.middleCols(s * count(keep), count(keep));
-    for (Index c = 0; c < own.cols(); ++c) objectives[s].standardise(own.col(c));
-    objectives[s].regress_out(keep, own.topRows(rows.features()));
+  for (const auto& [source, asked] : probes) {
+    Mat answers = source->gradients(asked, false);
+    for (Index s = 0; s < count(subsets); ++s) {
+      if (&objectives[s].rows() == source)
+        objectives[s].finish_keeping(keep, answers.middleCols(places[s].begin, places[s].size()));
+    }
   }
   return objectives;
 }
 
-void Objective::regress_out(const Indices& keep, const ConstMatRef& gram_columns) {
+// The kept columns may be nearly dependent, and may explain nearly all of y. So both their orthonormal basis
+// and what they leave of y are formed on the rows, and only then meet the other columns.
+std::vector<Probe> Objective::begin_keeping(const Indices& keep) {
+  const Factor kept = factor(keep, {0, targets()});
+  RankSplit split = split_by_rank(kept.x, errors(keep), kept.y);
+  const Indices basis = pick(keep, split.independent);
+  std::vector<Probe> probes;
+  for (Index i = 0; i < count(basis); ++i)
+    centre(probes.emplace_back(product_probe(basis, split.inverse.col(i))));
+  for (Index t = 0; t < targets(); ++t) probes.push_back(gradient_probe(basis, split.solution.col(t), t));
+  kept_basis_ = basis;
+  kept_inverse_ = std::move(split.inverse);
+  target_on_kept_ = std::move(split.whitened);
+  total_ = split.left.colwise().squaredNorm();
+  return probes;
+}
+
+void Objective::finish_keeping(const Indices& keep, MatRef answers) {
+  const Index rank = count(kept_basis_);
+  for (Index c = 0; c < rank; ++c) standardise(answers.col(c));
+  on_kept_ = answers.topLeftCorner(features(), rank);
   kept_ = keep;
-  kept_factor_ = Cholesky(pick_rows(gram_columns, keep), Vec(), kKeptPivotFloor);
-  kept_basis_ = pick(keep, kept_factor_.members());
-  on_kept_ = kept_factor_.forward(pick_columns(gram_columns, kept_factor_.members()).transpose()).transpose();
-  target_on_kept_ = kept_factor_.forward(pick_rows(correlation_, kept_basis_));
-  add_times(on_kept_, -target_on_kept_, correlation_);
-  variance_ = (variance_ - on_kept_.rowwise().squaredNorm()).cwiseMax(0.0);
-  total_ = (total_ - target_on_kept_.colwise().squaredNorm().transpose()).cwiseMax(0.0);
-  for (const Index j : kept_) {
-    variance_[j] = 0;
-    correlation_.row(j).setZero();
+  for (Index t = 0; t < targets(); ++t) {
+    if (rounding({t, t + 1}).is_perfect(total_[t])) total_[t] = 0;
+    standardise(answers.col(rank + t));
+    correlation_.col(t) = answers.col(rank + t).head(features()) * (total_[t] > 0 ? 1.0 : 0.0);
   }
+  variance_ = (variance_ - on_kept_.rowwise().squaredNorm()).cwiseMax(0.0);
+  for (const Index j : kept_) variance_[j] = 0;
+  if (rank > 0) gram_rounding_ *= std::max(1.0, kept_inverse_.colwise().norm().maxCoeff() / 4);
 }
 
 Objective Objective::without_keep() const {
@@ -157,15 +173,37 @@ Objective Objective::without_keep() const {
   return plain;
 }
 
+Rounding Objective::rounding(Range targets) const {
+  double squares = 0;
+  for (Index t = targets.begin; t < targets.end; ++t) {
+    squares += null_rss_[t] + weight_ * std::pow(target_mean(t), 2);
+    if (!kept_basis_.empty()) squares += times(kept_inverse_, target_on_kept_.col(t)).squaredNorm();
+  }
+  return {gram_rounding_, std::sqrt(total(targets)), 4 * kEpsilon * std::sqrt(squares)};
+}
+
+Vec Objective::errors(const Indices& columns) const {
+  return Vec::NullaryExpr(count(columns), [&](Index i) {
+    const Index j = columns[i];
+    // Centring shortens a column, but not its errors.
+    const double growth = std::hypot(1.0, std::sqrt(weight_) * mean(j) * inverse_norm_[j]);
+    return std::min(std::max(kPrecision, rows_->precision(j)) * growth, kCoarsest);
+  });
+}
+
 double Objective::scale(Index j) const {
   const Objective& units = reference_ != nullptr ? *reference_ : *this;
-  if (!standardize_) return norm_[j];
-  return norm_[j] / units.norm_[j] * std::sqrt(units.weight_);
+  if (!standardize_) return norm(j);
+  return norm(j) / units.norm(j) * std::sqrt(units.weight_);
 }
 
 double Objective::shrinkage(Index j) const {
   if (is_constant(j)) return 0;
-  return reference_ != nullptr ? std::pow(reference_->norm_[j] / norm_[j], 2) : 1.0;
+  return reference_ != nullptr ? std::pow(reference_->norm(j) / norm(j), 2) : 1.0;
+}
+
+Vec Objective::norms(const Indices& columns) const {
+  return Vec::NullaryExpr(count(columns), [&](Index i) { return norm(columns[i]); });
 }
 
 Vec Objective::scales(const Indices& columns) const {
@@ -195,28 +233,61 @@ void Objective::standardise(VecRef answer) const {
   auto values = answer.head(features());
   values = (values - answer[features()] * mean_).cwiseProduct(inverse_norm_);
   if (kept_.empty()) return;
-  add_times(on_kept_, -kept_factor_.forward(pick_rows(values, kept_basis_)), values);
+  add_times(on_kept_, -transposed_times(kept_inverse_, pick_rows(values, kept_basis_)), values);
   for (const Index j : kept_) values[j] = 0;
 }
 
-void Objective::standardise_gram(const GramRequest& request, MatRef block) const {
-  const Vec means = pick_rows(mean_, request.columns);
-  const Vec inverse = pick_rows(inverse_norm_, request.columns);
-  const Index head = count(request.columns) - request.fresh;
-  for (Index c = 0; c < request.fresh; ++c) {
+void Objective::standardise_gram(const Indices& columns, MatRef block) const {
+  const Vec means = pick_rows(mean_, columns);
+  const Vec inverse = pick_rows(inverse_norm_, columns);
+  const Index head = count(columns) - block.cols();
+  for (Index c = 0; c < block.cols(); ++c) {
     // Bracketed so that the block stays exactly symmetric.
     block.col(c) =
         (block.col(c) - weight_ * (means * means[head + c])).cwiseProduct(inverse * inverse[head + c]);
   }
   if (kept_.empty()) return;
-  const Mat on_kept = pick_rows(on_kept_, request.columns);
-  add_times(on_kept, -on_kept.bottomRows(request.fresh).transpose(), block);
+  const Mat on_kept = pick_rows(on_kept_, columns);
+  add_times(on_kept, -on_kept.bottomRows(block.cols()).transpose(), block);
 }
 
 Mat Objective::ask(const std::vector<Probe>& probes, bool precise) const {
   Mat answers = rows_->gradients(probes, precise);
   for (Index c = 0; c < answers.cols(); ++c) standardise(answers.col(c));
   return answers.topRows(features());
+}
+
+Mat Objective::products(const Indices& columns, const ConstMatRef& beta) const {
+  if (beta.isZero(0)) return Mat::Zero(features(), beta.cols());
+  std::vector<Probe> probes;
+  for (Index c = 0; c < beta.cols(); ++c) probes.push_back(product_probe(columns, beta.col(c)));
+  return ask(probes);
+}
+
+Residual Objective::residual(const Indices& columns, const ConstMatRef& beta, Index first_target) const {
+  Mat answers = rows_->gradients(
+      model(columns, beta, first_target).probes(subset_, first_target, Activation::identity), false);
+  for (Index c = 0; c < answers.cols(); ++c) standardise(answers.col(c));
+  // The probes' offsets were rounded to the size of y, which is no fault of β.
+  const double off_centre = centred_ ? answers.row(features()).squaredNorm() / weight_ : 0.0;
+  return {answers.topRows(features()), std::max(answers.row(features() + 1).sum() - off_centre, 0.0)};
+}
+
+Factor Objective::factor(const Indices& columns, Range targets) const {
+  Mat all = rows_->factor(subset_, joined(kept_basis_, columns), targets);
+  if (!centred_) all = all.rightCols(all.cols() - 1).eval();
+  all = Householder::in_order(std::move(all), count(kept_basis_) + (centred_ ? 1 : 0)).remainder().eval();
+  Factor factor{all.leftCols(count(columns)) * pick_rows(inverse_norm_, columns).col(0).asDiagonal(),
+                all.rightCols(targets.size())};
+  for (Index t = 0; t < targets.size(); ++t) factor.y.col(t) *= total_[targets.begin + t] > 0 ? 1.0 : 0.0;
+  return factor;
+}
+
+Vec Objective::group_grams(const Groups& groups) const {
+  if (groups.packed_size() == count(groups.members)) return pick_rows(variance_, groups.members);
+  Vec packed = rows_->group_grams(subset_, groups);
+  for (Index g = 0; g < groups.count(); ++g) standardise_gram(groups.of(g), groups.block(packed, g));
+  return packed;
 }
 
 Model Objective::model(const Indices& columns, const ConstMatRef& beta, Index first_target) const {
@@ -227,11 +298,11 @@ Model Objective::model(const Indices& columns, const ConstMatRef& beta, Index fi
     const Mat explained =
         transposed_times(pick_rows(on_kept_, model.columns), model.coef.topRows(count(used)));
     model.coef.bottomRows(count(kept_basis_)) =
-        kept_factor_.backward(target_on_kept_.middleCols(first_target, beta.cols()) - explained);
+        times(kept_inverse_, target_on_kept_.middleCols(first_target, beta.cols()) - explained);
     model.columns.insert(model.columns.end(), kept_basis_.begin(), kept_basis_.end());
   }
   sort_by_column(model.columns, model.coef);
-  model.coef.array().colwise() /= pick_rows(norm_, model.columns).col(0).array();
+  model.coef.array().colwise() /= norms(model.columns).array();
   model.offset = target_mean_.segment(first_target, beta.cols()) -
                  transposed_times(model.coef, pick_rows(mean_, model.columns));
   model.offset += rows_->shifts().y.segment(first_target, beta.cols());

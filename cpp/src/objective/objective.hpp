@@ -5,7 +5,7 @@
 // Constant and kept columns keep their numbers, and have rows of zeros in G.
 #pragma once
 
-#include "linalg/cholesky.hpp"
+#include "objective/rounding.hpp"
 #include "objective/row_sums.hpp"
 
 namespace bestlin {
@@ -20,44 +20,65 @@ struct Model {
   std::vector<Probe> probes(Index subset, Index first_target, Activation activation) const;
 };
 
-// Throws, naming the cause, if the sums show values that cannot be fitted.
-void check_moments(const Moments& moments);
+// Few rows with the inner products of some columns and targets. Unlike G, they do not square the condition.
+struct Factor {
+  Mat x;
+  Mat y;
+};
+
+// The factor with further rows, whose squares add up to the ridge term.
+Factor with_ridge(Factor factor, const Vec& extra);
+
+// What the rows say of some β. Unlike G, they do not lose a small residual among large numbers.
+struct Residual {
+  Mat descent;  // Minus the gradient of half the RSS, for every feature.
+  double rss = 0;
+};
 
 class Objective {
  public:
-  // `reference` gives the norms that ridge and standardisation use, if they are not this objective's own.
-  Objective(RowSums& rows, Index subset, Moments moments, const Options& options, const Objective* reference);
-
-  // The objectives of several subsets, with their passes shared.
+  // The objectives of several subsets, with their passes shared. `reference` gives the norms that ridge and
+  // standardisation use, if they are not the objectives' own.
   static std::vector<Objective> of(RowSums& rows, const Indices& subsets, const Options& options,
                                    const Objective* reference = nullptr);
 
   // The same loss with no column kept.
   Objective without_keep() const;
 
+  // Those it was made from, unless their shifts did not suit this subset.
   RowSums& rows() const { return *rows_; }
   Index subset() const { return subset_; }
-  Index features() const { return norm_.size(); }
+  Index features() const { return mean_.size(); }
   Index targets() const { return total_.size(); }
   bool centred() const { return centred_; }
   double weight() const { return weight_; }
   Index row_count() const { return row_count_; }
   const Indices& kept() const { return kept_; }
   bool is_kept(Index j) const { return std::binary_search(kept_.begin(), kept_.end(), j); }
+  Index fixed_rank() const { return count(kept_basis_) + (centred_ ? 1 : 0); }  // Of those and the intercept.
   Indices free_columns() const { return complement(kept_, features()); }
 
   const Mat& correlation() const { return correlation_; }
   const Vec& total() const { return total_; }
+  double total(Range targets) const { return total_.segment(targets.begin, targets.size()).sum(); }
   const Vec& null_rss() const { return null_rss_; }  // Of the intercept-only model.
   const Vec& variance() const { return variance_; }  // The diagonal of G.
 
+  Rounding rounding(Range targets) const;
+  // The length of the rounding errors that the columns came with.
+  Vec errors(const Indices& columns) const;
+
   bool is_constant(Index j) const { return inverse_norm_[j] == 0; }
-  double norm(Index j) const { return norm_[j]; }  // β = norm × θ. Positive even for a constant column.
+  // β = norm × θ. It is positive even for a constant column.
+  double norm(Index j) const { return is_constant(j) ? largest_norm_ : 1 / inverse_norm_[j]; }
   double mean(Index j) const { return rows_->shifts().x[j] + mean_[j]; }
   double target_mean(Index t) const { return rows_->shifts().y[t] + target_mean_[t]; }
+  // Weighted sums of the values as they stand. Only an objective that is not centred has them.
+  double sum(Index j) const { return sums_[j]; }
+  double target_sum(Index t) const { return sums_[features() + t]; }
   double scale(Index j) const;      // β = scale × the coefficient that a constraint reads.
   double shrinkage(Index j) const;  // The ridge term is ridge × Σ shrinkage β².
-  Vec norms(const Indices& columns) const { return pick_rows(norm_, columns); }
+  Vec norms(const Indices& columns) const;
   Vec scales(const Indices& columns) const;
   Vec shrinkages(const Indices& columns) const;
 
@@ -67,23 +88,30 @@ class Objective {
   Probe column_probe(Index column) const { return product_probe({column}, Vec::Ones(1)); }
   // Gives a product probe the offset that centres it, so that its RSS is βᵀ G β.
   void centre(Probe& probe) const {
-    probe.offset = -probe.values.dot(pick_rows(mean_, probe.columns).col(0));
+    probe.offset = centred_ ? -probe.values.dot(pick_rows(mean_, probe.columns).col(0)) : 0.0;
   }
 
   // Turn answers of RowSums, in place, into these coordinates.
   void standardise(VecRef answer) const;
-  void standardise_gram(const GramRequest& request, MatRef block) const;
+  void standardise_gram(const Indices& columns, MatRef block) const;  // Against the last of the columns.
 
-  // The first features() rows of the standardised answers.
-  Mat ask(const std::vector<Probe>& probes, bool precise = false) const;
+  // Each of these asks the rows. β has one column for each target from `first_target` on.
+  Mat ask(const std::vector<Probe>& probes, bool precise = false) const;  // Standardised, for each feature.
+  Mat products(const Indices& columns, const ConstMatRef& beta) const;    // G β
+  Residual residual(const Indices& columns, const ConstMatRef& beta, Index first_target) const;
+  Factor factor(const Indices& columns, Range targets) const;
+  Vec group_grams(const Groups& groups) const;
 
-  // β has one column for each target from `first_target` on.
   Model model(const Indices& columns, const ConstMatRef& beta, Index first_target) const;
 
  private:
-  void regress_out(const Indices& keep, const ConstMatRef& gram_columns);
+  Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moments, const Options& options,
+            const Objective* reference);
 
-  RowSums* rows_;
+  std::vector<Probe> begin_keeping(const Indices& keep);
+  void finish_keeping(const Indices& keep, MatRef answers);
+
+  std::shared_ptr<RowSums> rows_;
   Index subset_;
   const Objective* reference_;
   bool centred_;
@@ -92,17 +120,19 @@ class Objective {
   Index row_count_;
   Vec mean_;  // Of the shifted columns; zero without an intercept.
   Vec target_mean_;
-  Vec norm_;
+  Vec sums_;
   Vec inverse_norm_;
+  double largest_norm_ = 1;
   Vec variance_;
   Mat correlation_;
   Vec total_;
   Vec null_rss_;
+  double gram_rounding_ = 0;
 
   Indices kept_;
   Indices kept_basis_;  // The independent ones.
-  Cholesky kept_factor_;
-  Mat on_kept_;         // features × basis: each column on an orthonormal basis of the kept ones.
+  Mat kept_inverse_;    // They times this are orthonormal.
+  Mat on_kept_;         // features × basis: each column on that orthonormal basis.
   Mat target_on_kept_;  // basis × targets
 };
 

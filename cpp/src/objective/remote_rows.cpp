@@ -5,7 +5,7 @@
 namespace bestlin {
 namespace {
 
-enum class Question { shifts, moments, gradients, rss, grams, factor };
+enum class Question { shifts, moments, gradients, rss, grams, group_grams, factor };
 
 std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
   switch (kind) {
@@ -25,8 +25,15 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
       return {rows.rss(reader.read<std::vector<Probe>>())};
     case Question::grams:
       return rows.grams(reader.read<std::vector<GramRequest>>());
-    default:
-      return {rows.factor(reader.read<Index>())};
+    case Question::group_grams: {
+      const auto subset = reader.read<Index>();
+      return {rows.group_grams(subset, reader.read<Groups>())};
+    }
+    default: {
+      const auto subset = reader.read<Index>();
+      const auto columns = reader.read<Indices>();
+      return {rows.factor(subset, columns, reader.read<Range>())};
+    }
   }
 }
 
@@ -36,9 +43,12 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
 RemoteRows::RemoteRows(Transport transport, Index rows, Index features, Index targets, bool shifted)
     : transport_(std::move(transport)), stored_(volume(rows, features)) {
   shifts_ = {Vec::Zero(features), Vec::Zero(targets)};
-  if (shifted) {
-    const Message proposal = transport_(Writer()(Question::shifts).message, true);
-    if (!proposal.empty()) Reader{proposal}(shifts_);
+  const Message first = transport_(Writer()(Question::shifts).message, true);
+  if (!first.empty()) {
+    Reader reader(first);
+    const auto proposal = reader.read<Shifts>();
+    if (shifted) shifts_ = proposal;
+    precision_ = std::make_shared<const Vec>(reader.read<Vec>());
   }
   base_shifts_ = shifts_;
 }
@@ -75,7 +85,19 @@ std::vector<Mat> RemoteRows::grams(const std::vector<GramRequest>& requests) {
   return ask(Question::grams, requests);
 }
 
-Mat RemoteRows::factor(Index subset) { return std::move(ask(Question::factor, subset)[0]); }
+Vec RemoteRows::group_grams(Index subset, const Groups& groups) {
+  return ask(Question::group_grams, subset, groups)[0];
+}
+
+Mat RemoteRows::factor(Index subset, const Indices& columns, Range targets) {
+  return std::move(ask(Question::factor, subset, columns, targets)[0]);
+}
+
+std::unique_ptr<RowSums> RemoteRows::shifted(Shifts shifts) const {
+  auto copy = std::make_unique<RemoteRows>(*this);
+  copy->base_shifts_ = copy->shifts_ = std::move(shifts);
+  return copy;
+}
 
 std::unique_ptr<RowSums> RemoteRows::linearized(const Linearization& at) {
   auto linear = std::make_unique<RemoteRows>(*this);
@@ -89,7 +111,7 @@ Message answer(LocalRows& chunk, Span question) {
   const auto kind = reader.read<Question>();
   if (kind == Question::shifts) {
     Shifts shifts = chunk.propose_shifts();
-    return shifts.x.size() > 0 ? Writer()(shifts).message : Message();
+    return shifts.x.size() > 0 ? Writer()(shifts, chunk.column_precision()).message : Message();
   }
   chunk.set_shifts(reader.read<Shifts>());
   const auto at = reader.read<Linearization>();

@@ -19,7 +19,9 @@ class RemoteRows final : public RowSums {
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
-  Mat factor(Index subset) override;
+  Vec group_grams(Index subset, const Groups& groups) override;
+  Mat factor(Index subset, const Indices& columns, Range targets) override;
+  std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
 
  private:

@@ -7,7 +7,8 @@
 #include <memory>
 
 #include "bestlin/options.hpp"
-#include "linalg/types.hpp"
+#include "linalg/groups.hpp"
+#include "runtime/parallel.hpp"
 
 namespace bestlin {
 
@@ -61,7 +62,14 @@ class RowSums {
   Index features() const { return shifts_.x.size(); }
   Index targets() const { return shifts_.y.size(); }
   const Shifts& shifts() const { return shifts_; }
+  // The relative rounding error that a column's type has left in it, if that is coarser than a double's.
+  double precision(Index column) const {
+    return precision_ && precision_->size() > 0 ? (*precision_)[column] : 0.0;
+  }
   virtual double stored() const = 0;  // The number of entries that X holds.
+
+  // How many numbers a batch of answers may hold: 32 MB, or a quarter of a large X.
+  Index room() const { return static_cast<Index>(std::clamp(stored() / 4, 4e6, 1.28e8)); }
 
   virtual std::vector<Moments> moments(const Indices& subsets) = 0;
 
@@ -73,8 +81,18 @@ class RowSums {
 
   virtual std::vector<Mat> grams(const std::vector<GramRequest>& requests) = 0;
 
-  // A matrix of few rows with the same Gram matrix as √w [1, d, y − shift].
-  virtual Mat factor(Index subset) = 0;
+  // Σ d dᵀ within each group of columns, packed.
+  virtual Vec group_grams(Index subset, const Groups& groups) = 0;
+
+  // A matrix of few rows with the same Gram matrix as √w [1, d[columns], y[targets] − shift].
+  virtual Mat factor(Index subset, const Indices& columns, Range targets) = 0;
+
+  // The same rows under other shifts.
+  virtual std::unique_ptr<RowSums> shifted(Shifts shifts) const = 0;
+
+  // Fewer rows that give these subsets the same sums, or null if little would be saved. The subsets are then
+  // numbered from 1, in this order.
+  virtual std::unique_ptr<RowSums> condensed(const Indices& /*subsets*/) const { return nullptr; }
 
   // Its subset 0 is the probes' subset.
   virtual std::unique_ptr<RowSums> linearized(const Linearization& at) = 0;
@@ -89,6 +107,7 @@ class RowSums {
   }
 
   Shifts shifts_;
+  std::shared_ptr<const Vec> precision_;
 
  private:
   struct Tally {

@@ -20,6 +20,10 @@ void visit_fields(Stream& stream, T& value) {
     stream(value.subset, value.target, value.columns, value.values, value.offset, value.activation);
   } else if constexpr (std::is_same_v<Plain, GramRequest>) {
     stream(value.subset, value.columns, value.fresh);
+  } else if constexpr (std::is_same_v<Plain, Groups>) {
+    stream(value.members, value.starts, value.block_starts);
+  } else if constexpr (std::is_same_v<Plain, Range>) {
+    stream(value.begin, value.end);
   } else if constexpr (std::is_same_v<Plain, Linearization>) {
     stream(value.probes, value.damping);
   } else {

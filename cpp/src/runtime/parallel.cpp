@@ -1,11 +1,11 @@
 #include "runtime/parallel.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <exception>
 #include <thread>
 #include <utility>
+
+#include "runtime/fork.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -27,10 +27,6 @@ thread_local Session* session = nullptr;
 thread_local bool in_region = false;
 thread_local bool is_worker = false;
 
-// libgomp's threads do not survive a fork, and a parallel region in the child would wait for them.
-std::atomic<bool> forked{false};
-[[maybe_unused]] const int fork_guard = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
 // Where other programs hold the cores, each region waits a time slice for its threads. After such a wait,
 // small loops stay on the calling thread for a while. That changes no result.
 thread_local Clock::time_point crowded_until;
@@ -39,7 +35,7 @@ bool repays_threads(double work) { return work >= 1e8 || (work >= 4e5 && Clock::
 
 int thread_count([[maybe_unused]] int requested) {
 #ifdef _OPENMP
-  if (forked) return 1;
+  if (threads_may_be_lost()) return 1;
   return requested > 0 ? std::min(requested, 4 * omp_get_num_procs()) : omp_get_max_threads();
 #else
   return 1;

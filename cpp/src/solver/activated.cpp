@@ -13,15 +13,10 @@ constexpr double kMostDamping = 1e5;
 
 // Whether every point of the first candidate's set lies in the second's, because only k has grown.
 bool is_smaller(const Candidate& first, const Candidate& second) {
-  if (first.ridge != second.ridge) return false;
-  if (const auto *a = as<Sparse>(first.constraint), *b = as<Sparse>(second.constraint);
-      a != nullptr && b != nullptr) {
-    return a->k() < b->k() && a->positive() == b->positive() &&
-           a->dictionary().values == b->dictionary().values;
-  }
-  const auto* a = as<GroupSparse>(first.constraint);
-  const auto* b = as<GroupSparse>(second.constraint);
-  return a != nullptr && b != nullptr && a->k() < b->k() && a->groups() == b->groups();
+  const Traits a = traits_of(first.constraint);
+  const Traits b = traits_of(second.constraint);
+  return first.ridge == second.ridge && a.size_kind == Size::count && a.size < b.size &&
+         is_same_family(first.constraint, a, second.constraint, b);
 }
 
 Fit descend(const Objective& objective, const Candidate& candidate, Fit fit, Index first_target,
@@ -46,7 +41,7 @@ Fit descend(const Objective& objective, const Candidate& candidate, Fit fit, Ind
     const auto linear = objective.rows().linearized(
         {fit.model.probes(objective.subset(), first_target, options.activation), damping});
     Fit trial = std::move(
-        solve_linear(Objective::of(*linear, {0}, options, &objective), {candidate}, inner, &fit)[0][0]);
+        solve_linear(Objective::of(*linear, {0}, options, &objective)[0], {candidate}, inner, &fit)[0]);
     const double trial_value = evaluate(trial);
     // Heavy damping shortens the step, and with it the change that a step can show.
     converged = std::abs(value - trial_value) * (1 + damping) <= settings.tol * std::max(value, negligible);
@@ -73,7 +68,7 @@ Fit descend(const Objective& objective, const Candidate& candidate, Fit fit, Ind
 
 Fit fit_activation(const Objective& objective, const Candidate& candidate, const Fit& linear,
                    const Options& options, Settings settings) {
-  if (settings.effort == Effort::greedy) {
+  if (settings.effort == Effort::fold) {
     // Forward selection takes no warm start. Ranking sparse candidates does not need all the digits.
     settings.effort = Effort::fast;
     if (!candidate.constraint.get().convex()) settings.tol = std::max(settings.tol, 1e-4);
@@ -92,7 +87,7 @@ void fit_activations(const Objective& objective, const std::vector<Candidate>& c
   Indices below(candidates.size());  // How many sets lie inside each, which puts the small ones first.
   for (Index c = 0; c < count(candidates); ++c) {
     fits[c] = fit_activation(objective, candidates[c], fits[c], options, settings);
-    if (settings.effort == Effort::greedy) continue;
+    if (settings.effort == Effort::fold) continue;
     for (const Candidate& other : candidates) below[c] += is_smaller(other, candidates[c]) ? 1 : 0;
   }
   // Stationary points differ with their starts. Where a smaller model did better, go on from that.

@@ -5,7 +5,7 @@
 #include "linalg/products.hpp"
 #include "objective/activation.hpp"
 #include "objective/local_rows.hpp"
-#include "objective/objective.hpp"
+#include "objective/moments.hpp"
 #include "runtime/random.hpp"
 #include "runtime/require.hpp"
 
@@ -28,11 +28,11 @@ class Iteration {
   Iteration(RowSums& rows, const Constraint& constraint, const PgdOptions& options)
       : rows_(rows),
         options_(options),
-        dictionary_(dictionary_of(constraint)),
+        traits_(traits_of(constraint)),
+        dictionary_(traits_.method == Method::dictionary ? traits_.directions : nullptr),
         constraint_(&constraint),
         random_(options.seed) {
-    if (dictionary_ != nullptr)
-      constraint_ = &on_atoms_.emplace(as<Sparse>(constraint)->k(), as<Sparse>(constraint)->positive());
+    if (dictionary_ != nullptr) constraint_ = &on_atoms_.emplace(traits_.count(), traits_.positive);
     const Index size = dictionary_ != nullptr ? dictionary_->columns : rows.features();
     here_.weights = Mat::Zero(size, rows.targets());
     here_.intercept = Vec::Zero(rows.targets());
@@ -110,8 +110,8 @@ class Iteration {
         // A batch adds the curvature of its own rows to that of the whole.
         if (options_.batch_size > 0) {
           // Sparse iterates move in few columns at once, and meet only those columns' share.
-          const auto* sparse = as<Sparse>(*constraint_);
-          if (sparse != nullptr) keep_largest(diagonal, 3 * std::min(sparse->k(), diagonal.size()));
+          if (traits_.method == Method::subset || dictionary_ != nullptr)
+            keep_largest(diagonal, 3 * std::min(traits_.count(), diagonal.size()));
           curvature = largest_curvature() + 2 * (diagonal.sum() + ones) /
                                                 std::min(volume(options_.batch_size), moments.y(targets, 1));
         }
@@ -229,6 +229,7 @@ class Iteration {
 
   RowSums& rows_;
   const PgdOptions& options_;
+  Traits traits_;
   const ColumnMatrix* dictionary_;
   std::optional<Sparse> on_atoms_;
   const Constraint* constraint_;

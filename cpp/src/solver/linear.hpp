@@ -1,37 +1,21 @@
-// Sends each candidate to the solver that suits it.
+// Least squares: sends each family of candidates to the solver that suits it.
 #pragma once
 
-#include "bestlin/selection.hpp"
-#include "objective/objective.hpp"
-#include "solver/task.hpp"
+#include "solver/families.hpp"
+#include "solver/fit.hpp"
 
 namespace bestlin {
 
-// A model in the data's units, with what is known of it.
-struct Fit {
-  Model model;
-  Mat atoms;
-  Status status = Status::optimal;
-  double rss = 0;
-  bool rss_is_rough = false;  // Whether it is a difference of much larger numbers.
-  double penalty = 0;         // The ridge term, on the scale of the RSS.
-  std::optional<double> gap;
-  std::optional<Index> rank;
-  Vec variance_factors;
-  Index iterations = 0;
-};
+// Takes the fit of one candidate for some targets of one objective. Fits are handed on as they are made, so
+// that many folds and targets are never all in memory at once.
+using Sink = std::function<void(Index objective, Index candidate, Range targets, Fit fit)>;
 
-// For each objective, a fit for each candidate. `start` warms up a lone candidate.
-std::vector<std::vector<Fit>> solve_linear(const std::vector<Objective>& objectives,
-                                           const std::vector<Candidate>& candidates, const Settings& settings,
-                                           const Fit* start = nullptr);
+// `start` warms up a lone candidate.
+void solve_linear(const std::vector<Objective>& objectives, const std::vector<Candidate>& candidates,
+                  const Settings& settings, const Sink& sink, const Fit* start = nullptr);
 
-// The fits of consecutive targets, as one.
-Fit join_targets(std::vector<Fit> parts);
-
-// One target's share of a fit, as far as the model goes.
-Fit model_of_target(const Fit& fit, Index target);
-
-double ridge_penalty(const Objective& objective, const Model& model, double ridge);
+// The same for one objective, with each candidate's targets joined.
+std::vector<Fit> solve_linear(const Objective& objective, const std::vector<Candidate>& candidates,
+                              const Settings& settings, const Fit* start = nullptr);
 
 }  // namespace bestlin

@@ -20,7 +20,7 @@ void extend_sets(const Searchers& searchers) {
 // Asks all the probes, as many in one pass as memory allows, and hands each searcher its answers.
 void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>> wanted) {
   RowSums& rows = searchers[0]->set().objective().rows();
-  const Index batch_size = std::clamp<Index>((Index{1} << 24) / rows.features(), 16, 1024);
+  const Index batch_size = std::clamp<Index>(rows.room() / rows.features(), 2, 1024);
   std::vector<Probe> probes;
   Indices starts{0};
   for (auto& some : wanted) {
@@ -54,6 +54,14 @@ void Searcher::add_gradient_probes(const Solution& solution, std::vector<Probe>&
 }
 
 void run_in_lockstep(Searchers searchers) {
+  if (searchers.empty()) return;
+  // An objective that needed shifts of its own cannot share passes.
+  const RowSums* rows = &searchers[0]->set().objective().rows();
+  const auto apart = std::stable_partition(searchers.begin(), searchers.end(), [&](const auto& searcher) {
+    return &searcher->set().objective().rows() == rows;
+  });
+  run_in_lockstep({std::make_move_iterator(apart), std::make_move_iterator(searchers.end())});
+  searchers.erase(apart, searchers.end());
   while (!searchers.empty()) {
     extend_sets(searchers);
     std::vector<std::vector<Probe>> wanted(searchers.size());

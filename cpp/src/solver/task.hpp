@@ -3,14 +3,14 @@
 
 #include <optional>
 
-#include "bestlin/constraints.hpp"
 #include "bestlin/result.hpp"
-#include "linalg/types.hpp"
+#include "constraints/traits.hpp"
+#include "objective/rounding.hpp"
 
 namespace bestlin {
 
 // Search, with the cheaper level that cross-validation uses inside its folds.
-enum class Effort { greedy, fast, automatic, deep };
+enum class Effort { fold, fast, automatic, deep };
 
 struct Settings {
   Effort effort = Effort::automatic;
@@ -28,6 +28,7 @@ struct Solution {
   Mat atoms;
   double value = kInfinity;  // The RSS plus the ridge term: twice the loss.
   Status status = Status::stopped;
+  bool needs_rows = false;    // Whether the Gram matrix was too coarse to back the status.
   std::optional<double> gap;  // In units of the loss.
   std::optional<Index> rank;
   Vec variance_factors;  // The diagonal of ([X 1]ᵀ W [X 1])⁻¹, for least squares of full rank.
@@ -37,6 +38,7 @@ struct Solution {
 // The solution comes in as a warm start, which may be empty.
 struct Task {
   const Constraint* constraint;
+  const Traits* traits;
   double ridge;
   Solution solution;
 };
@@ -47,7 +49,8 @@ struct Quadratic {
   Mat correlation;
   Vec shrinkage;
   double total = 0;
-  double null_rss = 0;  // The scale of the rounding errors, and of the tolerances.
+  Rounding rounding;
+  Vec blur;  // For each column, the error in its variance: the Gram matrix's, and its own.
 };
 
 }  // namespace bestlin

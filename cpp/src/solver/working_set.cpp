@@ -1,5 +1,7 @@
 #include "solver/working_set.hpp"
 
+#include <map>
+
 #include "linalg/ranking.hpp"
 #include "runtime/require.hpp"
 
@@ -13,14 +15,18 @@ constexpr Index kLargestSet = 20'000;  // A Gram matrix of 3.2 GB.
 WorkingSet::WorkingSet(const Objective& objective, Range targets)
     : objective_(&objective), targets_(targets) {
   quadratic_.correlation.resize(0, targets.size());
-  quadratic_.total = objective.total().segment(targets.begin, targets.size()).sum();
-  quadratic_.null_rss = objective.null_rss().segment(targets.begin, targets.size()).sum();
+  quadratic_.total = objective.total(targets);
+  quadratic_.rounding = objective.rounding(targets);
 }
 
 Indices WorkingSet::positions_of(const Indices& columns) const {
   Indices positions;
   for (const Index column : columns) positions.push_back(positions_.at(column));
   return positions;
+}
+
+Vec WorkingSet::blur_of(const Indices& columns) const {
+  return objective_->errors(columns).array().square() + quadratic_.rounding.gram;
 }
 
 void WorkingSet::add(const Indices& columns) {
@@ -55,7 +61,7 @@ Index WorkingSet::add_best_groups(Vec scores, const Indices& groups, Index quota
 
 void WorkingSet::extend(Mat block) {
   const Index old = quadratic_.gram.rows();
-  objective_->standardise_gram(pending(), block);
+  objective_->standardise_gram(columns_, block);
   if (old == 0) {
     quadratic_.gram = std::move(block);
   } else {
@@ -72,21 +78,25 @@ void WorkingSet::extend(Mat block) {
   quadratic_.correlation =
       pick_rows(objective_->correlation().middleCols(targets_.begin, targets_.size()), columns_);
   quadratic_.shrinkage = objective_->shrinkages(columns_);
+  quadratic_.blur = blur_of(columns_);
 }
 
 void extend_all(const std::vector<WorkingSet*>& sets) {
-  std::vector<WorkingSet*> growing;
-  std::vector<GramRequest> requests;
-  double work = 0;
+  std::map<RowSums*, std::vector<WorkingSet*>> by_rows;
   for (WorkingSet* set : sets) {
-    if (!set->has_pending()) continue;
-    growing.push_back(set);
-    requests.push_back(set->pending());
-    work += volume(16, set->size(), set->size());
+    if (set->has_pending()) by_rows[&set->objective().rows()].push_back(set);
   }
-  if (growing.empty()) return;
-  std::vector<Mat> blocks = growing[0]->objective().rows().grams(requests);
-  parallel_for(count(growing), work, [&](Index i) { growing[i]->extend(std::move(blocks[i])); });
+  for (const auto& entry : by_rows) {
+    const std::vector<WorkingSet*>& growing = entry.second;
+    std::vector<GramRequest> requests;
+    double work = 0;
+    for (const WorkingSet* set : growing) {
+      requests.push_back(set->pending());
+      work += volume(16, set->size(), set->size());
+    }
+    std::vector<Mat> blocks = entry.first->grams(requests);
+    parallel_for(count(growing), work, [&](Index i) { growing[i]->extend(std::move(blocks[i])); });
+  }
 }
 
 }  // namespace bestlin

@@ -21,6 +21,7 @@ class WorkingSet {
   bool is_whole() const { return size() + count(objective_->kept()) == objective_->features(); }
   bool contains(Index column) const { return positions_.count(column) > 0; }
   Indices positions_of(const Indices& columns) const;
+  Vec blur_of(const Indices& columns) const;  // As in quadratic(), for any columns.
 
   // New columns count as members at once, but reach quadratic() only through extend().
   void add(const Indices& columns);

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bestlin._model import BestLinearModel
-from bestlin._pgd import pgd
+from bestlin._estimators.regression import BestLinearModel
+from bestlin._studies.pgd import pgd
 
 from ._constraint_size import phase_transition, wrong_size
 from ._iteration import geometric_convergence, intercept, one_step_inequality

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from bestlin._base import FittedLinearModel
 from bestlin._constraints import Box, LowRank, NuclearBall, Projection, Sparse
+from bestlin._estimators.base import LinearEstimator
 from bestlin.theory import statistical_dimension
 from bestlin.theory._validation import vector
 
@@ -43,7 +43,7 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
         - "column_tails", "residual_tails": the mean kurtosis of the columns; that of the residuals.
         - "rows": n over the statistical dimension at the fitted model, the intercept included.
     """
-    if not isinstance(model, FittedLinearModel):
+    if not isinstance(model, LinearEstimator):
         raise ValueError(
             f"model must be a BestLinearModel or a BestLinearModelCV, got {type(model).__name__}. For a "
             "pipeline, pass its last step and the transformed X."
@@ -80,7 +80,7 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
     )
 
 
-def _dimension(model: FittedLinearModel) -> float:
+def _dimension(model: LinearEstimator) -> float:
     """The statistical dimension at the fitted point, or its upper bound p where there is no formula."""
     constraint, kept = model._fit["constraint"], model._fit["keep"]
     point = np.ravel(model.coef_).copy()

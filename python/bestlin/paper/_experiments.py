@@ -8,7 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from bestlin._constraints import Sparse
-from bestlin._pgd import pgd
+from bestlin._studies.pgd import pgd
 from bestlin.datasets import make_single_index
 from bestlin.theory._validation import count
 

@@ -20,8 +20,8 @@ from bestlin._constraints import (
     Simplex,
     Sparse,
     Subspace,
-    group_numbers,
 )
+from bestlin._constraints.arguments import group_numbers
 
 from ._quantity import Quantity
 from ._validation import between, count, finite_array, non_negative

@@ -12,8 +12,7 @@ struct Point {
 
 }  // namespace
 
-bool accelerated_gradient(const Smooth& loss, const Constraint& constraint, Mat& beta, Budget& budget,
-                          Index steps) {
+bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps) {
   // Steps are Euclidean in the constraint's units, where a column's curvature is its scale squared.
   const Vec metric = (loss.scale / loss.scale.maxCoeff()).cwiseAbs2();
   const Vec diagonal = metric.cwiseProduct((loss.extra.array() + 1).matrix());
@@ -28,11 +27,13 @@ bool accelerated_gradient(const Smooth& loss, const Constraint& constraint, Mat&
   double momentum = 1;
   bool converged = false;
   bool has_gap = false;
+  double left = 0;
   for (Index step = 0; step < steps; ++step) {
     if (step % kStepsPerGap == 0) {
-      const std::optional<double> gap = loss.gap(constraint, here.beta, here.descent);
+      const std::optional<double> gap = region.gap(here.beta, here.descent);
       has_gap = gap.has_value();
-      converged = has_gap && *gap <= budget.gap;
+      left = loss.left(here.beta, here.descent);
+      converged = has_gap && *gap <= budget.tol * left / 4;
     }
     if (converged || !budget.spend()) break;
 
@@ -40,7 +41,7 @@ bool accelerated_gradient(const Smooth& loss, const Constraint& constraint, Mat&
     Mat move;
     const double noise = loss.noise(ahead.beta);
     for (curvature *= 0.95;; curvature = std::min(2 * curvature, most_curvature)) {
-      next.beta = loss.project(constraint, ahead.beta + (metric / curvature).asDiagonal() * ahead.descent);
+      next.beta = region.project(ahead.beta + (metric / curvature).asDiagonal() * ahead.descent);
       next.descent = loss.descent(next.beta);
       move = next.beta - ahead.beta;
       const double along = move.cwiseProduct(ahead.descent - next.descent).sum();
@@ -53,8 +54,14 @@ bool accelerated_gradient(const Smooth& loss, const Constraint& constraint, Mat&
     // The step must be short, and so must the gradient it implies for each unit-norm column: a short step
     // alone may only mean that some column is on a small scale.
     const double implied = curvature * (move.array().colwise() / metric.array()).abs().maxCoeff();
-    converged = !has_gap && squared_length(move) <= std::pow(budget.step, 2) * squared_length(next.beta) &&
-                implied <= std::sqrt(budget.step * loss.null_rss) + noise;
+    const double enough =
+        has_gap ? 0.0
+        : region.is_convex()
+            ? budget.tol * left / (4 * (next.beta.lpNorm<1>() + 1000 * std::sqrt(left)) + 1e-300)
+            : std::sqrt(budget.tol * left);
+    converged =
+        squared_length(move) <= std::pow(std::max(budget.tol, 1e-14), 2) * squared_length(next.beta) &&
+        implied <= enough + noise / 2 && !(has_gap && move.isZero(0) && !loss.is_anchored());
 
     const Mat advance = next.beta - here.beta;
     const bool rose = advance.cwiseProduct(here.descent + next.descent).sum() < -noise * advance.norm();

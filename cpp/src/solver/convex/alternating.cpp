@@ -41,8 +41,8 @@ class Anderson {
 
 class Splitting {
  public:
-  Splitting(const Smooth& loss, const Constraint& constraint, const Mat& beta)
-      : loss_(loss), constraint_(constraint), to_units_(loss.scale.cwiseInverse()), anderson_(beta.size()) {
+  Splitting(const Smooth& loss, const Region& region, const Mat& beta)
+      : loss_(loss), region_(region), to_units_(loss.scale.cwiseInverse()), anderson_(beta.size()) {
     // The multiplier of a ball is the natural stiffness: the gradient over the point.
     const Mat descent = loss.descent(beta);
     const double guess = (loss.scale.asDiagonal() * descent).norm() / (to_units_.asDiagonal() * beta).norm();
@@ -51,8 +51,8 @@ class Splitting {
 
   // Returns a feasible point.
   const Mat& step() {
-    feasible_ = loss_.project(constraint_, state_);
-    free_ = inverse_times(loss_.correlation + weights_.asDiagonal() * (2 * feasible_ - state_));
+    feasible_ = region_.project(state_);
+    free_ = factor_.solve_spread(loss_.correlation + weights_.asDiagonal() * (2 * feasible_ - state_));
     const Mat image = state_ + free_ - feasible_;
     const Mat residual = to_units_.asDiagonal() * (free_ - feasible_);
     pull_ = weights_.asDiagonal() * (state_ - feasible_);
@@ -92,12 +92,8 @@ class Splitting {
     extrapolated_ = false;
   }
 
-  Mat inverse_times(const Mat& right) const {
-    return spread_rows(factor_.solve(pick_rows(right, factor_.members())), factor_.members(), loss_.size());
-  }
-
   const Smooth& loss_;
-  const Constraint& constraint_;
+  const Region& region_;
   Vec to_units_;
   double stiffness_ = 0;
   Vec weights_;
@@ -116,9 +112,8 @@ class Splitting {
 
 }  // namespace
 
-bool alternate_directions(const Smooth& loss, const Constraint& constraint, Mat& beta, Budget& budget,
-                          Index steps) {
-  Splitting splitting(loss, constraint, beta);
+bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps) {
+  Splitting splitting(loss, region, beta);
   double best = loss.value(beta, loss.descent(beta));
   Mat previous = beta;
   Index next_tuning = 2 * kStepsPerCheck;
@@ -126,15 +121,16 @@ bool alternate_directions(const Smooth& loss, const Constraint& constraint, Mat&
     const Mat point = splitting.step();
     if (step % kStepsPerCheck != 0) continue;
     const Mat descent = loss.descent(point);
-    const std::optional<double> gap = loss.gap(constraint, point, descent);
+    const bool is_solved = region.is_solved(point, descent, budget.tol);
     const double value = loss.value(point, descent);
-    if (value < best || (gap && *gap <= budget.gap)) {
+    if (value < best || is_solved) {
       best = value;
       beta = point;
     }
-    if (gap && *gap <= budget.gap) return true;
-    // Without a gap, the gradient method that follows has the last word.
-    if (!gap && (point - previous).norm() <= 0.01 * budget.step * point.norm()) break;
+    if (is_solved) return true;
+    // Once it stands still, the gradient method that follows has the last word.
+    const double still = region.gap(point, descent) ? kEpsilon : 1e-4 * std::max(budget.tol, 1e-10);
+    if ((point - previous).norm() <= still * point.norm()) break;
     previous = point;
     if (step >= next_tuning) {
       splitting.retune();

@@ -1,4 +1,6 @@
 // The working-set method for convex sets: solve on the set, then add the columns that the duality gap blames.
+#include <utility>
+
 #include "constraints/shared.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"
@@ -10,27 +12,13 @@ constexpr Index kFirstColumns = 128;
 constexpr Index kCrowdedAtOnce = 2;
 constexpr double kRoughTolerance = 1e-4;  // Enough while the working set is still far from complete.
 
-double size_of(const Constraint& constraint) {
-  if (const auto* ball = as<NormBall>(constraint)) return ball->radius();
-  const auto* simplex = as<Simplex>(constraint);
-  return simplex != nullptr ? simplex->total() : 0.0;
-}
-
-std::vector<Task*> sorted_by_size(std::vector<Task*> tasks) {
-  std::stable_sort(tasks.begin(), tasks.end(), [](const Task* a, const Task* b) {
-    return std::make_pair(a->ridge, size_of(*a->constraint)) <
-           std::make_pair(b->ridge, size_of(*b->constraint));
-  });
-  return tasks;
-}
-
 class FaceSearch final : public Searcher {
  public:
   FaceSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
-      : Searcher(objective, targets, sorted_by_size(std::move(tasks)), settings),
+      : Searcher(objective, targets, std::move(tasks), settings),
         states_(tasks_.size()),
         scale_(objective.scales(sequence(0, objective.features()))) {
-    if (const auto* grouped = as<GroupBall>(*tasks_[0]->constraint)) groups_ = &grouped->groups();
+    groups_ = tasks_[0]->traits->groups;
     if (objective.features() <= 2 * kFirstColumns) {
       set_.add(objective.free_columns());
       return;
@@ -42,7 +30,7 @@ class FaceSearch final : public Searcher {
       offer(group_norms(spread_rows(start.beta, start.columns, objective.features()), *groups_),
             objective.features(), 0);
     }
-    offer(pulls(*tasks_[0]->constraint, correlation()), kFirstColumns, -kInfinity);
+    offer(pulls(*tasks_[0]->traits, correlation()), kFirstColumns, -kInfinity);
   }
 
   std::vector<Probe> solve() override {
@@ -54,13 +42,14 @@ class FaceSearch final : public Searcher {
       if (states_[i].done) continue;
       Task& task = *tasks_[i];
       const Smooth loss(set_, set_.targets(), task.ridge);
-      Budget budget = budget_for(loss, settings_);
+      Budget budget(settings_);
       budget.limit -= task.solution.iterations;
       states_[i].rough &= !set_.is_whole();
-      budget.gap = states_[i].rough ? std::max(budget.gap, kRoughTolerance * loss.null_rss) : budget.gap / 2;
-      const Solution& start = !states_[i].started && i > 0 ? tasks_[i - 1]->solution : task.solution;
-      minimise(loss, *restrict_to(*task.constraint, set_.columns()), loss.start_of(start), budget,
-               task.solution);
+      if (states_[i].rough) budget.tol = std::max(budget.tol, kRoughTolerance);
+      const bool follows = !states_[i].started && i > 0 && tasks_[i - 1]->ridge == task.ridge;
+      if (task.ridge != std::exchange(face_ridge_, task.ridge)) face_ = {};
+      minimise(loss, *task.constraint, loss.start_of(follows ? tasks_[i - 1]->solution : task.solution),
+               budget, task.solution, &face_);
       states_[i].started = true;
       states_[i].done = set_.is_whole();
       if (states_[i].done) continue;
@@ -92,15 +81,14 @@ class FaceSearch final : public Searcher {
   };
 
   // What a unit of the constraint's budget would gain on each column, or group. For a box, any gain at all.
-  Vec pulls(const Constraint& constraint, const Mat& descent) const {
+  Vec pulls(const Traits& traits, const Mat& descent) const {
     if (groups_ != nullptr) return group_norms(scale_.asDiagonal() * descent, *groups_);
-    if (const auto* box = as<Box>(constraint)) {
-      return Vec::NullaryExpr(descent.rows(), [&](Index j) {
-        return (descent(j) > 0 ? box->upper(j) : box->lower(j)) != 0 ? std::abs(descent(j)) : 0.0;
-      });
-    }
-    const Vec signed_pulls = scale_.cwiseProduct(descent.col(0));
-    return as<Simplex>(constraint) != nullptr ? signed_pulls : signed_pulls.cwiseAbs();
+    const Faces& faces = *traits.faces;
+    return Vec::NullaryExpr(descent.rows(), [&](Index j) {
+      const double pull = std::max(faces.upper[j] > 0 ? descent(j) : -kInfinity,
+                                   faces.lower[j] < 0 ? -descent(j) : -kInfinity);
+      return faces.budget == Faces::Budget::none ? std::max(pull, 0.0) : pull * scale_[j] / faces.weights[j];
+    });
   }
 
   Index offer(Vec scores, Index columns, double floor) {
@@ -110,33 +98,36 @@ class FaceSearch final : public Searcher {
   }
 
   void judge(Task& task, State& state) {
-    const Constraint& constraint = *task.constraint;
+    const Traits& traits = *task.traits;
     Solution& solution = task.solution;
-    const double null_rss = set_.quadratic().null_rss;
+    const Rounding& rounding = set_.quadratic().rounding;
+    const double noise = 2 * rounding.correlation(solution.beta);
     for (Index i = 0; i < count(solution.columns); ++i) {
       const Index j = solution.columns[i];
       descent_.row(j) -= task.ridge * set_.objective().shrinkage(j) * solution.beta.row(i);
     }
-    Vec scores = pulls(constraint, denoised(constraint, descent_, gradient_noise(null_rss, solution.beta)));
+    Vec scores = pulls(traits, denoised(traits, descent_, noise));
     for (const Index j : set_.objective().kept()) {
       if (groups_ == nullptr) scores[j] = -kInfinity;
     }
     // The gap on all columns exceeds the gap on the set by what the best outside column offers over the best
     // inside.
-    const bool is_box = as<Box>(constraint) != nullptr;
+    const bool is_box = traits.size_kind == Size::none;
     const Indices inside = groups_ != nullptr ? pick(*groups_, solved_columns_) : solved_columns_;
-    const double level = is_box || inside.empty() ? 0.0 : pick_rows(scores, inside).maxCoeff();
+    double level = is_box || inside.empty() ? 0.0 : pick_rows(scores, inside).maxCoeff();
+    if (traits.size_kind == Size::radius) level = std::max(level, 0.0);
     for (const Index place : inside) scores[place] = -kInfinity;
     const double excess = std::max(scores.maxCoeff() - level, 0.0);
-    const double loss = std::max(solution.value, 0.0) / 2;
-    const double outside = excess == 0 ? 0.0 : is_box ? loss : size_of(constraint) * excess;
+    const double loss = (std::max(solution.value, 0.0) + rounding.value(solution.beta)) / 2;
+    const double outside = is_box ? loss : traits.size * (excess + 2 * noise * scale_.maxCoeff());
     solution.gap = std::min(solution.gap.value_or(loss) + outside, loss);
 
-    const bool met = *solution.gap <= settings_.tol * null_rss / 2 ||
-                     (excess == 0 && !state.rough && solution.status == Status::optimal);
-    const bool spent = settings_.max_iter > 0 && solution.iterations >= settings_.max_iter;
-    state.done = met || spent || (excess == 0 && !state.rough);
-    solution.status = met ? Status::optimal : Status::stopped;
+    solution.needs_rows =
+        !(*solution.gap <= settings_.tol * (solution.value - rounding.value(solution.beta)) / 2);
+    const bool is_complete = excess == 0 && !state.rough;
+    state.done = !solution.needs_rows || is_complete || solution.iterations >= Budget(settings_).limit;
+    if (!is_complete || !solution.needs_rows)
+      solution.status = solution.needs_rows ? Status::stopped : Status::optimal;
     if (state.done) return;
     // Columns just under the level will often cross it after the next solve.
     const Index added = set_.size() - count(solved_columns_);  // For the tasks before.
@@ -154,18 +145,11 @@ class FaceSearch final : public Searcher {
   Indices asking_;
   Indices solved_columns_;
   Mat descent_;
+  Cholesky face_;  // Of the last solution. The next has nearly the same nonzeros.
+  double face_ridge_ = 0;
 };
 
 }  // namespace
-
-bool has_sparse_solutions(const Constraint& constraint, Index features) {
-  const auto* box = as<Box>(constraint);
-  if (box == nullptr) return is_polytope(constraint) || as<GroupBall>(constraint) != nullptr;
-  for (Index j = 0; j < features; ++j) {
-    if (box->lower(j) != 0 && box->upper(j) != 0) return false;
-  }
-  return true;
-}
 
 std::unique_ptr<Searcher> make_face_search(const Objective& objective, Range targets,
                                            std::vector<Task*> tasks, const Settings& settings) {

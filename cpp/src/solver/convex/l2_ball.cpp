@@ -1,5 +1,4 @@
 // Least squares on an ℓ2 ball is ridge regression at the multiplier that makes the norm the radius.
-#include "constraints/shared.hpp"
 #include "linalg/products.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"
@@ -58,9 +57,13 @@ class Lanczos {
       const Vec direction = weights_ / norm;
       multiplier += multiplier_step(norm, direction.dot(shifted_solve(multiplier, direction)), radius);
     }
+    explained_ = size() > 0 ? off_diagonal_[0] * weights_[0] + multiplier * weights_.squaredNorm() : 0.0;
     const double residual = off_diagonal_.back() * (size() > 0 ? std::abs(weights_[size() - 1]) : 1.0);
     return residual > 1e-15 * off_diagonal_[0] ? 2 * radius * residual : 0.0;
   }
+
+  // The value at the last solution.
+  double left() const { return std::max(std::pow(loss_.rounding.length, 2) - explained_, 0.0); }
 
   Mat beta() const {
     return size() > 0 ? Mat(scale_.cwiseProduct(times(basis_.leftCols(size()), weights_)))
@@ -91,35 +94,32 @@ class Lanczos {
   std::vector<double> off_diagonal_;  // The first is the length of the right side.
   double largest_ = 0;
   double pivot_ = 0;
+  double explained_ = 0;
   Vec weights_;
 };
 
 // Krylov spaces lose columns on a much smaller scale than the others; a Cholesky factor does not.
-Mat solve_by_factoring(const Smooth& loss, const L2Ball& ball, Budget& budget) {
+Mat solve_by_factoring(const Smooth& loss, const Region& ball, Budget& budget) {
+  const double radius = ball.traits().size;
   const Vec to_units = loss.scale.cwiseInverse();
   const double least = 1e-15 * std::pow(loss.scale.minCoeff(), 2);
   double low = least;
-  double high =
-      std::max(least, loss.scale.cwiseProduct(loss.correlation.col(0)).stableNorm() / ball.radius());
+  double high = std::max(least, loss.scale.cwiseProduct(loss.correlation.col(0)).stableNorm() / radius);
   double multiplier = std::sqrt(low) * std::sqrt(high);
   Mat beta = Mat::Zero(loss.size(), 1);
   for (int step = 0; step < 80 && budget.spend(); ++step) {
     const Vec ridge = multiplier * to_units.cwiseAbs2();
     const Cholesky factor(*loss.gram, loss.extra + ridge, 1e-14);
-    const auto solve = [&](const Mat& right) {
-      return spread_rows(factor.solve(pick_rows(right, factor.members())), factor.members(), loss.size());
-    };
+    const auto solve = [&](const Mat& right) { return factor.solve_spread(right); };
     Mat ridged = solve(loss.correlation);
     ridged += solve(loss.descent(ridged) - ridge.cwiseProduct(ridged));
     const Vec point = to_units.cwiseProduct(ridged);
     const double norm = point.stableNorm();
-    beta = loss.project(ball, ridged);
-    if (loss.gap(ball, beta, loss.descent(beta)).value_or(kInfinity) <= budget.gap ||
-        high <= low * (1 + 1e-14))
-      break;
-    (norm > ball.radius() ? low : high) = multiplier;
+    beta = ball.project(ridged);
+    if (ball.is_solved(beta, loss.descent(beta), budget.tol) || high <= low * (1 + 1e-14)) break;
+    (norm > radius ? low : high) = multiplier;
     const Vec direction = to_units.cwiseProduct(point) / norm;
-    multiplier += multiplier_step(norm, direction.dot(solve(direction).col(0)), ball.radius());
+    multiplier += multiplier_step(norm, direction.dot(solve(direction).col(0)), radius);
     if (!(multiplier > low && multiplier < high)) multiplier = std::sqrt(low) * std::sqrt(high);
   }
   return beta;
@@ -130,20 +130,24 @@ Mat solve_by_factoring(const Smooth& loss, const L2Ball& ball, Budget& budget) {
 void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const Settings& settings) {
   Lanczos lanczos(loss);
   for (Task* task : tasks) {
-    const L2Ball& ball = *as<L2Ball>(*task->constraint);
-    Budget budget = budget_for(loss, settings);
+    const Region ball(*task->constraint, loss);
+    const double radius = task->traits->size;
+    Budget budget(settings);
     Mat beta = Mat::Zero(loss.size(), 1);
-    if (ball.radius() > 0) {
+    if (radius > 0) {
       // The bound is cheap to push far below the tolerance, and the coefficients gain by it.
-      while (lanczos.solve(ball.radius()) > 1e-3 * budget.gap && budget.spend() && lanczos.extend()) {
+      const auto is_open = [&] {
+        const double bound = lanczos.solve(radius);
+        return bound > 1e-3 * budget.tol * lanczos.left();
+      };
+      while (is_open() && budget.spend() && lanczos.extend()) {
       }
-      beta = loss.project(ball, lanczos.beta());
+      beta = ball.project(lanczos.beta());
       if (loss.gram != nullptr && budget.used < budget.limit &&
-          loss.gap(ball, beta, loss.descent(beta)).value_or(kInfinity) > budget.gap) {
+          !ball.is_solved(beta, loss.descent(beta), budget.tol))
         beta = solve_by_factoring(loss, ball, budget);
-      }
     }
-    minimise(loss, ball, std::move(beta), budget, task->solution);
+    minimise(loss, *task->constraint, std::move(beta), budget, task->solution);
   }
 }
 

@@ -3,39 +3,44 @@
 namespace bestlin {
 namespace {
 
-constexpr Index kUsualLimit = 50'000;
-
-bool run_methods(const Smooth& loss, const Constraint& constraint, Mat& beta, Budget& budget) {
-  if (loss.gram == nullptr || !constraint.convex())
-    return accelerated_gradient(loss, constraint, beta, budget, budget.limit);
-  if (is_polytope(constraint)) {
-    // The active set changes one column a step, so gradient steps find a large face sooner.
+bool run_methods(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Cholesky& face) {
+  if (loss.gram == nullptr || !region.is_convex())
+    return accelerated_gradient(loss, region, beta, budget, budget.limit);
+  if (region.traits().faces) {
+    // Where most coefficients are free, a few gradient steps cost less than the first factorisation.
     constexpr Index kSmall = 256;
-    return (loss.size() <= kSmall && active_set(loss, constraint, beta, budget, kSmall / 2)) ||
-           (accelerated_gradient(loss, constraint, beta, budget, 300) &&
-            loss.gap(constraint, beta, loss.descent(beta))) ||
-           active_set(loss, constraint, beta, budget, budget.limit / 50 + 20 * loss.size());
+    const bool starts_by_gradient =
+        loss.size() > kSmall && region.traits().method != Method::sparse_convex && !loss.is_anchored();
+    return (starts_by_gradient && accelerated_gradient(loss, region, beta, budget, 300)) ||
+           active_set(loss, region, beta, budget, budget.limit / 50 + 20 * loss.size(), face);
   }
-  return accelerated_gradient(loss, constraint, beta, budget, 500) ||
-         alternate_directions(loss, constraint, beta, budget, budget.limit * 2 / 5) ||
-         accelerated_gradient(loss, constraint, beta, budget, budget.limit / 10);
+  return accelerated_gradient(loss, region, beta, budget, 500) ||
+         alternate_directions(loss, region, beta, budget, budget.limit * 2 / 5) ||
+         accelerated_gradient(loss, region, beta, budget, budget.limit / 10);
 }
 
 }  // namespace
 
-Budget budget_for(const Smooth& loss, const Settings& settings) {
-  return {settings.tol * loss.null_rss / 2, std::max(settings.tol, 1e-14), settings.limit(kUsualLimit)};
-}
-
-void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget budget, Solution& solution) {
-  beta = loss.project(constraint, beta);
-  // With a constant y the tolerance has no scale, though a set that excludes zero still leaves a loss.
-  if (loss.null_rss == 0) budget.gap = budget.step * beta.squaredNorm();
-  const bool converged = loss.size() == 0 || run_methods(loss, constraint, beta, budget);
+void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget budget, Solution& solution,
+              Cholesky* face) {
+  const Region region(constraint, loss);
+  // Projecting a feasible point again would disturb its small coefficients.
+  if (!loss.is_anchored()) beta = region.project(beta);
+  Cholesky own;
+  const bool converged =
+      loss.size() == 0 || run_methods(loss, region, beta, budget, face != nullptr ? *face : own);
   const Mat descent = loss.descent(beta);
   solution.value = loss.value(beta, descent);
-  solution.gap = loss.size() == 0 ? 0.0 : loss.gap(constraint, beta, descent);
   solution.status = !converged ? Status::stopped : constraint.convex() ? Status::optimal : Status::stationary;
+  solution.gap = loss.size() == 0 ? 0.0 : region.gap(beta, descent);
+  if (solution.gap && loss.size() > 0) *solution.gap += region.hidden(beta, descent);
+  solution.needs_rows =
+      constraint.convex() && !(solution.gap.value_or(kInfinity) <= budget.tol * loss.left(beta, descent) / 2);
+  // The loss is itself a bound, since the minimum is not negative.
+  if (solution.gap)
+    solution.gap =
+        std::min(*solution.gap, solution.value - loss.left(beta, descent) / 2 + loss.rounding.value(beta));
+  if (solution.gap) solution.gap = std::max(*solution.gap, 0.0);
   solution.iterations += budget.used;
   loss.store(std::move(beta), solution);
 }

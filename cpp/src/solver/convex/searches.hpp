@@ -6,14 +6,16 @@
 
 namespace bestlin {
 
-// L1Ball, GroupBall, Simplex, and a Box that has zero as a bound of every column.
-bool has_sparse_solutions(const Constraint& constraint, Index features);
-
-// All tasks are of one kind, with the same groups.
+// For Method::sparse_convex. The tasks are of one family, in order of ridge and then of size.
 std::unique_ptr<Searcher> make_face_search(const Objective& objective, Range targets,
                                            std::vector<Task*> tasks, const Settings& settings);
 
 // The tasks are L2Balls with the loss's ridge. One Krylov space serves all their radii.
 void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const Settings& settings);
+
+// Settles the status of a convex fit that needs the rows, and polishes it if it falls short. `whole` holds
+// every free column, or is null.
+void certify_on_rows(const Objective& objective, Range targets, Task& task, const WorkingSet* whole,
+                     const Settings& settings);
 
 }  // namespace bestlin

@@ -1,13 +1,10 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "solver/working_set.hpp"
 
 namespace bestlin {
-
-// The size of the rounding errors in a gradient.
-inline double gradient_noise(double null_rss, const Mat& beta) {
-  return 1e-14 * (std::sqrt(null_rss) + beta.lpNorm<1>());
-}
 
 // A quadratic loss for the solvers that work by projections. Its Gram matrix is in memory, or else is
 // applied by passes over X. Points are β; a constraint reads β / scale.
@@ -18,17 +15,26 @@ class Smooth {
   // On all the free columns, by passes.
   Smooth(const Objective& objective, Range targets, double ridge);
 
+  // Measures everything from this point, so that rounding scales with the residual there and not with y.
+  void anchor(const Mat& beta, const Residual& residual);
+  bool is_anchored() const { return origin_.size() > 0; }
+
   Index size() const { return count(columns); }
   Mat curvature_times(const Mat& beta) const;
-  Mat descent(const Mat& beta) const { return correlation - curvature_times(beta); }  // Minus the gradient.
+  Mat descent(const Mat& beta) const {
+    return origin_descent_ - curvature_times(step_to(beta));
+  }  // Minus the gradient.
   double value(const Mat& beta, const Mat& descent) const {
-    return total - beta.cwiseProduct(correlation + descent).sum();
+    return origin_value_ - step_to(beta).cwiseProduct(origin_descent_ + descent).sum();
   }
-
-  Mat project(const Constraint& constraint, const Mat& beta) const;
-  double noise(const Mat& beta) const { return gradient_noise(null_rss, beta); }
-  // A bound on the loss less its minimum, if the constraint offers one.
-  std::optional<double> gap(const Constraint& constraint, const Mat& beta, const Mat& descent) const;
+  // What is left to explain: the value, less what rounding may have added to it.
+  double left(const Mat& beta, const Mat& descent) const {
+    return std::max(value(beta, descent) - rounding.value(step_to(beta)), 0.0);
+  }
+  // The size of the rounding errors in a gradient.
+  double noise(const Mat& beta) const {
+    return 2 * rounding.correlation(step_to(beta)) + kEpsilon * origin_.norm();
+  }
 
   // The warm start in a task, and the other way.
   Mat start_of(const Solution& solution) const;
@@ -40,29 +46,30 @@ class Smooth {
   Mat correlation;
   Vec extra;  // What ridge adds to the diagonal.
   Vec scale;
-  double total;
-  double null_rss;
+  Rounding rounding;
 
  private:
   Smooth(const Objective& of, Indices on, Range targets, double ridge);
-};
+  Mat step_to(const Mat& beta) const { return is_anchored() ? Mat(beta - origin_) : beta; }
 
-// The gradient with its rounding errors taken in favour of optimality. Without that, a large radius or an
-// infinite bound would magnify them into a gap that no solver could close.
-Mat denoised(const Constraint& constraint, const Mat& descent, double noise);
+  Mat origin_;  // Empty for zero.
+  Mat origin_descent_;
+  double origin_value_;
+};
 
 // How far an iterative solver may go, and how far it went.
 struct Budget {
-  double gap;   // Enough, in units of the loss.
-  double step;  // Enough where there is no gap, as a relative step.
-  Index limit;
-  Index used = 0;
+  explicit Budget(const Settings& settings) : tol(settings.tol), limit(settings.limit(50'000)) {}
 
   bool spend() {
     if (used >= limit) return false;
     ++used;
     return true;
   }
+
+  double tol;  // A share of what is left to explain.
+  Index limit;
+  Index used = 0;
 };
 
 }  // namespace bestlin

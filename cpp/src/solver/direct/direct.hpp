@@ -7,20 +7,45 @@ namespace bestlin {
 
 // Whether the Gram matrix of all the columns is worth holding, against passes over X.
 bool gram_pays(const Objective& objective);
-bool least_squares_wants_gram(const Objective& objective, double ridge);
 
-// For all targets. `whole` holds every free column, or is null. Without ridge, no column may be kept.
-Solution least_squares(const Objective& objective, const WorkingSet* whole, double ridge,
-                       const Settings& settings);
+struct LeastSquares {
+  Solution solution;
+  Mat fitted;  // The fitted values, with the ridge term's rows, on some orthonormal basis. It may be empty.
+};
+
+// With no constraint, for all targets. It keeps what several ridges can share.
+class LeastSquaresSolver {
+ public:
+  // `whole` holds every free column, or is null.
+  LeastSquaresSolver(const Objective& objective, const WorkingSet* whole, const Settings& settings)
+      : objective_(objective), whole_(whole), settings_(settings) {}
+
+  // Whether it is sure to ask for the Gram matrix, so that folds should form theirs together.
+  static bool wants_gram(const Objective& objective, double ridge);
+  // Whether a factorisation is within reach.
+  static bool is_direct(const Objective& objective);
+
+  // Without ridge the solution has rows for the kept columns too, since the least norm is over all columns.
+  LeastSquares solve(double ridge);
+
+ private:
+  std::optional<LeastSquares> ridge_by_rows(double ridge);
+
+  const Objective& objective_;
+  const WorkingSet* whole_;
+  Settings settings_;
+  std::optional<WorkingSet> own_;
+  std::optional<Factor> factor_;  // With its columns transposed.
+  Mat row_gram_;
+};
 
 // The best coefficient matrix of the given rank, from the unconstrained one.
-Solution reduce_rank(const Objective& objective, Solution unconstrained, Index rank);
+Solution reduce_rank(const Objective& objective, const LeastSquares& unconstrained, Index rank);
 
-void solve_subspace(const Smooth& loss, const Subspace& subspace, const Settings& settings,
-                    Solution& solution);
+void solve_subspace(Smooth loss, Range targets, Task& task, const Settings& settings);
 
-// The tasks are Sparse, with one dictionary and the loss's ridge. There is a list of them for each target.
-void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>& tasks,
+// The tasks are Sparse, with one dictionary and the loss's ridge, in order of size.
+void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>& tasks, double ridge,
                       const Settings& settings);
 
 }  // namespace bestlin

@@ -2,9 +2,12 @@
 #include "constraints/shared.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
+#include "linalg/svd.hpp"
 #include "runtime/require.hpp"
 #include "solver/direct/direct.hpp"
 #include "solver/subset/chains.hpp"
+#include "solver/subset/exchange_check.hpp"
+#include "solver/subset/factor_search.hpp"
 
 namespace bestlin {
 namespace {
@@ -18,50 +21,79 @@ Mat symmetric_product(const Mat& directions, const Mat& curved) {
 
 }  // namespace
 
-Solution reduce_rank(const Objective& objective, Solution unconstrained, Index rank) {
-  Solution solution = std::move(unconstrained);
+Solution reduce_rank(const Objective& objective, const LeastSquares& unconstrained, Index rank) {
+  Solution solution = unconstrained.solution;
+  const Indices free =
+      where(count(solution.columns), [&](Index i) { return !objective.is_kept(solution.columns[i]); });
+  const bool had_kept = count(free) < count(solution.columns);
+  solution.columns = pick(solution.columns, free);
+  solution.beta = pick_rows(solution.beta, free);
   solution.rank.reset();
   solution.variance_factors.resize(0);
-  if (rank >= objective.targets() || solution.columns.empty()) return solution;
+  if (rank >= std::min(objective.targets(), count(free))) return solution;
   // The leading principal axes of the fitted values keep the most of the fit.
-  const Svd axes =
-      thin_svd(symmetric_product(solution.beta, pick_rows(objective.correlation(), solution.columns)));
+  Mat fitted = unconstrained.fitted;
+  if (had_kept && fitted.size() > 0)
+    fitted = times(objective.factor(solution.columns, {0, 0}).x, solution.beta);
+  const bool is_squared = fitted.size() == 0;
+  if (is_squared)
+    fitted = symmetric_product(solution.beta, pick_rows(objective.correlation(), solution.columns));
+  const Svd axes = thin_svd(compress_rows(std::move(fitted)));
+  if (rank >= axes.values.size()) return solution;
   solution.beta =
       times(times(solution.beta, axes.right.leftCols(rank)), axes.right.leftCols(rank).transpose());
-  solution.value = objective.total().sum() - axes.values.head(rank).sum();
+  const Vec lost = axes.values.tail(axes.values.size() - rank);
+  solution.value += is_squared ? lost.sum() : lost.squaredNorm();
+  if (is_squared && Rounding::kGram * axes.values[0] > 1e-8 * solution.value)
+    solution.status = Status::stopped;
   return solution;
 }
 
-void solve_subspace(const Smooth& loss, const Subspace& subspace, const Settings& settings,
-                    Solution& solution) {
+void solve_subspace(Smooth loss, Range targets, Task& task, const Settings& settings) {
   // A basis that is orthonormal for the unit-norm columns adds nothing to the Gram matrix's condition.
-  const Mat in_units = orthonormal_basis(pick_rows(as_matrix(subspace.basis()), loss.columns));
+  const Mat in_units = orthonormal_basis(pick_rows(as_matrix(*task.traits->directions), loss.columns));
   const Mat directions = orthonormal_basis(loss.scale.asDiagonal() * in_units, 0);
   const Mat curved = directions.cols() > 0 ? loss.curvature_times(directions) : directions;
   const Mat reduced = symmetric_product(directions, curved);
   // A trace of damping stands in for rank decisions; repeating the solve takes its bias out again.
-  const double damping = 1e-13 * std::max(1.0, reduced.size() > 0 ? reduced.diagonal().maxCoeff() : 0.0);
+  const double damping =
+      32 * loss.rounding.gram * std::max(1.0, reduced.size() > 0 ? reduced.diagonal().maxCoeff() : 0.0);
   const Cholesky factor(reduced, Vec::Constant(reduced.rows(), damping), damping / 4);
-  const Mat right = transposed_times(directions, loss.correlation);
-  Mat weights = Mat::Zero(directions.cols(), right.cols());
-  double last_gain = 0;
-  for (int step = 0; step < 6; ++step) {
-    const Mat whitened = factor.forward(pick_rows(right - times(reduced, weights), factor.members()));
-    weights += spread_rows(factor.backward(whitened), factor.members(), weights.rows());
-    last_gain = whitened.squaredNorm();
-  }
-  Mat beta = times(directions, weights);
-  solution.value = loss.value(beta, loss.correlation - times(curved, weights));
-  // Along a direction far flatter than the damping, a step gains only a small part of what is there.
-  solution.status =
-      last_gain <= 1e-3 * std::max(settings.tol, 1e-10) * loss.null_rss ? Status::optimal : Status::stopped;
+  const double growth = factor.size() > 0 ? factor.inverse_transposed().squaredNorm() : 0.0;
+  Solution& solution = task.solution;
   solution.iterations = 1;
-  loss.store(std::move(beta), solution);
+  Mat beta = Mat::Zero(loss.size(), targets.size());
+  Mat descent = loss.correlation;
+  // The first round trusts the Gram matrix. The others start from what the rows say.
+  for (int round = 0; round < 5; ++round) {
+    const Mat right = transposed_times(directions, descent);
+    Mat weights = Mat::Zero(right.rows(), right.cols());
+    for (int step = 0; step < 4; ++step) weights += factor.solve_spread(right - times(reduced, weights));
+    const double gain = weights.cwiseProduct(right).sum();
+    const double unsolved =
+        right.size() > 0 ? (right - times(reduced, weights)).lpNorm<Eigen::Infinity>() : 0.0;
+    beta += times(directions, weights);
+    descent -= times(curved, weights);
+    solution.value = loss.value(beta, descent);
+    loss.store(beta, solution);
+    // Along a direction far flatter than the damping, a step gains only a small part of what is there.
+    const double value = std::max(solution.value, 0.0);
+    const double doubt =
+        round == 0 ? std::pow(loss.noise(beta), 2) * growth + loss.rounding.value(beta) : gain;
+    const bool is_minimum = (doubt <= std::max(settings.tol, 1e-14) * value &&
+                             unsolved <= 1e-11 * std::sqrt(value) + loss.noise(beta)) ||
+                            (round > 0 && loss.objective->rounding(targets).is_perfect(value / 100));
+    solution.status = is_minimum ? Status::optimal : Status::stopped;
+    if (is_minimum) return;
+    loss.anchor(beta, loss.objective->residual(solution.columns, solution.beta, targets.begin));
+    descent = loss.descent(beta);
+  }
 }
 
-void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>& tasks,
+void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>& tasks, double ridge,
                       const Settings& settings) {
-  const auto dictionary = as_matrix(*dictionary_of(*tasks[0][0]->constraint));
+  const Objective& objective = *loss.objective;
+  const auto dictionary = as_matrix(*tasks[0][0]->traits->directions);
   require(dictionary.cols() <= kMostAtoms, "The dictionary has ", dictionary.cols(),
           " atoms, above the limit of ", kMostAtoms, "; use fewer, or fit Sparse on X @ dictionary.");
   Mat atoms = loss.scale.asDiagonal() * pick_rows(dictionary, loss.columns);
@@ -69,27 +101,44 @@ void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>&
   atoms.array().rowwise() /= lengths.transpose().array();
   Quadratic quadratic;
   quadratic.gram = symmetric_product(atoms, loss.curvature_times(atoms));
-  const Vec to_unit =
-      (quadratic.gram.diagonal().array() > 1e-13).select(quadratic.gram.diagonal().array().rsqrt(), 0.0);
+  // An atom's columns may cancel, which leaves it a larger share of their errors.
+  const Vec errors = transposed_times(atoms.cwiseAbs2(), objective.errors(loss.columns).cwiseAbs2())
+                         .cwiseSqrt()
+                         .cwiseMax(kEpsilon);
+  const Vec to_unit = quadratic.gram.diagonal().cwiseMax(kLeastVariance).cwiseSqrt().cwiseInverse();
   quadratic.gram = to_unit.asDiagonal() * quadratic.gram * to_unit.asDiagonal();
   quadratic.shrinkage = Vec::Zero(to_unit.size());
+  quadratic.blur = (errors.array().square() + loss.rounding.gram) * to_unit.array().square();
   atoms *= to_unit.asDiagonal();
   for (Index t = 0; t < count(tasks); ++t) {
     quadratic.correlation = transposed_times(atoms, loss.correlation.col(t));
-    quadratic.total = loss.objective->total()[t];
-    quadratic.null_rss = loss.objective->null_rss()[t];
-    Tableau tableau(quadratic, 0);
-    const Task* before = nullptr;
-    for (Task* task : sorted_into_chains(tasks[t])) {
+    quadratic.total = objective.total()[t];
+    quadratic.rounding = objective.rounding({t, t + 1});
+    Tableau tableau(quadratic, 0, nonzero_rows(tasks[t][0]->solution.atoms));
+    std::optional<FactorSearch> on_rows;
+    for (Task* task : tasks[t]) {
       Solution& solution = task->solution;
-      if (before == nullptr || !same_chain(*before, *task)) tableau.reset(nonzero_rows(solution.atoms));
-      before = task;
       Random random(settings.seed);
-      solution.status = search_whole_set(tableau, goal_of(*task), settings.effort, random);
+      search_whole_set(tableau, goal_of(*task), settings.effort, random);
       const Refit refit(quadratic, 0, tableau.support());
-      const Mat weights = spread_rows(refit.beta, refit.support(), atoms.cols());
-      solution.atoms = weights.cwiseProduct(to_unit).cwiseQuotient(lengths);
+      Mat weights = spread_rows(refit.beta, refit.support(), atoms.cols());
       solution.value = refit.value;
+      const bool checks_all = settings.effort >= Effort::automatic;
+      bool is_settled = !checks_all || (!is_beyond_gram(quadratic, refit) &&
+                                        !may_improve(quadratic, refit, 0, goal_of(*task)));
+      if (!is_settled && LeastSquaresSolver::is_direct(objective) && (ridge == 0 || gram_pays(objective))) {
+        if (!on_rows) {
+          Factor factor = with_ridge(objective.factor(loss.columns, {t, t + 1}), loss.extra);
+          factor.x = times(factor.x, atoms);
+          on_rows.emplace(std::move(factor), errors.cwiseProduct(to_unit), sequence(0, atoms.cols()),
+                          quadratic.rounding);
+        }
+        is_settled = on_rows->descend(refit.support(), goal_of(*task));
+        weights = spread_rows(on_rows->beta(), on_rows->support(), atoms.cols());
+        solution.value = on_rows->value();
+      }
+      solution.status = checks_all && is_settled ? Status::swap_optimal : Status::stationary;
+      solution.atoms = weights.cwiseProduct(to_unit).cwiseQuotient(lengths);
       solution.iterations = 1;
       loss.store(times_sparse(atoms, weights), solution);
     }

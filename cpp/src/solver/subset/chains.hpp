@@ -1,28 +1,27 @@
 #pragma once
 
-#include <tuple>
-
-#include "constraints/shared.hpp"
+#include "objective/objective.hpp"
 #include "solver/subset/moves.hpp"
 
 namespace bestlin {
 
-inline SubsetGoal goal_of(const Task& task) {
-  if (const auto* sparse = as<Sparse>(*task.constraint)) return {sparse->k(), sparse->positive()};
-  return {as<GroupSparse>(*task.constraint)->k(), false};
+inline SubsetGoal goal_of(const Task& task) { return {task.traits->count(), task.traits->positive}; }
+
+// The tasks of a family that have one ridge differ only in size, so each can start from the one before.
+inline bool same_chain(const Task& a, const Task& b) { return a.ridge == b.ridge; }
+
+// What each column would gain if it were orthogonal to the support.
+inline Vec addition_scores(const Objective& objective, const ConstVecRef& gradient, bool positive) {
+  const auto variance = objective.variance().array();
+  return (variance > kLeastVariance)
+      .select(gradient.array().max(positive ? 0.0 : -kInfinity).square() / variance, 0.0);
 }
 
-// Tasks of one chain differ only in k, so each can start from the one before.
-inline bool same_chain(const Task& a, const Task& b) {
-  return a.ridge == b.ridge && goal_of(a).positive == goal_of(b).positive;
-}
-
-inline std::vector<Task*> sorted_into_chains(std::vector<Task*> tasks) {
-  const auto key = [](const Task* task) {
-    return std::make_tuple(goal_of(*task).positive, task->ridge, goal_of(*task).k);
-  };
-  std::stable_sort(tasks.begin(), tasks.end(), [&](const Task* a, const Task* b) { return key(a) < key(b); });
-  return tasks;
+// The groups of columns, less those that are kept.
+inline Groups free_groups(const Objective& objective, Indices labels) {
+  const Index groups = *std::max_element(labels.begin(), labels.end()) + 1;
+  for (const Index column : objective.kept()) labels[column] = -1;
+  return Groups(labels, groups);
 }
 
 }  // namespace bestlin

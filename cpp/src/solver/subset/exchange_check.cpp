@@ -2,33 +2,78 @@
 
 #include "kernels/kernels.hpp"
 #include "linalg/products.hpp"
+#include "solver/subset/gram_cache.hpp"
 
 namespace bestlin {
 namespace {
 
 constexpr Index kBlock = 256;
 
-// The state that a Tableau would hold, for some columns of X.
+// The state that a Tableau would hold, for some columns. Their variances are taken as low as rounding allows,
+// so that no gain is understated.
 class Outsiders {
  public:
-  Outsiders(const WorkingSet& set, const Refit& refit, double ridge,
-            const std::vector<const double*>& gram_columns, const Indices& columns)
-      : refit_(refit), floor_(Vec::Constant(count(columns), kLeastVariance)), gains_(count(columns)) {
-    const Objective& objective = set.objective();
-    Mat cross(count(columns), count(gram_columns));
-    for (Index i = 0; i < cross.cols(); ++i) {
-      for (Index j = 0; j < cross.rows(); ++j) cross(j, i) = gram_columns[i][columns[j]];
-    }
-    variance_ = pick_rows(objective.variance(), columns) + ridge * objective.shrinkages(columns);
-    correlation_ = pick_rows(objective.correlation().col(set.targets().begin), columns);
+  Outsiders(const Quadratic& quadratic, const Refit& refit, const Mat& cross, Vec variance, Vec correlation,
+            Vec blur)
+      : refit_(refit),
+        variance_(std::move(variance)),
+        correlation_(std::move(correlation)),
+        floor_(Vec::Zero(cross.rows())),
+        gains_(cross.rows()),
+        noise_(correlation_noise(quadratic, refit.beta)) {
     weights_ = refit.regress(cross, variance_, correlation_);
-    for (const Index member : pick(set.columns(), refit.support())) {
-      const Index place = position_in(columns, member);
-      if (place < count(columns) && columns[place] == member) floor_[place] = kInfinity;
+    Vec error = blur;
+    for (Index i = 0; i < weights_.cols(); ++i)
+      error += quadratic.blur[refit.support()[i]] * weights_.col(i).cwiseAbs2();
+    for (Index j = 0; j < error.size(); ++j) {
+      if (variance_[j] > 2 * error[j]) {
+        variance_[j] -= error[j];
+      } else if (std::abs(correlation_[j]) > noise_ * std::sqrt(error[j] / blur[j])) {
+        variance_[j] = 1e-10 * error[j];  // Only the rows can tell what is left of it.
+      } else {
+        variance_[j] = error[j];
+        correlation_[j] = 0;
+      }
     }
   }
 
-  const Vec& correlation() const { return correlation_; }
+  // Columns of X, given the support's Gram columns.
+  Outsiders(const WorkingSet& set, const Refit& refit, double ridge,
+            const std::vector<const double*>& gram_columns, const Indices& columns)
+      : Outsiders(
+            set.quadratic(), refit, cross_block(gram_columns, columns),
+            pick_rows(set.objective().variance(), columns) + ridge * set.objective().shrinkages(columns),
+            pick_rows(set.objective().correlation().col(set.targets().begin), columns),
+            set.blur_of(columns)) {
+    for (const Index member : pick(set.columns(), refit.support())) {
+      const Index place = position_in(columns, member);
+      if (place < count(columns) && columns[place] == member) exclude(place);
+    }
+  }
+
+  void exclude(Index place) { floor_[place] = kInfinity; }
+
+  // Scans every move. The scores are for these columns alone.
+  ExchangeCheck check(SubsetGoal goal) {
+    const Vec costs = refit_.removal_costs();
+    const bool has_room = costs.size() < goal.k;
+    const double least_cost = has_room ? 0.0 : costs.minCoeff();
+    ExchangeCheck found{Vec::Zero(floor_.size())};
+    if (has_room) {
+      scan(-1, goal.positive);
+      found.scores = (correlation_.array().abs() > 2 * noise_).select(gains_, 0.0);
+      found.improves = found.scores.maxCoeff() > 1e-12 * std::max(refit_.value, 0.0);
+    }
+    for (Index i = 0; i < costs.size(); ++i) {
+      const double gain = scan(i, goal.positive);
+      found.scores = found.scores.array().max(gains_.array() + (least_cost - costs[i]));
+      if (costs[i] > 0) found.closeness = std::max(found.closeness, gain / costs[i]);
+      // Twice the working set's threshold, so that rounding cannot make the two disagree.
+      found.improves |= gain - costs[i] > 2 * least_improvement(refit_.value, costs[i], noise_);
+    }
+    return found;
+  }
+
   const Vec& gains() const { return gains_; }
 
   // Fills gains() for the removal of one member, or of none if it is −1, and returns the largest.
@@ -48,6 +93,7 @@ class Outsiders {
   Vec correlation_;
   Vec floor_;
   Vec gains_;
+  double noise_;
 };
 
 // Picks out the columns that could come close to an improving exchange, at O(k) each instead of O(k²).
@@ -81,7 +127,7 @@ class Screen {
       const double explained = h_norm_ * squares[j];
       const double left = variance - explained;
       const bool far = left > 0 && scores[j] / left < least_cost_ * (kClose - explained / variance);
-      if (!far && variance > kLeastVariance) doubtful.push_back(block.begin + j);
+      if (!far && (variance > 0 || scores[j] > 0)) doubtful.push_back(block.begin + j);
     }
     return doubtful;
   }
@@ -101,9 +147,6 @@ ExchangeCheck check_exchanges(const WorkingSet& set, const Refit& refit, double 
   const Index p = set.objective().features();
   const Index k = count(gram_columns);
   const bool has_room = k < goal.k;
-  const Vec costs = refit.removal_costs();
-  const double least_cost = has_room ? 0.0 : costs.minCoeff();
-  const double noise = correlation_noise(set.quadratic(), refit.beta);
   const Screen screen(set, refit, gram_columns);
 
   Vec scores = Vec::Zero(p);
@@ -113,21 +156,9 @@ ExchangeCheck check_exchanges(const WorkingSet& set, const Refit& refit, double 
     const Indices columns = has_room ? sequence(block.begin, block.end)
                                      : screen(block, scores.segment(block.begin, block.size()));
     if (columns.empty()) return;
-    Outsiders outsiders(set, refit, ridge, gram_columns, columns);
-    Vec best = Vec::Zero(count(columns));
-    if (has_room) {
-      outsiders.scan(-1, goal.positive);
-      best = (outsiders.correlation().array().abs() > 2 * noise).select(outsiders.gains(), 0.0);
-      part.improves = best.maxCoeff() > 0;
-    }
-    for (Index i = 0; i < k; ++i) {
-      const double gain = outsiders.scan(i, goal.positive);
-      best = best.array().max(outsiders.gains().array() + (least_cost - costs[i]));
-      if (costs[i] > 0) part.closeness = std::max(part.closeness, gain / costs[i]);
-      // Twice the working set's threshold, so that rounding cannot make the two disagree.
-      part.improves |= gain - costs[i] > 2 * least_improvement(refit.value, costs[i], noise);
-    }
-    for (Index j = 0; j < count(columns); ++j) scores[columns[j]] = best[j];
+    part = Outsiders(set, refit, ridge, gram_columns, columns).check(goal);
+    for (Index j = 0; j < count(columns); ++j) scores[columns[j]] = part.scores[j];
+    part.scores.resize(0);
   });
   ExchangeCheck whole{std::move(scores)};
   for (const ExchangeCheck& part : parts) {
@@ -135,6 +166,15 @@ ExchangeCheck check_exchanges(const WorkingSet& set, const Refit& refit, double 
     whole.improves |= part.improves;
   }
   return whole;
+}
+
+bool may_improve(const Quadratic& quadratic, const Refit& refit, double ridge, SubsetGoal goal) {
+  if (quadratic.gram.rows() == 0 || goal.k == 0) return false;
+  Outsiders all(quadratic, refit, pick_columns(quadratic.gram, refit.support()),
+                quadratic.gram.diagonal() + ridge * quadratic.shrinkage, quadratic.correlation,
+                quadratic.blur);
+  for (const Index member : refit.support()) all.exclude(member);
+  return all.check(goal).improves;
 }
 
 Mat exchange_table(const WorkingSet& set, const Refit& refit, double ridge,

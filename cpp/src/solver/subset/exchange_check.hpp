@@ -16,6 +16,9 @@ struct ExchangeCheck {
 ExchangeCheck check_exchanges(const WorkingSet& set, const Refit& refit, double ridge, SubsetGoal goal,
                               const std::vector<const double*>& gram_columns);
 
+// The same check among the columns of a quadratic: whether rounding leaves room for an improving move.
+bool may_improve(const Quadratic& quadratic, const Refit& refit, double ridge, SubsetGoal goal);
+
 // features × support: the fall in value from each exchange; −infinity where there is none to make.
 Mat exchange_table(const WorkingSet& set, const Refit& refit, double ridge,
                    const std::vector<const double*>& gram_columns);

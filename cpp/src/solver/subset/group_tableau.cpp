@@ -2,33 +2,35 @@
 
 #include <utility>
 
+#include "linalg/ranking.hpp"
+
 namespace bestlin {
 
-GroupTableau::GroupTableau(const Quadratic& quadratic, double ridge, const std::vector<Indices>& members)
-    : tableau_(quadratic, ridge), members_(&members) {
-  for (const Indices& group : members) {
-    starts_.push_back(count(covariances_));
-    for (Index a = 0; a < count(group); ++a) {
-      for (Index b = 0; b <= a; ++b) covariances_.push_back(quadratic.gram(group[a], group[b]));
-      covariances_.back() += ridge * quadratic.shrinkage[group[a]];
-    }
+GroupTableau::GroupTableau(const Quadratic& quadratic, double ridge, const Groups& groups)
+    : tableau_(quadratic, ridge), groups_(&groups) {
+  rivals_.blocks.resize(groups.packed_size());
+  for (Index g = 0; g < groups.count(); ++g) {
+    const Indices columns = groups.of(g);
+    auto block = groups.block(rivals_.blocks, g);
+    block = pick_block(quadratic.gram, columns, columns);
+    block.diagonal() += ridge * pick_rows(quadratic.shrinkage, columns);
   }
 }
 
 void GroupTableau::follow_change() {
-  const Vec& change = tableau_.change();
-  double* entry = covariances_.data();
-  for (const Indices& group : *members_) {
-    for (Index a = 0; a < count(group); ++a) {
-      const double scaled = change[group[a]] * tableau_.change_scale();
-      for (Index b = 0; b <= a; ++b) *entry++ += scaled * change[group[b]];
+  const Vec change = pick_rows(tableau_.change(), groups_->members);
+  double* entry = rivals_.blocks.data();
+  for (Index g = 0; g < groups_->count(); ++g) {
+    for (Index b = groups_->starts[g]; b < groups_->starts[g + 1]; ++b) {
+      const double scaled = change[b] * tableau_.change_scale();
+      for (Index a = groups_->starts[g]; a < groups_->starts[g + 1]; ++a) *entry++ += scaled * change[a];
     }
   }
 }
 
 void GroupTableau::add(Index group) {
   chosen_.push_back(group);
-  for (const Index column : (*members_)[group]) {
+  for (const Index column : groups_->of(group)) {
     if (!tableau_.can_add(column)) continue;
     tableau_.add(column);
     follow_change();
@@ -37,7 +39,7 @@ void GroupTableau::add(Index group) {
 
 void GroupTableau::remove(Index group) {
   chosen_.erase(std::find(chosen_.begin(), chosen_.end(), group));
-  for (const Index column : (*members_)[group]) {
+  for (const Index column : groups_->of(group)) {
     const Indices& support = tableau_.support();
     const auto found = std::find(support.begin(), support.end(), column);
     if (found == support.end()) continue;
@@ -48,79 +50,77 @@ void GroupTableau::remove(Index group) {
   for (const Index other : std::exchange(chosen_, {})) add(other);
 }
 
-Index GroupTableau::best_addition() const {
-  const Mat& correlation = tableau_.correlation();
-  Index best = -1;
-  double best_gain = std::pow(tableau_.noise(), 2) / kLeastVariance;
-  std::vector<double> factor;  // The group's Cholesky factor, with the reciprocals of its pivots' roots.
-  Mat whitened(correlation.cols(), 0);
-  for (Index group = 0; group < count(*members_); ++group) {
-    const Indices& columns = (*members_)[group];
-    const Index size = count(columns);
-    factor.assign(covariances_.begin() + starts_[group],
-                  covariances_.begin() + starts_[group] + size * (size + 1) / 2);
-    if (whitened.cols() < size) whitened.resize(Eigen::NoChange, size);
-    for (Index a = 0; a < size; ++a) {
-      double* row = factor.data() + a * (a + 1) / 2;
-      whitened.col(a) = correlation.row(columns[a]).transpose();
-      for (Index b = 0; b < a; ++b) {
-        const double* above = factor.data() + b * (b + 1) / 2;
-        row[b] = (row[b] - std::inner_product(row, row + b, above, 0.0)) * above[b];
-        row[a] -= row[b] * row[b];
-        whitened.col(a) -= row[b] * whitened.col(b);
-      }
-      row[a] = row[a] > kLeastVariance && tableau_.can_add(columns[a]) ? 1 / std::sqrt(row[a]) : 0.0;
-      whitened.col(a) *= row[a];
-    }
-    const double gain = whitened.leftCols(size).squaredNorm();
-    if (gain > best_gain * (1 + 1e-9)) {
-      best = group;
-      best_gain = gain;
-    }
-  }
-  return best;
+void GroupTableau::refresh_rivals() {
+  const double noise = tableau_.noise();
+  rivals_.correlation = (tableau_.correlation().array().abs() > noise).select(tableau_.correlation(), 0.0);
+  rivals_.floor = kLeastVariance / Rounding::kGram * tableau_.quadratic().blur;
+  for (const Index column : groups_->of(chosen_)) rivals_.floor[column] = kInfinity;
+}
+
+double GroupTableau::least_gain() const {
+  return 1e-7 * std::max(tableau_.value(), 0.0) + tableau_.quadratic().rounding.value(tableau_.beta());
 }
 
 void GroupTableau::fill(Index k) {
   while (count(chosen_) < k) {
-    const Index group = best_addition();
-    if (group < 0) return;
-    add(group);
+    refresh_rivals();
+    const Indices best = ranked(addition_gains(*groups_, rivals_), 1, 0);
+    if (best.empty()) return;
+    add(best[0]);
   }
 }
 
-Indices GroupTableau::weakest(Index limit) const {
-  Vec column_costs = Vec::Zero(tableau_.columns());
-  for (Index i = 0; i < tableau_.size(); ++i) column_costs[tableau_.support()[i]] = tableau_.cost(i);
-  std::vector<std::pair<double, Index>> costs;
-  for (const Index group : chosen_)
-    costs.emplace_back(pick_rows(column_costs, (*members_)[group]).sum(), group);
-  std::sort(costs.begin(), costs.end());
-  Indices groups;
-  for (Index i = 0; i < std::min(limit, count(costs)); ++i) groups.push_back(costs[i].second);
-  return groups;
+// Returns the cheapest groups, in the order of the departures. With H's block = RᵀR for a group, R⁻ᵀ turns
+// its coefficients into coordinates along orthonormal directions.
+Indices GroupTableau::weigh_departures(Index limit, Departures& departures) {
+  Indices place(tableau_.columns(), -1);
+  for (Index i = 0; i < tableau_.size(); ++i) place[tableau_.support()[i]] = i;
+  std::vector<Cholesky> factors(chosen_.size());
+  std::vector<Mat> lost;
+  Vec cheapness(count(chosen_));
+  for (Index c = 0; c < count(chosen_); ++c) {
+    const Indices rows = filtered(pick(place, groups_->of(chosen_[c])), [](Index i) { return i >= 0; });
+    factors[c].append(tableau_.inverse(), Vec(), rows, 0);
+    lost.push_back(factors[c].forward(pick_rows(tableau_.beta(), factors[c].members())));
+    cheapness[c] = -lost[c].squaredNorm();
+  }
+  const Indices cheapest = ranked(cheapness, limit, -kInfinity);
+  departures = {};
+  for (const Index c : cheapest) departures.starts.push_back(departures.starts.back() + factors[c].size());
+  departures.lost.resize(departures.starts.back(), tableau_.beta().cols());
+  rivals_.leverage.resize(tableau_.columns(), departures.starts.back());
+  for (Index i = 0; i < count(cheapest); ++i) {
+    const Cholesky& factor = factors[cheapest[i]];
+    departures.lost.middleRows(departures.starts[i], factor.size()) = lost[cheapest[i]];
+    rivals_.leverage.middleCols(departures.starts[i], factor.size()) =
+        factor.forward(pick_columns(tableau_.weights(), factor.members()).transpose()).transpose();
+  }
+  return pick(chosen_, cheapest);
 }
 
-void GroupTableau::descend(Index k) {
-  constexpr Index kTried = 16;
+void GroupTableau::descend(Index k, Index moves, Index tried) {
   fill(k);
-  bool improved = true;
-  for (Index sweeps = 50; improved && sweeps > 0; --sweeps) {
-    improved = false;
-    for (const Index group : weakest(kTried)) {
-      GroupTableau trial = *this;
-      trial.remove(group);
-      const Index replacement = trial.best_addition();
-      if (replacement == group) continue;
-      if (replacement >= 0) trial.add(replacement);
-      const double margin =
-          least_improvement(tableau_.value(), 1e-4 * tableau_.quadratic().null_rss, tableau_.noise());
-      // A group that nothing need replace goes too, if the fit is as good without it.
-      if (trial.tableau_.value() < tableau_.value() + (replacement < 0 ? margin : -margin)) {
-        *this = std::move(trial);
-        improved = true;
-      }
+  for (; moves > 0 && !chosen_.empty(); --moves) {
+    refresh_rivals();
+    Departures departures;
+    const Indices leaving = weigh_departures(tried, departures);
+    // Where y is fitted exactly, a group that is not needed has coefficients of rounding noise.
+    if (departures.cost(0) <= volume(departures.starts[1] + 1) * std::pow(tableau_.noise(), 2)) {
+      remove(leaving[0]);
+      continue;
     }
+    const Mat falls = exchange_falls(*groups_, rivals_, departures);
+    const Indices best = ranked(falls.reshaped(), 1, least_gain());
+    if (best.empty()) return;
+    const double before = tableau_.value();
+    const Index out = leaving[best[0] / falls.rows()];
+    const Index in = best[0] % falls.rows();
+    remove(out);
+    add(in);
+    if (tableau_.value() < before) continue;
+    remove(in);  // Rounding promised the gain.
+    add(out);
+    return;
   }
 }
 

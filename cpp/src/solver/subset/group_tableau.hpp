@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solver/subset/group_moves.hpp"
 #include "solver/subset/tableau.hpp"
 
 namespace bestlin {
@@ -7,26 +8,27 @@ namespace bestlin {
 // A Tableau whose moves are whole groups, each scored by its exact gain.
 class GroupTableau {
  public:
-  // `members` lists the positions of each group's columns, and must outlive this.
-  GroupTableau(const Quadratic& quadratic, double ridge, const std::vector<Indices>& members);
+  // `groups` lists positions in the working set, and must outlive this.
+  GroupTableau(const Quadratic& quadratic, double ridge, const Groups& groups);
 
   const Tableau& tableau() const { return tableau_; }
 
   void add(Index group);
-  void fill(Index k);
-  void descend(Index k);  // Fills, then exchanges groups until that stops paying.
+  // Fills, then makes up to `moves` exchanges, each time trying the `tried` cheapest groups.
+  void descend(Index k, Index moves, Index tried);
 
  private:
+  void fill(Index k);
   void remove(Index group);
   void follow_change();
-  Index best_addition() const;
-  Indices weakest(Index limit) const;
+  void refresh_rivals();
+  Indices weigh_departures(Index limit, Departures& departures);
+  double least_gain() const;
 
   Tableau tableau_;
-  const std::vector<Indices>* members_;
+  const Groups* groups_;
   Indices chosen_;
-  Indices starts_;
-  std::vector<double> covariances_;  // Each group's residual covariances: a lower triangle, by rows.
+  Rivals rivals_;
 };
 
 }  // namespace bestlin

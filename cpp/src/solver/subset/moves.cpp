@@ -56,7 +56,10 @@ void drop_idle_members(Tableau& tableau) {
   }
 }
 
-bool fits_exactly(const Tableau& tableau) { return is_exact_fit(tableau.quadratic(), tableau.value()); }
+// Two values closer than this cannot be ranked.
+double margin_of(const Tableau& tableau) {
+  return 1e-7 * std::max(tableau.value(), 0.0) + tableau.quadratic().rounding.value(tableau.beta());
+}
 
 }  // namespace
 
@@ -74,7 +77,7 @@ double descend(Tableau& tableau, SubsetGoal goal) {
   Tableau::Exchange exchange;
   for (Index tries = 100 + 20 * std::min(goal.k, tableau.columns()); tries > 0; --tries) {
     fill(tableau, goal);
-    exchange = fits_exactly(tableau) ? Tableau::Exchange() : tableau.best_exchange(goal.positive);
+    exchange = tableau.best_exchange(goal.positive);
     if (exchange.out < 0) break;
     move(tableau, exchange.out, exchange.in, goal.positive);
   }
@@ -86,7 +89,8 @@ double descend(Tableau& tableau, SubsetGoal goal) {
 Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random) {
   Tableau trial = tableau;
   Index strays = 0;
-  for (; tries > 0 && tableau.size() == goal.k && goal.k > 1 && !fits_exactly(tableau); --tries) {
+  for (; tries > 0 && tableau.size() == goal.k && goal.k > 1 && tableau.value() > margin_of(tableau);
+       --tries) {
     trial = tableau;
     const Index dropped = std::min(goal.k, 2 + random.below(std::min<Index>(goal.k / 2 + 1, 10)));
     for (Index i = 0; i < dropped && trial.size() > 0; ++i) {
@@ -100,7 +104,7 @@ Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random) {
     fill(trial, goal);
     trial.lift_bans();
     descend(trial, goal);
-    const double margin = least_improvement(tableau.value(), 0, tableau.noise());
+    const double margin = margin_of(tableau);
     const double to_beat = tableau.value() - margin;
     if (std::abs(trial.value() - tableau.value()) > margin) ++strays;
     if (!(trial.value() < to_beat)) continue;
@@ -111,17 +115,38 @@ Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random) {
   return strays;
 }
 
-Status search_whole_set(Tableau& tableau, SubsetGoal goal, Effort effort, Random& random) {
-  if (effort == Effort::greedy) {
+void descend_briefly(Tableau& tableau, SubsetGoal goal) {
+  static const Index kScanned = getenv("SC") ? atoi(getenv("SC")) : 8;
+  static const Index kTries = getenv("TR") ? atoi(getenv("TR")) : 8;
+  static const Index kMax = getenv("MX") ? atoi(getenv("MX")) : 32;
+  fill(tableau, goal);
+  for (Index tries = 0; tries < kTries && goal.k <= kMax; ++tries) {
+    const Tableau::Exchange exchange = tableau.best_exchange(goal.positive, kScanned, false);
+    if (exchange.out < 0) break;
+    move(tableau, exchange.out, exchange.in, goal.positive);
     fill(tableau, goal);
-    return Status::stationary;
   }
+  drop_idle_members(tableau);
+  tableau.lift_bans();
+}
+
+void shrink(Tableau& tableau, SubsetGoal goal) {
+  while (tableau.size() > goal.k) {
+    Index cheapest = 0;
+    for (Index i = 1; i < tableau.size(); ++i)
+      cheapest = tableau.cost(i) < tableau.cost(cheapest) ? i : cheapest;
+    const Vec from = goal.positive ? current_point(tableau) : Vec();
+    tableau.remove(cheapest);
+    if (goal.positive) restore_positivity(tableau, from);
+  }
+}
+
+void search_whole_set(Tableau& tableau, SubsetGoal goal, Effort effort, Random& random) {
+  if (effort == Effort::fold) return descend_briefly(tableau, goal);
   const double closeness = descend(tableau, goal);
-  if (effort == Effort::fast) return Status::stationary;
+  if (effort == Effort::fast) return;
   if (closeness >= kClose || tableau.columns() <= kTinySet) restart(tableau, goal, kRestarts, random);
   if (effort == Effort::deep) restart(tableau, goal, kDeepRestarts, random);
-  return fits_exactly(tableau) || tableau.best_exchange(goal.positive).out < 0 ? Status::swap_optimal
-                                                                               : Status::stationary;
 }
 
 }  // namespace bestlin

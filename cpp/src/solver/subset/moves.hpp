@@ -15,6 +15,7 @@ struct SubsetGoal {
 constexpr double kClose = 0.75;
 constexpr Index kRestarts = 25;
 constexpr Index kDeepRestarts = 600;
+constexpr Index kLargeModel = 200;  // Restarts nearly always move it, gain little, and cost a check each.
 
 // Adds the best column, again and again.
 void fill(Tableau& tableau, SubsetGoal goal);
@@ -26,7 +27,13 @@ double descend(Tableau& tableau, SubsetGoal goal);
 // Returns how many of the tries did not come back to where they started.
 Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random);
 
+// As descend(), but it tries only the cheapest members, and does not go on for long. That is for folds.
+void descend_briefly(Tableau& tableau, SubsetGoal goal);
+
+// Drops the cheapest members until at most k are left.
+void shrink(Tableau& tableau, SubsetGoal goal);
+
 // All that the effort asks for, when the working set holds every column.
-Status search_whole_set(Tableau& tableau, SubsetGoal goal, Effort effort, Random& random);
+void search_whole_set(Tableau& tableau, SubsetGoal goal, Effort effort, Random& random);
 
 }  // namespace bestlin

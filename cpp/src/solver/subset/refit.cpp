@@ -3,9 +3,14 @@
 #include "linalg/products.hpp"
 
 namespace bestlin {
+namespace {
+
+constexpr Index kBand = 24;  // The triangular factors are applied in bands, to skip their zeros.
+
+}  // namespace
 
 Refit::Refit(const Quadratic& quadratic, double ridge, const Indices& wanted) {
-  factor.append(quadratic.gram, ridge * quadratic.shrinkage, wanted, kLeastVariance / 100);
+  factor.append(quadratic.gram, ridge * quadratic.shrinkage, wanted, Rounding::kGram);
   inverse_transposed = factor.inverse_transposed();
   inverse = inverse_transposed.transpose();
   h = inverse_transposed.colwise().squaredNorm();
@@ -14,17 +19,22 @@ Refit::Refit(const Quadratic& quadratic, double ridge, const Indices& wanted) {
   value = quadratic.total - whitened.squaredNorm();
 }
 
-Mat Refit::regress(const ConstMatRef& cross, VecRef variance, MatRef correlation) const {
-  // Going through R⁻¹, not H, keeps the error in a small variance near the square root of H's condition.
-  constexpr Index kBand = 24;  // The triangular factors are applied in bands, to skip their zeros.
+// Going through R⁻¹, not H, keeps the error in a small variance near the square root of H's condition.
+Mat Refit::project(const ConstMatRef& cross) const {
   const Index k = factor.size();
   Mat projections = Mat::Zero(cross.rows(), k);
-  Mat weights = Mat::Zero(cross.rows(), k);
   for (Index first = 0; first < k; first += kBand) {
     const Index width = std::min(kBand, k - first);
     add_times(cross.leftCols(first + width), inverse.block(0, first, first + width, width),
               projections.middleCols(first, width));
   }
+  return projections;
+}
+
+Mat Refit::regress(const ConstMatRef& cross, VecRef variance, MatRef correlation) const {
+  const Index k = factor.size();
+  const Mat projections = project(cross);
+  Mat weights = Mat::Zero(cross.rows(), k);
   for (Index first = 0; first < k; first += kBand) {
     const Index width = std::min(kBand, k - first);
     add_times(projections.rightCols(k - first), inverse_transposed.block(first, first, k - first, width),

@@ -5,15 +5,17 @@
 
 namespace bestlin {
 
-// A column with no more than this share of its variance left is no candidate.
-constexpr double kLeastVariance = 1e-9;
+// No column with less variance left than this is looked at. Above it, each is held to its own rounding.
+constexpr double kLeastVariance = 16 * Rounding::kGram;
 
 // Least squares on a support, from a fresh factorisation. H is the inverse of its (ridged) Gram matrix.
 struct Refit {
   Refit(const Quadratic& quadratic, double ridge, const Indices& wanted);
 
-  // Given other columns' Gram entries with the support, as rows: their coefficients in regressions on it.
-  // Takes what it explains out of their variances and correlations.
+  // Given other columns' Gram entries with the support, as rows: their coordinates on its orthonormal basis.
+  Mat project(const ConstMatRef& cross) const;
+  // The same columns' coefficients in regressions on the support. Takes what it explains out of their
+  // variances and correlations.
   Mat regress(const ConstMatRef& cross, VecRef variance, MatRef correlation) const;
 
   const Indices& support() const { return factor.members(); }
@@ -28,19 +30,24 @@ struct Refit {
   double value;
 };
 
-// The size of the rounding errors in a residual correlation.
+// The errors in a residual correlation, with a margin for those that a Tableau's updates gather.
 inline double correlation_noise(const Quadratic& quadratic, const ConstMatRef& beta) {
-  return 1e-13 * (std::sqrt(quadratic.null_rss) + beta.lpNorm<1>());
+  return 16 * quadratic.rounding.correlation(beta) + quadratic.rounding.target / 4;
 }
 
-// Whether what is left of y is only rounding, so that no exchange can be told from another.
-inline bool is_exact_fit(const Quadratic& quadratic, double value) {
-  return value <= 1e-15 * quadratic.null_rss;
+// An entry on H's diagonal above this leaves the coefficients with too few digits.
+constexpr double kIllConditioned = 1e7;
+
+// Whether the Gram matrix is too coarse to give the coefficients, or to rank exchanges to seven digits.
+inline bool is_beyond_gram(const Quadratic& quadratic, const Refit& refit) {
+  return (refit.value < 1e6 * quadratic.rounding.value(refit.beta) && quadratic.total > 0) ||
+         (refit.h.size() > 0 &&
+          refit.h.maxCoeff() * quadratic.rounding.gram > kIllConditioned * Rounding::kGram);
 }
 
 // The least fall in value that makes an exchange, at this cost of removal, worth taking.
 inline double least_improvement(double value, double cost, double noise) {
-  return 1e-7 * std::max(value, 0.0) + 1e-10 * cost + noise * noise / kLeastVariance;
+  return 1e-7 * std::max(value, 0.0) + 1e-10 * cost + noise * std::sqrt(cost) + noise * noise;
 }
 
 }  // namespace bestlin

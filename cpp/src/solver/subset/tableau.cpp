@@ -9,7 +9,6 @@ namespace {
 
 constexpr double kMostDrift = 1e6;
 constexpr Index kLargeUpdate = 100'000;
-constexpr Index kEnoughScanned = 48;
 // Gains this close are equal, and the earlier column wins whatever the rounding.
 constexpr double kTie = 1 - 1e-9;
 
@@ -37,6 +36,21 @@ Tableau::Tableau(const Quadratic& quadratic, double ridge)
       variance_(quadratic.gram.diagonal() + ridge * quadratic.shrinkage),
       floor_(Vec::Constant(quadratic.gram.rows(), kLeastVariance)),
       value_(quadratic.total) {}
+
+double Tableau::blur(Index column) const {
+  double sum = quadratic_->blur[column] + kEpsilon * drift_;
+  for (Index i = 0; i < size(); ++i) sum += std::pow(weights_(column, i), 2) * quadratic_->blur[support_[i]];
+  return sum;
+}
+
+bool Tableau::hides_a_column() const {
+  const double rounding = noise();
+  for (Index j = 0; j < columns(); ++j) {
+    if (variance_[j] < 1e-6 && floor_[j] < kInfinity && correlation_.row(j).norm() > rounding && !can_add(j))
+      return true;
+  }
+  return false;
+}
 
 void Tableau::reserve(Index capacity) {
   if (capacity <= weights_.cols()) return;
@@ -139,26 +153,33 @@ Index Tableau::best_addition(bool positive) const {
   Vec gains(columns());
   const double* g = correlation_.data();
   // An exchange for a member of no weight is an addition.
-  const double best = kernels::active().exchange_gains(
+  double best = kernels::active().exchange_gains(
       {g, g, variance_.data(), floor_.data(), columns(), 0, 0, positive}, gains.data());
-  if (!(best > 0)) return -1;
-  const Index column = first_at_least(gains, best * kTie);
   const double rounding = noise();
-  if (std::abs(g[column]) > rounding) return column;
-  gains = (correlation_.col(0).array().abs() > rounding).select(gains, 0.0);
-  return gains.maxCoeff() > 0 ? first_at_least(gains, gains.maxCoeff() * kTie) : -1;
+  for (; best > 0; best = gains.maxCoeff()) {
+    const Index column = first_at_least(gains, best * kTie);
+    const double error = blur(column);
+    const double spread = std::sqrt(error / quadratic_->blur[column]);
+    if (variance_[column] > 2 * error && std::abs(g[column]) > rounding * std::min(spread, 100.0))
+      return column;
+    gains[column] = 0;
+    gains = (correlation_.col(0).array().abs() > rounding).select(gains, 0.0);
+  }
+  return -1;
 }
 
-Tableau::Exchange Tableau::best_exchange(bool positive) const {
+Tableau::Exchange Tableau::best_exchange(bool positive, Index enough, bool thorough) const {
   Exchange best;
   double best_improvement = 0;
   const double rounding = noise();
   Vec gains(columns());
-  // In a large support the best exchange among the cheapest members will do, if there is one.
   Indices order = sequence(0, size());
-  if (size() > kEnoughScanned)
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return cost(a) < cost(b); });
-  for (Index scanned = 0; scanned < size() && (scanned < kEnoughScanned || best.out < 0); ++scanned) {
+  if (size() > enough) {
+    const Vec costs = Vec::NullaryExpr(size(), [&](Index i) { return cost(i); });
+    std::partial_sort(order.begin(), thorough ? order.end() : order.begin() + enough, order.end(),
+                      [&](Index a, Index b) { return std::pair(costs[a], a) < std::pair(costs[b], b); });
+  }
+  for (Index scanned = 0; scanned < size() && (scanned < enough || (thorough && best.out < 0)); ++scanned) {
     const Index i = order[scanned];
     const double one_over_h = 1 / inverse_(i, i);
     const double gain = kernels::active().exchange_gains(
@@ -168,11 +189,14 @@ Tableau::Exchange Tableau::best_exchange(bool positive) const {
     const double removal = cost(i);
     if (removal > 0) best.closeness = std::max(best.closeness, gain / removal);
     const double improvement = gain - removal;
-    if (improvement > least_improvement(value_, removal, rounding) && improvement * kTie > best_improvement) {
-      best_improvement = improvement;
-      best.out = i;
-      best.in = first_at_least(gains, gain - (1 - kTie) * improvement);
-    }
+    const double least = least_improvement(value_, removal, rounding);
+    if (!(improvement > least && improvement * kTie > best_improvement)) continue;
+    const Index column = first_at_least(gains, gain - (1 - kTie) * improvement);
+    const double variance = variance_[column] + std::pow(weights_(column, i), 2) * one_over_h;
+    if (improvement - least < (2 * gain * blur(column) + rounding * rounding) / variance) continue;
+    best_improvement = improvement;
+    best.out = i;
+    best.in = column;
   }
   return best;
 }

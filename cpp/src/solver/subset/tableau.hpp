@@ -12,6 +12,9 @@ namespace bestlin {
 // g by aᵢ βᵢ/Hᵢᵢ and d by aᵢ²/Hᵢᵢ.
 class Tableau {
  public:
+  // In a large support the best exchange among the cheapest members will do, if there is one.
+  static constexpr Index kEnoughScanned = 48;
+
   struct Exchange {
     Index out = -1;  // A position in the support; −1 if no exchange improves.
     Index in = -1;
@@ -19,6 +22,9 @@ class Tableau {
   };
 
   Tableau(const Quadratic& quadratic, double ridge);
+  Tableau(const Quadratic& quadratic, double ridge, const Indices& support) : Tableau(quadratic, ridge) {
+    if (!support.empty()) reset(support);
+  }
 
   void reset(const Indices& support);
   void add(Index column);
@@ -31,12 +37,19 @@ class Tableau {
   Index columns() const { return variance_.size(); }
   double value() const { return value_; }
   auto beta() const { return beta_.topRows(size()); }
+  auto weights() const { return weights_.leftCols(size()); }
+  auto inverse() const { return inverse_.topLeftCorner(size(), size()); }
   const Mat& correlation() const { return correlation_; }
   double cost(Index position) const {
     return beta_.row(position).squaredNorm() / inverse_(position, position);
   }
   double noise() const { return correlation_noise(*quadratic_, beta()); }
-  bool can_add(Index column) const { return variance_[column] > floor_[column]; }
+  // Whether more is left of the column than rounding can account for.
+  bool can_add(Index column) const {
+    return variance_[column] > floor_[column] && variance_[column] > 2 * blur(column);
+  }
+  // Whether some column fails that test and yet has a real correlation with the residual.
+  bool hides_a_column() const;
 
   // The last add() or remove() changed the columns' residual covariances by change × changeᵀ × change_scale.
   const Vec& change() const { return change_; }
@@ -47,9 +60,11 @@ class Tableau {
 
   // For one target. With `positive`, a column must enter with a positive coefficient.
   Index best_addition(bool positive) const;  // −1 if none gains.
-  Exchange best_exchange(bool positive) const;
+  // It scans the `enough` cheapest members, and with `thorough` goes on until it has found an exchange.
+  Exchange best_exchange(bool positive, Index enough = kEnoughScanned, bool thorough = true) const;
 
  private:
+  double blur(Index column) const;  // The error in a column's variance.
   void reserve(Index capacity);
   void apply_change(const Eigen::RowVectorXd& to_correlation, double amplification);
 

@@ -1,0 +1,43 @@
+#include "bindings.hpp"
+
+namespace bestlin::python {
+
+void bind_results(py::module_& module) {
+  py::enum_<Status>(module, "Status")
+      .value("optimal", Status::optimal)
+      .value("swap_optimal", Status::swap_optimal)
+      .value("stationary", Status::stationary)
+      .value("stopped", Status::stopped);
+  py::class_<Report>(module, "Report")
+      .def_readonly("status", &Report::status)
+      .def_readonly("loss", &Report::loss)
+      .def_readonly("rss", &Report::rss)
+      .def_readonly("null_loss", &Report::null_loss)
+      .def_readonly("weight", &Report::weight)
+      .def_readonly("gap", &Report::gap)
+      .def_readonly("rank", &Report::rank)
+      .def_readonly("iterations", &Report::iterations)
+      .def_readonly("passes", &Report::passes);
+  py::class_<Result>(module, "Result")
+      .def_property_readonly("coef", array_of(&Result::coef))
+      .def_property_readonly("intercept", array_of(&Result::intercept))
+      .def_property_readonly("atom_weights", array_of(&Result::atom_weights))
+      .def_property_readonly("feature_sd", array_of(&Result::feature_sd))
+      .def_property_readonly("target_sd", array_of(&Result::target_sd))
+      .def_property_readonly("standard_errors", array_of(&Result::standard_errors))
+      .def_readonly("loss_about_mean", &Result::loss_about_mean)
+      .def_readonly("report", &Result::report);
+  py::class_<Weighed>(module, "Weighed")
+      .def_readonly("status", &Weighed::status)
+      .def_readonly("weight", &Weighed::weight)
+      .def_readonly("null_loss", &Weighed::null_loss)
+      .def_readonly("loss", &Weighed::loss)
+      .def_readonly("nonzeros", &Weighed::nonzeros)
+      .def_readonly("evidence", &Weighed::evidence);
+  py::class_<Trace>(module, "Trace")
+      .def_property_readonly("coefs", array_of(&Trace::coefs))
+      .def_property_readonly("intercepts", array_of(&Trace::intercepts))
+      .def_property_readonly("losses", array_of(&Trace::losses));
+}
+
+}  // namespace bestlin::python

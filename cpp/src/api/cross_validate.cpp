@@ -1,0 +1,126 @@
+#include <map>
+#include <utility>
+
+#include "api/entry.hpp"
+#include "runtime/require.hpp"
+#include "solver/activated.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kFoldsAtOnce = 16;  // Enough to fill a pass with vectors.
+constexpr Index kProbesAtOnce = 2048;
+constexpr Index kBranches = 8;  // Into which a long run of folds is cut, each with its own condensed rows.
+
+// Adds up the held-out errors of a batch of folds, from fits that come in any order.
+class Scorer {
+ public:
+  Scorer(const std::vector<Objective>& objectives, Index first_fold, Activation activation,
+         std::vector<Score>& scores)
+      : objectives_(objectives), first_fold_(first_fold), activation_(activation), scores_(scores) {
+    // The "RSS" of the constant 1 is the sum of the weights.
+    std::vector<Probe> ones;
+    for (const Objective& objective : objectives)
+      ones.push_back({objective.subset() + 1, Probe::kNoTarget, {}, Vec(), 1.0});
+    weights_ = objectives[0].rows().rss(ones) * volume(objectives[0].targets());
+    require(weights_.minCoeff() > 0,
+            "A fold has no test row of positive weight; use fewer folds, or shuffle them.");
+  }
+
+  void take(Index objective, Index candidate, Range targets, const Fit& fit) {
+    RowSums* rows = &objectives_[objective].rows();
+    if (rows != rows_ || count(probes_) >= kProbesAtOnce || entries_ > rows->room()) flush();
+    rows_ = rows;
+    scores_[candidate].converged &= fit.status != Status::stopped;
+    for (Probe& probe : fit.model.probes(objectives_[objective].subset() + 1, targets.begin, activation_)) {
+      entries_ += count(probe.columns);
+      probes_.push_back(std::move(probe));
+      owners_.emplace_back(objective, candidate);
+    }
+  }
+
+  void flush() {
+    if (probes_.empty()) return;
+    const Vec rss = rows_->rss(std::exchange(probes_, {}));
+    for (Index i = 0; i < rss.size(); ++i)
+      scores_[owners_[i].second].mse[first_fold_ + owners_[i].first] += rss[i] / weights_[owners_[i].first];
+    owners_.clear();
+    entries_ = 0;
+  }
+
+ private:
+  const std::vector<Objective>& objectives_;
+  Index first_fold_;
+  Activation activation_;
+  std::vector<Score>& scores_;
+  Vec weights_;
+  RowSums* rows_ = nullptr;
+  std::vector<Probe> probes_;
+  std::vector<std::pair<Index, Index>> owners_;
+  Index entries_ = 0;
+};
+
+struct Validation {
+  // Fold `numbered_from` + f of the scores has the subsets of fold f of the rows.
+  void score(RowSums& rows, Range folds, Index numbered_from) {
+    const Index at_once =
+        std::clamp<Index>(rows.room() / (rows.features() * (rows.targets() + 4)) * 4, 1, kFoldsAtOnce);
+    if (folds.size() <= at_once) return score_batch(rows, folds, numbered_from);
+    const Index step =
+        folds.size() > kBranches * at_once ? ceil_div(folds.size(), kBranches * at_once) * at_once : at_once;
+    parallel_ranges(folds, step, 0, [&](Range part) {
+      // Other rows with the same means and covariances serve least squares alone.
+      const auto fewer = options.activation == Activation::identity
+                             ? rows.condensed(sequence(2 * part.begin + 1, 2 * part.end + 1))
+                             : nullptr;
+      if (fewer) return score(*fewer, {0, part.size()}, numbered_from + part.begin);
+      score(rows, part, numbered_from);
+    });
+  }
+
+  void score_batch(RowSums& rows, Range folds, Index numbered_from) {
+    Indices training;
+    for (Index f = folds.begin; f < folds.end; ++f) training.push_back(2 * f + 1);
+    const std::vector<Objective> objectives = Objective::of(rows, training, options);
+    Scorer scorer(objectives, numbered_from + folds.begin, options.activation, scores);
+    if (options.activation == Activation::identity) {
+      solve_linear(objectives, candidates, settings,
+                   [&](Index o, Index c, Range targets, const Fit& fit) { scorer.take(o, c, targets, fit); });
+    } else {
+      for (Index o = 0; o < count(objectives); ++o) {
+        const std::vector<Fit> fits = solve(objectives[o], candidates, options, settings);
+        for (Index c = 0; c < count(fits); ++c) scorer.take(o, c, {0, rows.targets()}, fits[c]);
+      }
+    }
+    scorer.flush();
+  }
+
+  const std::vector<Candidate>& candidates;
+  const Options& options;
+  Settings settings;
+  std::vector<Score> scores;
+};
+
+}  // namespace
+
+std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
+                                       const Options& options) {
+  require(folds > 0, "There are no folds; give at least one.");
+  Validation validation{candidates, options, checked_settings(rows, candidates, options),
+                        std::vector<Score>(candidates.size(), {std::vector<double>(folds)})};
+  validation.settings.effort = Effort::fold;
+  rows.report_passes_to(options.progress);
+  validation.score(rows, {0, folds}, 0);
+  return std::move(validation.scores);
+}
+
+std::vector<Score> cross_validate(const Data& data, const std::vector<Candidate>& candidates,
+                                  const std::vector<Fold>& folds, const Options& options) {
+  const Session session(options.threads, options.poll);
+  std::vector<Subset> subsets;
+  for (const Fold& fold : folds) subsets.insert(subsets.end(), {{fold.train}, {fold.test}});
+  LocalRows rows = open_rows(data, options.degree, options.fit_intercept, std::move(subsets));
+  return cross_validate_rows(rows, candidates, count(folds), options);
+}
+
+}  // namespace bestlin

@@ -1,0 +1,52 @@
+#include "api/entry.hpp"
+#include "solver/evidence.hpp"
+
+namespace bestlin {
+namespace {
+
+// The units that the prior counts: columns, or groups of them.
+Index count_units(const Traits& traits, Indices columns) {
+  if (traits.groups != nullptr) columns = pick(*traits.groups, columns);
+  sort_unique(columns);
+  return count(columns);
+}
+
+}  // namespace
+
+std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates,
+                                const Options& options) {
+  const Settings settings = checked_settings(rows, candidates, options);
+  rows.report_passes_to(options.progress);
+  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
+  const Objective& objective = objectives[0];
+  const std::vector<Fit> fits = solve(objective, candidates, options, settings);
+  std::vector<Probe> probes;
+  for (const Fit& fit : fits) {
+    for (Probe& probe : fit.model.probes(0, 0, options.activation)) probes.push_back(std::move(probe));
+  }
+  const Mat rss = objective.rows().rss(probes).reshaped(rows.targets(), count(fits));
+  const Evidence evidence(objective.weight(), objective.weight() - volume(objective.fixed_rank()));
+  const Indices free = objective.free_columns();
+  std::vector<Weighed> all;
+  for (Index c = 0; c < count(fits); ++c) {
+    const Traits traits = traits_of(candidates[c].constraint);
+    const Index units = traits.groups != nullptr ? count_units(traits, free) : count(free);
+    const Model& model = fits[c].model;
+    Weighed weighed{fits[c].status, objective.weight(), objective.null_rss().sum() / 2, rss.col(c).sum() / 2};
+    for (Index t = 0; t < rows.targets(); ++t) {
+      const Indices used = filtered(pick(model.columns, nonzero_rows(model.coef.col(t))),
+                                    [&](Index j) { return !objective.is_kept(j); });
+      weighed.nonzeros += count(used);
+      const double least = std::pow(objective.rounding({t, t + 1}).target, 2);
+      const double total = objective.total()[t];
+      weighed.evidence +=
+          evidence.log_factor(count(used), total > 0 ? std::max(rss(t, c), least) / total : 1.0);
+      if (t == 0 || !candidates[c].constraint.get().couples_targets())
+        weighed.evidence += log_subset_prior(units, count_units(traits, used));
+    }
+    all.push_back(weighed);
+  }
+  return all;
+}
+
+}  // namespace bestlin

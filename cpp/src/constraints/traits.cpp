@@ -1,0 +1,43 @@
+#include "constraints/traits.hpp"
+
+#include <typeinfo>
+
+#include "runtime/require.hpp"
+
+namespace bestlin {
+
+Constraint::~Constraint() = default;
+
+Traits traits_of(const Constraint& constraint) {
+  Traits traits;
+  constraint.state_traits(traits);
+  return traits;
+}
+
+bool is_same_family(const Constraint& first, const Traits& a, const Constraint& second, const Traits& b) {
+  if (&first == &second) return true;
+  if (typeid(first) != typeid(second) || a.method != b.method || a.positive != b.positive ||
+      first.couples_targets() != second.couples_targets()) {
+    return false;
+  }
+  if (a.groups != nullptr && *a.groups != *b.groups) return false;
+  return a.directions == nullptr || a.directions->values == b.directions->values;
+}
+
+std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns) {
+  if (columns.empty()) return std::make_shared<Unconstrained>();
+  const Traits traits = traits_of(constraint);
+  if (traits.restricted) return traits.restricted(columns);
+  return {std::shared_ptr<const Constraint>(), &constraint};
+}
+
+void check_fit(const Constraint& constraint, Index features, Index kept, Index targets) {
+  const Traits traits = traits_of(constraint);
+  if (traits.needs_a_column != nullptr)
+    require(kept < features, "keep lists every column, which leaves none for the ", traits.needs_a_column,
+            "; keep fewer.");
+  constraint.check(traits.restricted ? features : features - kept,
+                   constraint.couples_targets() ? targets : 1);
+}
+
+}  // namespace bestlin

@@ -1,0 +1,88 @@
+// What a constraint says of itself, so that no solver need ask for its class. The defaults suit any set
+// that can project.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "bestlin/constraints.hpp"
+#include "linalg/types.hpp"
+
+namespace bestlin {
+
+// The solver that suits a set.
+enum class Method {
+  subset,         // Exchanges of columns, on a working set.
+  groups,         // Exchanges of groups, on a working set.
+  sparse_convex,  // Convex steps on a working set: most coefficients of the solution are zero.
+  least_squares,  // The rest work on all the columns.
+  reduced_rank,
+  subspace,
+  dictionary,
+  l2_ball,
+  projection,
+};
+
+// What a path or a grid varies.
+enum class Size { none, count, radius, total };
+constexpr double kLargestCount = 1e15;  // A double holds it exactly.
+
+// One value for all the columns, or one for each. It borrows them from the constraint.
+class PerColumn {
+ public:
+  PerColumn(double all) : all_(all) {}
+  PerColumn(const std::vector<double>& values, double if_empty = 0)
+      : all_(values.empty() ? if_empty : values[0]), each_(values.size() > 1 ? values.data() : nullptr) {}
+
+  double operator[](Index column) const { return each_ != nullptr ? each_[column] : all_; }
+
+ private:
+  double all_;
+  const double* each_ = nullptr;
+};
+
+// A set with flat sides: bounds on each coefficient, and perhaps one budget on Σ weight × |θ|.
+struct Faces {
+  enum class Budget { none, at_most, exactly };
+
+  PerColumn lower = -kInfinity;
+  PerColumn upper = kInfinity;
+  Budget budget = Budget::none;
+  PerColumn weights = 0.0;
+};
+
+struct Traits {
+  Method method = Method::projection;
+  // Whether solutions have exact zeros, so that the number of nonzeros measures a model's size.
+  bool selects = true;
+
+  Size size_kind = Size::none;
+  double size = 0;
+  std::function<std::unique_ptr<Constraint>(double size)> resized;
+  std::function<Index(Index features, Index targets)> largest_count;  // A larger count adds nothing.
+
+  // The set on some of the columns, if it holds something for each. Its lists then cover the kept ones too.
+  std::function<std::unique_ptr<Constraint>(const Indices& columns)> restricted;
+  const char* needs_a_column = nullptr;  // Its name, if it would be empty without one.
+
+  std::optional<Faces> faces;
+  const Indices* groups = nullptr;
+  const ColumnMatrix* directions = nullptr;  // A subspace's basis, or a dictionary.
+  bool positive = false;
+
+  Index count() const { return static_cast<Index>(size); }
+};
+
+Traits traits_of(const Constraint& constraint);
+
+// Whether they differ at most in size, so that one run of a solver can take both.
+bool is_same_family(const Constraint& first, const Traits& a, const Constraint& second, const Traits& b);
+
+// A constraint as it applies to some of the columns. The original must outlive it.
+std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns);
+
+// Throws unless the constraint fits `features` columns, of which `kept` lie outside it.
+void check_fit(const Constraint& constraint, Index features, Index kept, Index targets);
+
+}  // namespace bestlin

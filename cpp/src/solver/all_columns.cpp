@@ -1,0 +1,120 @@
+// These run in turn, on the calling thread: a user's projection may not be safe on any other.
+#include "solver/all_columns.hpp"
+
+#include "solver/convex/methods.hpp"
+#include "solver/convex/searches.hpp"
+#include "solver/direct/direct.hpp"
+
+namespace bestlin {
+namespace {
+
+Smooth loss_on(const Objective& objective, const WorkingSet* whole, Range targets, double ridge) {
+  return whole != nullptr ? Smooth(*whole, targets, ridge) : Smooth(objective, targets, ridge);
+}
+
+// Calls visit(ridge, positions) for each run of tasks that have one ridge.
+template <class Visit>
+void for_each_ridge(const std::vector<Task>& tasks, const Visit& visit) {
+  for (Index first = 0, last = 0; first < count(tasks); first = last) {
+    while (last < count(tasks) && tasks[last].ridge == tasks[first].ridge) ++last;
+    visit(tasks[first].ridge, Range{first, last});
+  }
+}
+
+std::vector<Task*> part_of(Job& job, Range positions) {
+  const std::vector<Task*> all = job.pointers();
+  return {all.begin() + positions.begin, all.begin() + positions.end};
+}
+
+void solve_directly(const Objective& objective, const WorkingSet* whole, Job& job, const Settings& settings) {
+  LeastSquaresSolver solver(objective, whole, settings);
+  for_each_ridge(job.tasks, [&](double ridge, Range positions) {
+    const LeastSquares found = solver.solve(ridge);
+    for (Task* task : part_of(job, positions)) {
+      const bool has_rank = task->traits->method == Method::reduced_rank;
+      task->solution = has_rank ? reduce_rank(objective, found, task->traits->count()) : found.solution;
+    }
+  });
+}
+
+void solve_by_steps(const Smooth& loss, const std::vector<Task*>& tasks, const Settings& settings) {
+  if (tasks[0]->traits->method == Method::l2_ball && loss.size() > 0)
+    return solve_l2_balls(loss, tasks, settings);
+  const Task* before = tasks[0];
+  for (Task* task : tasks) {
+    minimise(loss, *task->constraint, loss.start_of(before->solution), Budget(settings), task->solution);
+    before = task;
+  }
+}
+
+// A set that turns out not to bind has the unconstrained solution, which no conditioning keeps out of reach.
+void try_unconstrained(const Objective& objective, Range targets, Task& task, const Settings& settings) {
+  if (!LeastSquaresSolver::is_direct(objective) || (task.ridge > 0 && !gram_pays(objective))) return;
+  Solution free = LeastSquaresSolver(objective, nullptr, settings).solve(task.ridge).solution;
+  free.beta = free.beta.middleCols(targets.begin, targets.size()).eval();
+  const Smooth loss(objective, targets, task.ridge);
+  Mat beta = loss.start_of(free);
+  const Mat projected = Region(*task.constraint, loss).project(beta);
+  if (free.status != Status::optimal ||
+      ((projected - beta).array().abs() > 4 * kEpsilon * beta.array().abs()).any())
+    return;
+  Solution& solution = task.solution;
+  const double penalty = loss.extra.dot(beta.rowwise().squaredNorm());
+  loss.store(std::move(beta), solution);
+  solution.value = objective.residual(solution.columns, solution.beta, targets.begin).rss + penalty;
+  solution.status = Status::optimal;
+  if (solution.gap) solution.gap = 0.0;
+}
+
+}  // namespace
+
+bool wants_whole_gram(const Objective& objective, const Family& family) {
+  if (family.method() != Method::least_squares && family.method() != Method::reduced_rank)
+    return gram_pays(objective);
+  return LeastSquaresSolver::wants_gram(objective, family.candidates.back().ridge);
+}
+
+void finish_convex(const Objective& objective, Range targets, Task& task, const WorkingSet* whole,
+                   const Settings& settings) {
+  // A fold claims no status, and a limit that the user set is to be kept.
+  const bool is_cut_off = settings.max_iter > 0 && task.solution.iterations >= settings.max_iter;
+  if (!task.solution.needs_rows ||
+      (settings.effort == Effort::fold && task.solution.status != Status::stopped))
+    return;
+  certify_on_rows(objective, targets, task, whole, settings);
+  if (task.solution.status == Status::stopped && !is_cut_off)
+    try_unconstrained(objective, targets, task, settings);
+}
+
+std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingSet* whole, const Job& job,
+                                      const Settings& settings) {
+  const Method method = job.family->method();
+  if (method == Method::least_squares || method == Method::reduced_rank) {
+    std::vector<Job> jobs{job};
+    solve_directly(objective, whole, jobs[0], settings);
+    return jobs;
+  }
+  const Index width = job.family->couples_targets() || method == Method::subspace ? job.targets.size() : 1;
+  std::vector<Job> jobs(job.targets.size() / width, job);
+  for (Index b = 0; b < count(jobs); ++b) jobs[b].targets = {b * width, (b + 1) * width};
+  for_each_ridge(job.tasks, [&](double ridge, Range positions) {
+    if (method == Method::dictionary) {
+      std::vector<std::vector<Task*>> by_target;
+      for (Job& part : jobs) by_target.push_back(part_of(part, positions));
+      return solve_dictionary(loss_on(objective, whole, job.targets, ridge), by_target, ridge, settings);
+    }
+    for (Job& part : jobs) {
+      const Smooth loss = loss_on(objective, whole, part.targets, ridge);
+      const std::vector<Task*> tasks = part_of(part, positions);
+      if (method == Method::subspace) {
+        for (Task* task : tasks) solve_subspace(loss, part.targets, *task, settings);
+        continue;
+      }
+      solve_by_steps(loss, tasks, settings);
+      for (Task* task : tasks) finish_convex(objective, part.targets, *task, whole, settings);
+    }
+  });
+  return jobs;
+}
+
+}  // namespace bestlin

@@ -1,0 +1,104 @@
+#include "solver/convex/region.hpp"
+
+#include "constraints/shared.hpp"
+
+namespace bestlin {
+
+Mat denoised(const Traits& traits, const Mat& descent, double noise) {
+  // Under a fixed sum it is the largest entry that counts, whatever its sign.
+  if (traits.faces && traits.faces->budget == Faces::Budget::exactly) return descent.array() - noise;
+  return descent - descent.cwiseMax(-noise).cwiseMin(noise);
+}
+
+Region::Region(const Constraint& constraint, const Smooth& loss)
+    : loss_(loss), constraint_(restrict_to(constraint, loss.columns)), traits_(traits_of(*constraint_)) {}
+
+Mat Region::project(const Mat& beta) const {
+  Mat point = beta.array().colwise() / loss_.scale.array();
+  project_all(*constraint_, point);
+  return loss_.scale.asDiagonal() * point;
+}
+
+std::optional<double> Region::reach(const Mat& direction) const {
+  if (!is_convex()) return std::nullopt;
+  Mat in_units = loss_.scale.asDiagonal() * direction;
+  const std::optional<double> found = constraint_->support(as_coefficients(in_units));
+  return found && std::isfinite(*found) ? found : std::nullopt;
+}
+
+// The fall that ridge allows, whatever the set.
+double Region::ridge_bound(const Mat& descent) const {
+  const Eigen::ArrayXd squares = descent.rowwise().squaredNorm();
+  return (squares > 0).select(squares / (2 * loss_.extra.array()), 0.0).sum();
+}
+
+std::optional<double> Region::gap(const Mat& beta, const Mat& descent) const {
+  const std::optional<double> furthest =
+      reach(loss_.is_anchored() ? descent : denoised(traits_, descent, loss_.noise(beta)));
+  if (!furthest) return std::nullopt;
+  return std::max(std::min(*furthest - beta.cwiseProduct(descent).sum(), ridge_bound(descent)), 0.0);
+}
+
+double Region::hidden(const Mat& beta, const Mat& descent) const {
+  const Mat noise = Mat::Constant(beta.rows(), beta.cols(), loss_.noise(beta));
+  const double width = reach(noise).value_or(kInfinity) + reach(-noise).value_or(kInfinity);
+  return std::min(std::abs(width) + 2 * loss_.noise(beta) * beta.lpNorm<1>(),
+                  ridge_bound(descent.cwiseAbs() + noise));
+}
+
+// Half of the tolerance is left for rounding, and for the columns outside a working set.
+bool Region::is_solved(const Mat& beta, const Mat& descent, double tol) const {
+  return gap(beta, descent).value_or(kInfinity) <= tol * loss_.left(beta, descent) / 4;
+}
+
+std::vector<Blocked> Region::blocked(const Mat& beta, const Mat& descent) const {
+  if (traits_.faces) return {blocked_by_faces(beta, descent)};
+  // A short step suits a set that blocks little. A long one loses fewer digits to the size of β.
+  const double shortest = std::pow(loss_.scale.maxCoeff(), -2);
+  const double longest = (loss_.scale.cwiseInverse().asDiagonal() * beta).stableNorm() /
+                         (loss_.scale.asDiagonal() * descent).stableNorm();
+  std::vector<Blocked> estimates{blocked_over(shortest, beta, descent)};
+  if (longest > shortest && longest < kInfinity) estimates.push_back(blocked_over(longest, beta, descent));
+  return estimates;
+}
+
+// What a projection takes off is normal to the set where it lands.
+Blocked Region::blocked_over(double step, const Mat& beta, const Mat& descent) const {
+  const Mat point = beta.array().colwise() / loss_.scale.array();
+  const Mat moved = point + step * (loss_.scale.asDiagonal() * descent);
+  Mat landed = moved;
+  project_all(*constraint_, landed);
+  const Mat normal = (moved - landed) / step;
+  return {normal.array().colwise() / loss_.scale.array(),
+          std::max(normal.cwiseProduct(landed - point).sum(), 0.0),
+          nonzero_rows(traits_.method == Method::sparse_convex ? landed : Mat::Ones(beta.rows(), 1))};
+}
+
+Blocked Region::blocked_by_faces(const Mat& beta, const Mat& descent) const {
+  Blocked found{descent, 0, where(beta.rows(), [&](Index i) {
+                  return beta(i) > lower(i) && beta(i) < upper(i) && (beta(i) != 0 || price(i) == 0);
+                })};
+  const Vec prices = Vec::NullaryExpr(beta.rows(), [&](Index i) { return price(i); });
+  const double unspent = traits_.size - prices.dot(beta.col(0).cwiseAbs());
+  const Faces::Budget budget = traits_.faces->budget;
+  double multiplier = 0;
+  if (budget == Faces::Budget::exactly ||
+      (budget == Faces::Budget::at_most && unspent <= 1e-9 * traits_.size)) {
+    const Vec normal = pick_rows(prices.cwiseProduct(beta.col(0).cwiseSign()), found.free);
+    const double length = normal.stableNorm();
+    multiplier =
+        length > 0
+            ? (normal / length).dot(pick_rows(descent, found.free).col(0)) / length
+            : (prices.array() > 0).select(descent.col(0).array().abs() / prices.array(), 0.0).maxCoeff();
+    if (budget == Faces::Budget::at_most) multiplier = std::max(multiplier, 0.0);
+    found.slack = std::abs(multiplier * unspent);
+  }
+  for (Index i = 0; i < beta.rows(); ++i) {
+    const double pull = multiplier * prices[i];
+    if (beta(i) < upper(i)) found.direction(i) = std::min(found.direction(i), beta(i) < 0 ? -pull : pull);
+    if (beta(i) > lower(i)) found.direction(i) = std::max(found.direction(i), beta(i) > 0 ? pull : -pull);
+  }
+  return found;
+}
+
+}  // namespace bestlin

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "solver/convex/smooth.hpp"
+
+namespace bestlin {
+
+// The part of a descent direction that a convex set blocks.
+struct Blocked {
+  Mat direction;
+  double slack = 0;  // How much further the set reaches along it than β does.
+  Indices free;      // The rows along which β can move.
+};
+
+// A constraint as one Smooth meets it: on its columns, and in its coordinates.
+class Region {
+ public:
+  Region(const Constraint& constraint, const Smooth& loss);
+
+  bool is_convex() const { return constraint_->convex(); }
+  const Traits& traits() const { return traits_; }
+  // With faces: the bounds on β, and what a unit of |β| takes from the budget.
+  double lower(Index i) const { return traits_.faces->lower[i] * loss_.scale[i]; }
+  double upper(Index i) const { return traits_.faces->upper[i] * loss_.scale[i]; }
+  double price(Index i) const { return traits_.faces->weights[i] / loss_.scale[i]; }
+
+  Mat project(const Mat& beta) const;
+
+  // A bound on the loss less its minimum, if the constraint offers one. Rounding in the gradient is taken in
+  // favour of optimality: else a large radius or an infinite bound would magnify it into a gap that no solver
+  // could close. `hidden` is the most that this may have hidden.
+  std::optional<double> gap(const Mat& beta, const Mat& descent) const;
+  double hidden(const Mat& beta, const Mat& descent) const;
+  bool is_solved(const Mat& beta, const Mat& descent, double tol) const;
+
+  // Estimates, of which the one nearest to `descent` is the best.
+  std::vector<Blocked> blocked(const Mat& beta, const Mat& descent) const;
+
+ private:
+  std::optional<double> reach(const Mat& direction) const;
+  double ridge_bound(const Mat& descent) const;
+  Blocked blocked_by_faces(const Mat& beta, const Mat& descent) const;
+  Blocked blocked_over(double step, const Mat& beta, const Mat& descent) const;
+
+  const Smooth& loss_;
+  std::shared_ptr<const Constraint> constraint_;
+  Traits traits_;
+};
+
+// The gradient, with errors of up to `noise` taken in favour of optimality.
+Mat denoised(const Traits& traits, const Mat& descent, double noise);
+
+}  // namespace bestlin

@@ -1,0 +1,32 @@
+// How strongly the data favour a subset, under a hyper-g/n prior on its coefficients (Liang and others,
+// 2008).
+#pragma once
+
+#include "linalg/types.hpp"
+
+namespace bestlin {
+
+class Evidence {
+ public:
+  // An exact fit has an RSS of rounding noise, which must not tell subsets apart.
+  static constexpr double kLeastUnexplained = 1e-24;
+
+  // `weight` is the number of rows. `freedom` is that, less the rank of the intercept and the kept columns.
+  Evidence(double weight, double freedom) : weight_(weight), freedom_(freedom) {}
+
+  // The log of the Bayes factor of k columns that leave this share of the RSS.
+  double log_factor(Index k, double unexplained) const;
+
+  // That factor is a sum over a grid of g. These are the logs of its terms, and the g of each.
+  Vec log_terms(Index k, double unexplained) const;
+  static double g_at(Index term);
+
+ private:
+  double weight_;
+  double freedom_;
+};
+
+// The log of the prior weight of one subset of k among p.
+double log_subset_prior(Index p, Index k);
+
+}  // namespace bestlin

@@ -1,0 +1,132 @@
+// The cheaper search for Sparse inside a fold. Each round runs the path afresh on the working set, with a few
+// exchanges at each size, and the gradients at some of its sizes bring in new candidates.
+#include "solver/subset/chains.hpp"
+#include "solver/subset/nominations.hpp"
+#include "solver/subset/searches.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kScoutingRounds = 3;
+constexpr Index kScoutingChains = 3;  // Neighbouring ridges want nearly the same columns.
+constexpr Index kFewColumns = 64;     // So few that even a fold can afford to search on the rows.
+
+class FoldSearch final : public Searcher {
+ public:
+  FoldSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
+      : Searcher(objective, targets, std::move(tasks), settings) {
+    Index largest = 0;
+    for (Index i = 0; i < count(tasks_); ++i) {
+      if (i == 0 || !same_chain(*tasks_[i - 1], *tasks_[i])) chains_.push_back({i, i});
+      ++chains_.back().end;
+      largest = std::max(largest, std::min(goal_of(*tasks_[i]).k, objective.features()));
+    }
+    room_ = largest + 48;
+    if (objective.features() <= std::max<Index>(4 * largest, 128)) {
+      set_.add(objective.free_columns());
+    } else {
+      set_.add_best(scores_of(correlation().col(0)), largest + Nominations::quota(largest), 0);
+    }
+    scouting_rounds_ = set_.is_whole() ? 0 : kScoutingRounds;
+  }
+
+  std::vector<Probe> solve() override {
+    std::vector<Probe> probes;
+    asking_.clear();
+    if (scouting_rounds_ == 0) {
+      for (const Range chain : chains_) climb(chain);
+      return probes;
+    }
+    const Index scouts = std::min(count(chains_), kScoutingChains);
+    for (Index s = 0; s < scouts; ++s) {
+      const Range chain = chains_[s * (count(chains_) - 1) / std::max<Index>(scouts - 1, 1)];
+      climb(chain);
+      Index next_size = 1;
+      for (Index i = chain.begin; i < chain.end; ++i) {
+        if (goal_of(*tasks_[i]).k < next_size && i + 1 < chain.end) continue;
+        next_size = 2 * goal_of(*tasks_[i]).k;
+        const Solution& solution = tasks_[i]->solution;
+        if (std::find(asked_.begin(), asked_.end(), solution.columns) != asked_.end()) continue;
+        asked_.push_back(solution.columns);
+        asking_.push_back(tasks_[i]);
+        add_gradient_probes(solution, probes);
+      }
+    }
+    return probes;
+  }
+
+  void review(Index probe, const Answer& answer) override {
+    const Task& task = *asking_[probe];
+    nominations_.add(scores_of(answer.values()),
+                     Nominations::quota(std::min(goal_of(task).k, answer.values().size())),
+                     std::pow(correlation_noise(set_.quadratic(), task.solution.beta), 2));
+  }
+
+  bool conclude() override {
+    if (scouting_rounds_-- == 0) return false;
+    if (!nominations_.empty()) set_.add_best(nominations_.take(), room_, 0);
+    if (!set_.has_pending()) scouting_rounds_ = 0;
+    return true;
+  }
+
+ private:
+  Vec scores_of(const ConstVecRef& gradient) const {
+    Vec scores = addition_scores(set_.objective(), gradient, goal_of(*tasks_[0]).positive);
+    for (const Index column : set_.columns()) scores[column] = 0;
+    return scores;
+  }
+
+  // Up the sizes, and back down where the later columns have made the earlier ones idle. That is how the
+  // true columns of a large model with little noise come out.
+  void climb(Range chain) {
+    Tableau tableau(set_.quadratic(), tasks_[chain.begin]->ridge);
+    for (Index i = chain.begin; i < chain.end; ++i) tasks_[i]->solution.value = kInfinity;
+    for (Index i = chain.begin, retreats = 0; i < chain.end; ++i) {
+      descend_briefly(tableau, goal_of(*tasks_[i]));
+      if (!record(*tasks_[i], tableau) || i == chain.begin || retreats > chain.size()) continue;
+      const Task& smaller = *tasks_[i - 1];
+      if (!would_beat(tableau, smaller)) continue;
+      shrink(tableau, goal_of(smaller));
+      ++retreats;
+      i -= 2;
+    }
+  }
+
+  static bool would_beat(const Tableau& tableau, const Task& smaller) {
+    const Index surplus = tableau.size() - goal_of(smaller).k;
+    Vec costs = Vec::NullaryExpr(tableau.size(), [&](Index i) { return tableau.cost(i); });
+    if (surplus > 0) std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
+    // Only a clear gain repays climbing again.
+    return tableau.value() + costs.head(std::max<Index>(surplus, 0)).sum() +
+               tableau.quadratic().rounding.value(tableau.beta()) <
+           (getenv("GN") ? atof(getenv("GN")) : 0.8) * smaller.solution.value;
+  }
+
+  // Returns whether it is the best that the task has seen.
+  bool record(Task& task, const Tableau& tableau) const {
+    Solution& solution = task.solution;
+    if (!(tableau.value() < solution.value)) return false;
+    solution.columns = pick(set_.columns(), tableau.support());
+    solution.beta = tableau.beta();
+    solution.value = tableau.value();
+    solution.status = Status::stationary;
+    solution.needs_rows = set_.is_whole() && set_.size() <= kFewColumns && tableau.hides_a_column();
+    return true;
+  }
+
+  std::vector<Range> chains_;
+  Index room_;
+  Index scouting_rounds_;
+  Nominations nominations_;
+  std::vector<Task*> asking_;
+  std::vector<Indices> asked_;  // A support that has had its say has little more to nominate.
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_fold_search(const Objective& objective, Range targets,
+                                           std::vector<Task*> tasks, const Settings& settings) {
+  return std::make_unique<FoldSearch>(objective, targets, std::move(tasks), settings);
+}
+
+}  // namespace bestlin

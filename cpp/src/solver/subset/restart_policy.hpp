@@ -1,0 +1,62 @@
+#pragma once
+
+#include <utility>
+
+#include "solver/subset/moves.hpp"
+
+namespace bestlin {
+
+// Decides, each time that no exchange improves a support, whether to try restarts and among how many columns.
+class RestartPolicy {
+ public:
+  RestartPolicy(Index k, const Settings& settings)
+      : random_(settings.seed),
+        pools_left_(k > kLargeModel ? 1 : kPools),
+        may_deepen_(settings.effort == Effort::deep) {}
+
+  bool may_deepen() const { return may_deepen_; }
+
+  // The size to which the working set should grow for the next restarts, or 0 if the search is over. `is_new`
+  // says whether this support has had none yet, and `is_close` whether some exchange comes close to improving
+  // it.
+  template <class MakeTableau>
+  Index next_pool(bool is_new, bool is_close, SubsetGoal goal, const MakeTableau& make_tableau) {
+    const bool earns_pool =
+        is_new && pools_left_ > 0 &&
+        (is_deep_ || (is_close && (pools_left_ < kPools || is_rugged(make_tableau(), goal))));
+    if (!earns_pool) {
+      if (!std::exchange(may_deepen_, false)) return 0;
+      is_deep_ = true;
+      pools_left_ = kPools;
+    }
+    --pools_left_;
+    due_ = is_deep_ ? kDeepRestarts : kRestarts;
+    return is_deep_ ? kDeepPool : kPool;
+  }
+
+  void run_due(Tableau& tableau, SubsetGoal goal) { restart(tableau, goal, std::exchange(due_, 0), random_); }
+  Random& random() { return random_; }
+
+ private:
+  static constexpr Index kPool = 300;
+  static constexpr Index kDeepPool = 1000;
+  static constexpr Index kPools = 3;  // Restarts that move the support earn a new pool, this many times.
+  static constexpr Index kScouts = 6;
+
+  // Where columns are nearly orthogonal, weak ones are close rivals and yet restarts all lead back to the
+  // same support. A few on the working set show that, at no cost in Gram entries.
+  bool is_rugged(Tableau tableau, SubsetGoal goal) {
+    for (Index scout = 0; scout < kScouts; ++scout) {
+      if (restart(tableau, goal, 1, random_) > 0) return true;
+    }
+    return false;
+  }
+
+  Random random_;
+  Index pools_left_;
+  bool may_deepen_;
+  bool is_deep_ = false;
+  Index due_ = 0;
+};
+
+}  // namespace bestlin

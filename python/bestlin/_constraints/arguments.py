@@ -1,0 +1,41 @@
+"""Constraints' array arguments, as the core takes them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+from bestlin._parameters import Floats, integer
+
+
+def group_numbers(groups: ArrayLike | None) -> NDArray[np.int64]:
+    if np.ndim(groups) != 1:  # type: ignore[arg-type]
+        raise ValueError("groups must be a 1-d array with one label for each column.")
+    labels = np.asarray(groups)
+    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
+
+
+def matrix_shape(shape: Any) -> tuple[int, int]:
+    if shape is None:
+        return 0, 0
+    if np.shape(shape) != (2,):
+        raise ValueError(f"shape is {shape!r}; it must be a pair (rows, columns), or None.")
+    return integer(shape[0], "shape[0]", 1), integer(shape[1], "shape[1]", 1)
+
+
+def columns_of(matrix: Any, name: str) -> Floats:
+    if np.ndim(matrix) != 2:
+        raise ValueError(f"The {name} must be 2-d, with a row for each feature.")
+    return check_array(
+        matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=np.float64, input_name=name
+    ).T
+
+
+def bounds_of(values: Any, name: str) -> Floats:
+    if values is None or np.ndim(values) > 1:
+        raise ValueError(f"{name} must be a number or a 1-d array; use -np.inf or np.inf for no bound.")
+    return check_array(
+        np.atleast_1d(values), dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name=name
+    )

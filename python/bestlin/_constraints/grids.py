@@ -1,0 +1,83 @@
+"""Lists of candidates, with automatic grids in place of the sizes that were left out."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bestlin import _core
+from bestlin._inputs.problem import Problem
+
+from .base import Constraint, compile_constraint, size_of
+
+_GROWTH = 1.12  # Every size up to 17, then steps of about this factor.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    constraint: Constraint | None
+    compiled: _core.Constraint
+    ends_grid: bool = False  # Whether it is the last of an automatic grid that could have gone further.
+    skipped: tuple[int, ...] = ()  # The sizes between it and its neighbours on an automatic grid.
+
+    @classmethod
+    def of(cls, constraint: Any, ends_grid: bool = False, skipped: tuple[int, ...] = ()) -> "Candidate":
+        return cls(constraint, compile_constraint(constraint), ends_grid, skipped)
+
+    def with_skipped(self, previous: "Candidate", following: "Candidate | None") -> list["Candidate"]:
+        """This and the sizes that it skipped, less those that these neighbours show to be listed."""
+        assert self.constraint is not None
+        own = self.constraint._size()
+        upper = size_of(following.constraint) if following and self.skipped[-1] > own else np.inf
+        sizes = sorted(size for size in (own, *self.skipped) if size_of(previous.constraint) < size < upper)
+        return [
+            Candidate.of(self.constraint._resized(size), self.ends_grid and size == own) for size in sizes
+        ]
+
+
+def expand_candidates(
+    candidates: Any, problem: Problem, options: _core.Options, max_k: int, from_empty: bool = False
+) -> list[Candidate]:
+    """With `from_empty`, each grid begins with the model that has no columns."""
+    listed = list(candidates) if np.iterable(candidates) and not isinstance(candidates, str) else [candidates]
+    if not listed:
+        raise ValueError("candidates is empty; give at least one constraint.")
+    return [
+        found for constraint in listed for found in _expand(constraint, problem, options, max_k, from_empty)
+    ]
+
+
+def _expand(
+    constraint: Any, problem: Problem, options: _core.Options, max_k: int, from_empty: bool
+) -> list[Candidate]:
+    name = constraint._size_name if isinstance(constraint, Constraint) else None
+    if name is None or getattr(constraint, name) is not None:
+        return [Candidate.of(copy(constraint))]
+    family = compile_constraint(constraint._resized(1))
+    if family.size_kind == _core.Size.total:
+        return [Candidate.of(constraint)]  # A total has no grid, so this is refused.
+    if family.size_kind == _core.Size.radius:
+        radii = _core.radius_grid(problem.source(), family, options)
+        radii = sorted({0.0, *radii}) if from_empty else radii
+        return [
+            Candidate.of(constraint._resized(radius), radius == radii[-1] and len(radii) > 1)
+            for radius in radii
+        ]
+    possible = max(family.largest_count(len(problem.terms) - len(options.keep), problem.n_targets), 1)
+    sizes = _geometric_sizes(0 if from_empty else 1, min(possible, max_k))
+    return [
+        Candidate.of(
+            constraint._resized(size),
+            size == sizes[-1] and max_k < possible,
+            (*range(below + 1, size), *range(size + 1, above)),
+        )
+        for below, size, above in zip([sizes[0], *sizes], sizes, [*sizes[1:], sizes[-1]], strict=False)
+    ]
+
+
+def _geometric_sizes(smallest: int, largest: int) -> list[int]:
+    sizes = [smallest]
+    while sizes[-1] < largest:
+        sizes.append(min(max(sizes[-1] + 1, int(sizes[-1] * _GROWTH)), largest))
+    return sizes

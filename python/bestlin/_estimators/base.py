@@ -1,0 +1,139 @@
+"""What all the estimators share: one path from data to a fitted model, and all that can be done with it."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bestlin import _core
+from bestlin._constraints import Constraint, compile_constraint
+from bestlin._inputs.frames import column_names
+from bestlin._inputs.matrices import is_dask
+from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.problem import Problem, checked_rows, predictions
+from bestlin._inputs.terms import Terms
+from bestlin._parameters import Floats
+from bestlin._reports.report import report_of, warn_of_stopped
+from bestlin._reports.summary import Summary
+
+from . import storage
+
+
+class LinearEstimator(BaseEstimator):
+    """Its subclasses say what the outcome is, and whether the constraint is given or chosen."""
+
+    n_threads: int | None
+    verbose: bool
+
+    def get_term_names(self, terms: Any = None) -> list[str]:
+        """The names of the features that `coef_` indexes: columns, or monomials such as ``age^2 bmi``.
+
+        Parameters
+        ----------
+        terms : list of int, optional
+            The features to name, such as ``support_``. By default, all.
+        """
+        check_is_fitted(self)
+        return self._terms().names(range(self.coef_.shape[-1]) if terms is None else terms)
+
+    def summary(self, max_rows: int | None = 30) -> Summary:
+        """The named coefficients, the fit statistics and what the solver established, to print or display.
+
+        Parameters
+        ----------
+        max_rows : int or None
+            The most rows to show: those largest in standardised units. None shows all.
+        """
+        check_is_fitted(self)
+        return Summary(self, max_rows)
+
+    def _choice(self) -> tuple[Constraint | None, Any]:
+        """The constraint and the ridge that a refit would use."""
+        parameters = vars(self)
+        return parameters["constraint"], parameters["ridge"]
+
+    def _fit_problem(self, problem: Problem) -> None:
+        constraint, ridge = self._choice()
+        self._solve(problem, constraint, fit_options(vars(self), problem.terms, ridge), "fit")
+
+    def _predictions(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        rows = checked_rows(X)
+        self._check_columns(X, rows)
+        return predictions(
+            rows, self.coef_, self.intercept_, self._terms(), self._fit["activation"], self.n_threads
+        )
+
+    def _check_columns(self, X: Any, rows: Any) -> None:
+        # Names are ours to read, because scikit-learn 1.6 sees none on a polars 2 frame.
+        names, fitted = column_names(X), list(getattr(self, "feature_names_in_", []))
+        if (names or []) == fitted and rows.shape[1] == self.n_features_in_:
+            return
+        validate_data(self, rows if is_dask(X) else X, reset=False, skip_check_array=True)
+        if names and fitted:
+            raise ValueError(
+                "The column names of X differ from the fit's; give the same ones in the same order."
+            )
+
+    def _terms(self) -> Terms:
+        return Terms(
+            self.n_features_in_,
+            getattr(self, "feature_names_in_", None),
+            self._fit["degree"],
+            self._fit["labels"],
+        )
+
+    def _solve(
+        self, problem: Problem, constraint: Constraint | None, options: _core.Options, title: str
+    ) -> None:
+        """Fits one model. No attribute changes unless it succeeds."""
+        ridge, activation = options.ridge, vars(self)["activation"]
+        with problem.terms.naming_errors(), with_progress(options, self.verbose, title) as shown:
+            (result,) = _core.fit(problem.source(), [(compile_constraint(constraint), ridge)], shown, True)
+        self.n_features_in_ = problem.terms.n_columns
+        self.__dict__.pop("feature_names_in_", None)
+        if problem.terms.column_names is not None:
+            self.feature_names_in_ = np.array(problem.terms.column_names, dtype=object)
+        self.coef_ = problem.by_target(result.coef.copy())
+        self.intercept_ = result.intercept.copy() if problem.y.ndim == 2 else float(result.intercept[0])
+        self.support_ = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
+        self.atom_weights_ = (
+            problem.by_target(result.atom_weights.copy()) if result.atom_weights.size else None
+        )
+        self.n_iter_ = result.report.iterations
+        self.report_ = report_of(result, is_ols=constraint is None and ridge == 0 and activation is None)
+        # The facts of this fit, which later changes to the parameters must not alter.
+        self._fit = {
+            "constraint": copy(constraint),
+            "ridge": ridge,
+            "degree": problem.terms.degree,
+            "labels": problem.terms.labels,
+            "activation": activation,
+            "fit_intercept": options.fit_intercept,
+            "keep": options.keep,
+            "n_rows": problem.n_rows,
+            "support_sd": result.feature_sd[self.support_],
+            "target_sd": result.target_sd.copy(),
+            "standard_errors": problem.by_target(result.standard_errors.copy())
+            if result.standard_errors.size
+            else None,
+            "loss_about_mean": result.loss_about_mean,
+        }
+        warn_of_stopped([constraint] if self.report_.status == "stopped" else [])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storage.stored(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(storage.restored(state))

@@ -1,0 +1,91 @@
+"""The constraint and the shrinkage, chosen from the data."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from bestlin import _core
+from bestlin._constraints import Constraint, Sparse
+from bestlin._constraints.grids import Candidate, expand_candidates
+from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.problem import Problem
+from bestlin._parameters import choice, integer, number
+
+from .base import LinearEstimator
+from .folds import fold_subsets
+from .rules import RULES, Grid, Rule
+
+_RIDGES = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0)
+_UNSHRUNK_METHODS = (_core.Method.subset, _core.Method.groups, _core.Method.dictionary)
+
+
+class ChoosingEstimator(LinearEstimator):
+    candidates: Any
+    ridge: Any
+    cv: Any
+    rule: str
+    max_k: int
+
+    # As for LassoCV, the splitter gets `groups` without the user's asking.
+    def __init_subclass__(cls, **settings: Any) -> None:
+        setattr(cls, f"_{cls.__name__}__metadata_request__fit", {"groups": True})
+        super().__init_subclass__(**settings)
+
+    def _choice(self) -> tuple[Constraint | None, Any]:
+        check_is_fitted(self)
+        return self.constraint_, self.ridge_
+
+    def _choose_and_fit(self, problem: Problem, X: Any, groups: Any) -> None:
+        rule_class = choice(self.rule, "rule", RULES)
+        options = fit_options(vars(self), problem.terms)
+        with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
+            rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups))
+            max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
+            given = Sparse() if self.candidates is None else self.candidates
+            candidates = expand_candidates(given, problem, options, max_k, from_empty=True)
+            grid = self._grid(candidates, rule)
+            results = rule.score(grid)
+            best = rule.choose(results)
+            # The grid's steps may have skipped the true size, which would force false columns in.
+            while (leader := grid[best][0]).skipped and rule.wants_every_size(results, best):
+                grid = _with_skipped_sizes(grid, leader)
+                results = rule.score(grid)
+                best = rule.choose(results)
+        winner, options.ridge = grid[best]
+        self._solve(problem, winner.constraint, options, "refit")
+        self.constraint_, self.ridge_ = winner.constraint, options.ridge
+        self.cv_results_, self.best_index_ = results, best
+        self._fit["rule"] = self.rule
+        if winner.ends_grid:
+            warnings.warn(
+                f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
+                "larger model may predict better. Raise max_k, or list larger candidates.",
+                stacklevel=3,
+            )
+
+    def _grid(self, candidates: list[Candidate], rule: Rule) -> Grid:
+        return [(candidate, ridge) for candidate in candidates for ridge in self._ridges(candidate, rule)]
+
+    def _ridges(self, candidate: Candidate, rule: Rule) -> Sequence[float]:
+        if isinstance(self.ridge, str) and self.ridge == "auto":
+            return _RIDGES if rule.uses_folds and candidate.compiled.method in _UNSHRUNK_METHODS else [0.0]
+        given: Any = (
+            self.ridge if np.iterable(self.ridge) and not isinstance(self.ridge, str) else [self.ridge]
+        )
+        ridges = [number(ridge, "ridge") for ridge in given]
+        if not ridges:
+            raise ValueError('ridge is empty; give "auto", a number or a list of numbers.')
+        if not rule.uses_folds and any(ridges):
+            raise ValueError(f'rule="{self.rule}" uses no ridge; leave ridge at "auto", or use rule="min".')
+        return ridges
+
+
+def _with_skipped_sizes(grid: Grid, leader: Candidate) -> Grid:
+    rows = [row for row, (candidate, _) in enumerate(grid) if candidate is leader]
+    before, after = grid[: rows[0]], grid[rows[-1] + 1 :]
+    # A neighbour that led earlier has filled the gap on its side.
+    filled = leader.with_skipped(before[-1][0], after[0][0] if after else None)
+    return [*before, *((candidate, grid[row][1]) for candidate in filled for row in rows), *after]

@@ -1,0 +1,219 @@
+"""The regressors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
+
+from bestlin._constraints import Constraint
+from bestlin._inputs.matrices import computed
+from bestlin._inputs.problem import check_problem
+from bestlin._parameters import Floats
+
+from .base import LinearEstimator
+from .choosing import ChoosingEstimator
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
+    def predict(self, X: Any) -> Floats:
+        """Predictions, of shape (rows,) or (rows, targets), with the activation applied; lazy if X is."""
+        return self._predictions(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        return float(r2_score(computed(y), computed(self.predict(X)), sample_weight=computed(sample_weight)))
+
+
+class BestLinearModel(Regressor):
+    """Least squares with an intercept, under a constraint on the coefficients.
+
+    It minimises ``½ Σ w (y − φ(x·θ + μ))² + ridge/2 Σ c θ²``, where c is a column's centred sum of squares.
+
+    Parameters
+    ----------
+    constraint : Constraint, optional
+        Such as ``Sparse(20)``. None is ordinary least squares; where that is not unique, the
+        coefficients of least norm.
+    fit_intercept : bool
+        The intercept is never constrained or shrunk.
+    standardize : bool
+        Whether the constraint reads standardised coefficients. `coef_` is always in the data's units.
+    ridge : float
+        Unit-free shrinkage: it multiplies the diagonal of the Gram matrix by 1 + ridge.
+    keep : list of int or str, optional
+        Features that are outside the constraint, unshrunk, and do not count towards k.
+    degree : int
+        Fit all monomials up to this degree, in the order of scikit-learn's PolynomialFeatures. They are
+        never stored. `coef_`, `keep`, groups and shapes then index the monomials.
+    activation : {"relu", "leaky_relu", "softplus", "sigmoid", "tanh"}, optional
+        The φ above. The loss is then not convex, and the fit is a stationary point.
+    search : {"auto", "fast", "deep"}
+        The effort for `Sparse`. "fast" exchanges columns inside a working set. "auto" ends swap-optimal,
+        and restarts when an exchange comes close to improving. "deep" goes on with many more restarts.
+    tol : float
+        How far above the minimum the loss may be, as a share of the loss that is left.
+    max_iter : int, optional
+        By default the solver sets its own limit.
+    random_state : int, RandomState, Generator or None
+        Seeds the restarts.
+    n_threads : int, optional
+        By default, as many as OpenMP and the CPU quota allow. The result does not depend on it.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    coef_ : array of shape (features,) or (targets, features)
+    intercept_ : float or array of shape (targets,)
+    support_ : array of int
+        The features with a nonzero coefficient for any target, in rising order.
+    atom_weights_ : array or None
+        For `Sparse` with a dictionary, the weight of each atom.
+    report_ : Report
+        What the solver established.
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only if X has column names.
+    """
+
+    def __init__(
+        self,
+        constraint: Constraint | None = None,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        ridge: float = 0.0,
+        keep: Any = None,
+        degree: int = 1,
+        activation: str | None = None,
+        search: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.constraint = constraint
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.ridge = ridge
+        self.keep = keep
+        self.degree = degree
+        self.activation = activation
+        self.search = search
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> BestLinearModel:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or Dask array of shape (rows, columns)
+        y : array of shape (rows,) or (rows, targets)
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 is the same as the row twice.
+        """
+        self._fit_problem(check_problem(X, y, sample_weight, self.degree))
+        return self
+
+
+class BestLinearModelCV(ChoosingEstimator, Regressor):
+    """`BestLinearModel` with its constraint and ridge chosen by cross-validation.
+
+    The folds share their passes over X, and none copies it. Inside them `Sparse` and `GroupSparse` use
+    a shorter search than the final fit's.
+
+    Parameters
+    ----------
+    candidates : constraint or list of constraints, optional
+        One with its size left out stands for an automatic grid, which starts at the intercept alone. The
+        default is ``Sparse()``. A list may mix families, and None in it is ordinary least squares.
+    ridge : "auto", float or list of float
+        "auto" tries 0, 0.001, 0.01, 0.1, 0.3, 1 and 3 for `Sparse` and `GroupSparse`, and 0 for the rest.
+    cv : int, scikit-learn splitter, or list of (train, test)
+        An integer is an unshuffled KFold.
+    rule : {"min", "1se", "bic", "ebic"}
+        "1se" takes the smallest size within one standard error of the best, in the best's family. "bic"
+        and "ebic" use no folds and no ridge.
+    max_k : int
+        The largest size on an automatic grid. Lower it if you want a small model.
+    fit_intercept, standardize, keep, degree, activation, search, tol, max_iter
+        As in `BestLinearModel`.
+    random_state, n_threads, verbose
+        As in `BestLinearModel`.
+
+    Attributes
+    ----------
+    constraint_ : Constraint or None
+    ridge_ : float
+    best_index_ : int
+        The chosen row of `cv_results_`.
+    cv_results_ : dict of columns
+        A row for each candidate, with ridge varying fastest: ``constraint``, ``size``, ``ridge``,
+        ``mean_mse``, its standard error ``sem_mse``, and ``split0_mse`` and so on. Under "bic" or "ebic"
+        there is a column of that name instead of the last two, and ``mean_mse`` is the training error.
+        The chosen row's score is a selection score: it understates the error on new data.
+    coef_, intercept_, support_, atom_weights_, report_, n_iter_
+        As in `BestLinearModel`, of the final fit.
+    """
+
+    def __init__(
+        self,
+        candidates: Constraint | Sequence[Constraint | None] | None = None,
+        *,
+        ridge: str | float | Sequence[float] = "auto",
+        cv: Any = 5,
+        rule: str = "min",
+        max_k: int = 128,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        keep: Any = None,
+        degree: int = 1,
+        activation: str | None = None,
+        search: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.candidates = candidates
+        self.ridge = ridge
+        self.cv = cv
+        self.rule = rule
+        self.max_k = max_k
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.keep = keep
+        self.degree = degree
+        self.activation = activation
+        self.search = search
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> BestLinearModelCV:
+        """Choose a model, and fit it to all the rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `BestLinearModel.fit`. The weights count in the folds' scores too.
+        groups : array of shape (rows,), optional
+            For a splitter such as GroupKFold.
+        """
+        self._choose_and_fit(check_problem(X, y, sample_weight, self.degree), X, groups)
+        return self

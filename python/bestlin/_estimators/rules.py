@@ -1,0 +1,175 @@
+"""The rules that score candidates and choose one."""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import gammaln
+
+from bestlin import _core
+from bestlin._constraints import size_of
+from bestlin._constraints.grids import Candidate
+from bestlin._inputs.matrices import computed
+from bestlin._inputs.problem import Problem
+from bestlin._parameters import Floats
+from bestlin._reports.report import warn_of_stopped
+
+from .folds import Subsets
+
+Grid = list[tuple[Candidate, float]]
+Results = dict[str, Any]
+
+_TIE = 1e-9  # Scores this close are equal.
+_EXACT = 1e-24  # So are errors below this share of y's variance: they are rounding.
+_SHARP_DROP = 1.25  # A smaller size that scores this much worse lacks a column that plainly matters.
+_PLAUSIBLE = np.log(20)
+
+
+class Rule:
+    name: ClassVar[str]
+    uses_folds: ClassVar[bool]
+
+    def __init__(self, problem: Problem, options: _core.Options, make_folds: Callable[[], Subsets]) -> None:
+        self._problem, self._options, self._make_folds = problem, options, make_folds
+
+    def largest_size(self) -> int:
+        return sys.maxsize
+
+    def score(self, grid: Grid) -> Results:
+        return {
+            "constraint": [candidate.constraint for candidate, _ in grid],
+            "size": np.array([size_of(candidate.constraint) for candidate, _ in grid]),
+            "ridge": np.array([ridge for _, ridge in grid]),
+        }
+
+    def choose(self, results: Results) -> int:
+        raise NotImplementedError
+
+    def wants_every_size(self, results: Results, best: int) -> bool:
+        return True
+
+
+class LeastError(Rule):
+    name, uses_folds = "min", True
+
+    @cached_property
+    def _source(self) -> tuple[_core.Source, int]:
+        subsets = self._make_folds()
+        return self._problem.source(subsets), len(subsets) // 2
+
+    def score(self, grid: Grid) -> Results:
+        source, n_folds = self._source
+        flat, converged = _core.cross_validate(source, _pairs(grid), n_folds, self._options)
+        warn_of_stopped(
+            (c.constraint for (c, _), met in zip(grid, converged, strict=True) if not met), " in a fold"
+        )
+        errors = flat.reshape(len(grid), n_folds)
+        unit = np.where(
+            errors.any(axis=1), errors.max(axis=1), 1.0
+        )  # Squaring the errors themselves could overflow.
+        spread = unit * (errors / unit[:, None]).std(axis=1, ddof=min(n_folds - 1, 1))
+        by_fold = {f"split{fold}_mse": errors[:, fold] for fold in range(n_folds)}
+        return (
+            super().score(grid)
+            | {"mean_mse": errors.mean(axis=1), "sem_mse": spread / np.sqrt(n_folds)}
+            | by_fold
+        )
+
+    def choose(self, results: Results) -> int:
+        scores = results["mean_mse"]
+        return _smallest(results, scores <= scores.min() * (1 + _TIE) + self._rounding)
+
+    def wants_every_size(self, results: Results, best: int) -> bool:
+        """Scoring again doubles the time, and gains nothing where the curve is flat."""
+        scores, sizes = results["mean_mse"], results["size"]
+        smaller = _in_family(results, best) & (sizes < sizes[best] - 1)
+        return bool(scores[smaller].min(initial=np.inf) > _SHARP_DROP * scores[best])
+
+    @cached_property
+    def _rounding(self) -> float:
+        y, weights = np.asarray(computed(self._problem.y)), computed(self._problem.weights)
+        y = y if weights is None else y[np.asarray(weights) > 0]
+        return float(np.mean(_EXACT * y.var(axis=0) + (4 * np.finfo(float).eps * y.mean(axis=0)) ** 2))
+
+
+class OneStandardError(LeastError):
+    name = "1se"
+
+    def choose(self, results: Results) -> int:
+        best, scores = super().choose(results), results["mean_mse"]
+        is_close = _in_family(results, best) & (scores <= scores[best] + results["sem_mse"][best])
+        return int(min(np.flatnonzero(is_close), key=lambda row: (results["size"][row], scores[row])))
+
+
+class Bic(Rule):
+    name, uses_folds = "bic", False
+
+    def largest_size(self) -> int:
+        """Near one column for each row the RSS vanishes, and with it any penalty's power to choose."""
+        weights = computed(self._problem.weights)
+        return max((self._problem.n_rows if weights is None else int(np.count_nonzero(weights))) // 3, 1)
+
+    def score(self, grid: Grid) -> Results:
+        for candidate, _ in grid:
+            if not candidate.compiled.selects:
+                raise ValueError(
+                    f'rule="{self.name}" counts nonzero coefficients, which does not measure the size of a '
+                    f'{type(candidate.constraint).__name__} whose coefficients are dense; use rule="min" or "1se".'
+                )
+        self._fits = fits = _core.weigh(self._problem.source(), _pairs(grid), self._options)
+        stopped = [fit.status == _core.Status.stopped for fit in fits]
+        warn_of_stopped(c.constraint for (c, _), is_stopped in zip(grid, stopped, strict=True) if is_stopped)
+        if self._problem.weights is not None and fits[0].weight < 2:
+            raise ValueError(
+                f'rule="{self.name}" counts a weight as that many rows, and these sum to {fits[0].weight:g}; '
+                "rescale them to sum to the number of observations."
+            )
+        n = fits[0].weight * self._problem.n_targets
+        rss = 2 * np.array([fit.loss for fit in fits])
+        floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
+        k = np.array([fit.nonzeros for fit in fits])
+        criterion = n * np.log(np.maximum(rss, floor) / n) + k * np.log(n) + self._search_penalty(k)
+        return super().score(grid) | {"mean_mse": rss / n, self.name: criterion}
+
+    def choose(self, results: Results) -> int:
+        scores = np.where(self._admitted(), results[self.name], np.inf)
+        return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
+
+    def _search_penalty(self, k: Any) -> Any:
+        return 0.0
+
+    def _admitted(self) -> Any:
+        return True
+
+
+class Ebic(Bic):
+    name = "ebic"
+
+    def _search_penalty(self, k: Any) -> Floats:
+        p = (len(self._problem.terms) - len(self._options.keep)) * self._problem.n_targets
+        return 2 * (gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1))
+
+    def _admitted(self) -> Any:
+        """At large k a column of noise gains more than the formula charges, so the evidence sets a limit."""
+        k, evidence = np.array([(fit.nonzeros, fit.evidence) for fit in self._fits]).T
+        return k <= k[evidence >= evidence.max() - _PLAUSIBLE].max()
+
+
+RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (LeastError, OneStandardError, Bic, Ebic)}
+
+
+def _pairs(grid: Grid) -> list[tuple[_core.Constraint, float]]:
+    return [(candidate.compiled, ridge) for candidate, ridge in grid]
+
+
+def _in_family(results: Results, row: int) -> Any:
+    family = type(results["constraint"][row])
+    return np.array([type(constraint) is family for constraint in results["constraint"]])
+
+
+def _smallest(results: Results, is_best: Any) -> int:
+    """Of the rows that tie, the smallest in the family of the first."""
+    rows = np.flatnonzero(is_best & _in_family(results, int(np.argmax(is_best))))
+    return int(rows[np.argmin(results["size"][rows])])

@@ -1,0 +1,32 @@
+"""An estimator's state as it is stored, and the migrations from earlier formats."""
+
+from dataclasses import asdict
+from typing import Any
+
+from bestlin._reports.report import Report
+
+# Raise it, and migrate in `restored`, whenever a release changes the state.
+FORMAT_VERSION = 2
+
+_FIT_FACTS_SINCE_2 = {"labels": None, "loss_about_mean": None}
+
+
+def stored(state: dict[str, Any]) -> dict[str, Any]:
+    state = dict(state, format_version=FORMAT_VERSION)
+    if "report_" in state:
+        state["report_"] = asdict(state["report_"])
+    return state
+
+
+def restored(state: dict[str, Any]) -> dict[str, Any]:
+    state = dict(state)
+    version = state.pop("format_version")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This model was stored in format {version}, and this bestlin reads formats up to "
+            f"{FORMAT_VERSION}; upgrade bestlin."
+        )
+    if "report_" in state:
+        state["report_"] = Report(**state["report_"])
+        state["_fit"] = _FIT_FACTS_SINCE_2 | state["_fit"]
+    return state

@@ -1,0 +1,1 @@
+"""X, y and the options as users give them, to what the core reads."""

@@ -1,0 +1,71 @@
+"""Users' parameters, as the core's options."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from bestlin import _core
+from bestlin._parameters import choice, flag, integer, number
+from bestlin._threads import thread_count
+
+from .terms import Terms
+
+Kind = TypeVar("Kind", bound=_core.CommonOptions)
+
+_ACTIVATIONS = {
+    None if name == "identity" else name: value for name, value in _core.Activation.__members__.items()
+}
+_SEARCHES = _core.Search.__members__
+
+
+def model_options(kind: type[Kind], degree: Any, activation: Any, n_threads: Any) -> Kind:
+    """Options with what `predict` needs filled in."""
+    options = kind()
+    options.degree = integer(degree, "degree", 1)
+    options.activation = choice(activation, "activation", _ACTIVATIONS)
+    options.threads = thread_count(n_threads)
+    return options
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return int(random_state) % 2**64
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def fit_options(parameters: Mapping[str, Any], terms: Terms, ridge: Any = 0.0) -> _core.Options:
+    """All of an estimator's parameters but the constraint."""
+    options = model_options(_core.Options, terms.degree, parameters["activation"], parameters["n_threads"])
+    options.fit_intercept = flag(parameters["fit_intercept"], "fit_intercept")
+    options.standardize = flag(parameters["standardize"], "standardize")
+    options.ridge = number(ridge, "ridge")
+    options.keep = terms.indices(parameters["keep"])
+    options.search = choice(parameters["search"], "search", _SEARCHES)
+    options.tol = number(parameters["tol"], "tol")
+    options.max_iter = 0 if parameters["max_iter"] is None else integer(parameters["max_iter"], "max_iter", 1)
+    options.seed = seed_of(parameters["random_state"])
+    return options
+
+
+def progress_bar(*items: Any, **settings: Any) -> Any:
+    from tqdm.auto import tqdm  # Importing it warns in a notebook that has no widgets.
+
+    return tqdm(*items, **settings)
+
+
+@contextmanager
+def with_progress(options: _core.Options, verbose: Any, title: str) -> Iterator[_core.Options]:
+    """The options, with a progress bar that counts passes over X if `verbose`."""
+    if not verbose:
+        yield options
+        return
+    with progress_bar(desc=title, unit=" passes") as bar:
+        shown = _core.Options(options)
+        shown.progress = lambda passes: bar.update(passes - bar.n)
+        yield shown

@@ -1,0 +1,1 @@
+"""What a fit established, as objects and tables for people."""

@@ -1,0 +1,177 @@
+"""A fitted model as a table that a person can read."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bestlin._parameters import integer
+from bestlin._reports.table import Column, ShownAsTable, Table, one_line
+
+_INTERCEPT = -1  # Its place among the standard errors, which is last.
+_FEWEST_ROWS_OF_A_TARGET = 3
+_HEADINGS = {"std_error": "std. error", "lower": "95% from", "upper": "to"}
+_STATUSES = {
+    "optimal": "optimal: the minimum, to within the tolerance",
+    "swap_optimal": "swap-optimal: no exchange of one term improves it",
+    "stationary": "stationary: a better fit may exist",
+    "stopped": "stopped short of its tolerance",
+}
+
+
+class Summary(ShownAsTable):
+    """What `summary()` returns. Print it, or leave it as the value of a notebook's cell.
+
+    Attributes
+    ----------
+    table : dict of columns
+        Uncut and unrounded, ready for ``pandas.DataFrame``. The intercept comes first, then the nonzero
+        terms by falling standardised size. The columns are ``term``, ``coef`` and ``standardized`` (0 for
+        the intercept); ``target`` if y is 2-d; and for ordinary least squares of full rank, ``std_error``
+        and the 95% interval's ``lower`` and ``upper``.
+    r_squared : float
+        On the training rows, pooled over the targets.
+    """
+
+    def __init__(self, model: Any, max_rows: int | None) -> None:
+        self._max_rows = None if max_rows is None else integer(max_rows, "max_rows", 1)
+        self._fit, self._report, self._terms = dict(model._fit), model.report_, model._terms()
+        self._has_targets = model.coef_.ndim == 2
+        self._coef = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
+        self._standardized = self._standardize(model.support_)
+        errors = self._fit["standard_errors"] if self._is_ols() else None
+        self._errors = None if errors is None else np.atleast_2d(errors)
+        about_mean = self._fit["loss_about_mean"]
+        rss, total = self._report.rss, 2 * (self._report.null_loss if about_mean is None else about_mean)
+        self.r_squared: float = 1 - rss / total if total > 0 else float(rss == 0)
+        self._title = type(model).__name__
+        self._facts = self._model_facts(model) | _selection_facts(model) | self._fit_facts()
+
+    @property
+    def table(self) -> dict[str, Any]:
+        return self._columns(range(len(self._coef)), None)
+
+    def _is_ols(self) -> bool:
+        return self._report.noise_variance is not None
+
+    def _standardize(self, support: Any) -> Any:
+        values = np.zeros_like(self._coef)
+        values[:, support] = self._coef[:, support] * self._fit["support_sd"]
+        if self._fit["activation"] is not None:  # The coefficients are then not in y's units.
+            return values
+        target_sd = self._fit["target_sd"]
+        return values / np.where(target_sd > 0, target_sd, 1.0)[:, None]
+
+    def _listed(self, target: int) -> Any:
+        """A target's terms, largest first. A zero that has a standard error is an estimate like any other."""
+        coef = self._coef[target, :-1]
+        terms = np.flatnonzero(coef) if self._errors is None else np.arange(len(coef))
+        return terms[np.argsort(-np.abs(self._standardized[target, terms]), kind="stable")]
+
+    def _columns(self, targets: Iterable[int], limit: int | None) -> dict[str, Any]:
+        first = [_INTERCEPT] if self._fit["fit_intercept"] else []
+        pairs = [(t, j) for t in targets for j in [*first, *self._listed(t)[:limit]]]
+        target, term = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        coef = self._coef[target, term]
+        columns: dict[str, Any] = {"target": target} if self._has_targets else {}
+        columns["term"] = ["(intercept)" if j == _INTERCEPT else self._terms.name(j) for j in term]
+        columns |= {"coef": coef, "standardized": self._standardized[target, term]}
+        if self._errors is not None:
+            error = self._errors[target, term]
+            margin = stdtrit(self._report.weight - self._report.rank, 0.975) * error
+            columns |= {"std_error": error, "lower": coef - margin, "upper": coef + margin}
+        return columns
+
+    def _shown(self) -> Table:
+        n_targets = n_shown = len(self._coef)
+        limit = None
+        if self._max_rows is not None and self._count_rows() > self._max_rows:
+            n_shown = min(n_targets, max(self._max_rows // _FEWEST_ROWS_OF_A_TARGET, 1))
+            limit = self._max_rows // n_shown - self._fit["fit_intercept"]
+        values = self._columns(range(n_shown), limit)
+        notes = self._notes()
+        if hidden := self._count_rows() - len(values["term"]):
+            where = f", and {n_targets - n_shown:,} of the targets," if n_shown < n_targets else ""
+            notes.insert(0, f"{hidden:,} more rows{where} are not shown: see .table, or raise max_rows.")
+        return Table(self._title, self._facts, [_formatted(*item) for item in values.items()], notes)
+
+    def _count_rows(self) -> int:
+        coef = self._coef[:, :-1]
+        terms = np.count_nonzero(coef) if self._errors is None else coef.size
+        return int(terms + len(coef) * self._fit["fit_intercept"])
+
+    def _model_facts(self, model: Any) -> dict[str, str]:
+        fit, weight = self._fit, self._report.weight
+        parts = ["no constraint" if fit["constraint"] is None else one_line(fit["constraint"])]
+        parts += [f"ridge {fit['ridge']:g}"] if fit["ridge"] else []
+        parts += [f"degree {fit['degree']}"] if fit["degree"] > 1 else []
+        parts += [f"{fit['activation']} activation"] if fit["activation"] else []
+        parts += [] if fit["fit_intercept"] else ["no intercept"]
+        data = f"{fit['n_rows']:,} rows" + (
+            f" of total weight {weight:.6g}" if weight != fit["n_rows"] else ""
+        )
+        terms = f"{len(model.support_):,} nonzero of {len(self._terms):,}"
+        facts = {
+            "model": ", ".join(parts),
+            "data": data + (f", {len(self._coef):,} targets" if len(self._coef) > 1 else ""),
+            "terms": terms + (f"; {len(fit['keep']):,} kept outside the constraint" if fit["keep"] else ""),
+        }
+        if model.atom_weights_ is not None:
+            is_used = np.atleast_2d(model.atom_weights_).any(axis=0)
+            facts["atoms"] = f"{is_used.sum():,} nonzero of {is_used.size:,}, in atom_weights_"
+        return facts
+
+    def _fit_facts(self) -> dict[str, str]:
+        report = self._report
+        mse = report.rss / (report.weight * len(self._coef))
+        facts = {
+            "training fit": f"R^2 {self.r_squared:.3f}, MSE {mse:.5g}",
+            "solver": _STATUSES[report.status] + ("" if report.gap is None else f" (gap {report.gap:.1e})"),
+        }
+        return facts if report.rank is None else facts | {"rank": f"{report.rank:,}"}
+
+    def _notes(self) -> list[str]:
+        scale = "sd(term)" if self._fit["activation"] else "sd(term) / sd(y)"
+        notes = [f"standardized = coef * {scale}."]
+        if not self._fit["fit_intercept"]:
+            measures = "sd and R^2 are" if self._fit["loss_about_mean"] is None else "sd is"
+            notes.append(f"With no intercept, {measures} measured about zero.")
+        if self._errors is not None:
+            notes.append(
+                "Standard errors assume independent errors of equal variance, and columns chosen without "
+                "looking at y. A weight counts as that many rows."
+            )
+        elif self._is_ols():
+            notes.append(
+                "No standard errors: they need independent columns, and more rows than columns. "
+                "A weight counts as that many rows, so scale small weights up."
+            )
+        else:
+            notes.append("No standard errors: the classical ones hold for ordinary least squares only.")
+        if "selection score" in self._facts:
+            notes.append("The selection score picked this model, so it understates the error on new data.")
+        return notes
+
+
+def _selection_facts(model: Any) -> dict[str, str]:
+    rule = model._fit.get("rule")
+    if rule is None:
+        return {}
+    results, best = model.cv_results_, model.best_index_
+    among = f"among {len(results['constraint']):,} candidates"
+    if rule in results:
+        return {"chosen by": f"{rule.upper()} ({results[rule][best]:.6g}), {among}"}
+    n_folds = sum(name.startswith("split") for name in results)
+    return {
+        "chosen by": f'{n_folds}-fold cross-validation, rule "{rule}", {among}',
+        "selection score": f"MSE {results['mean_mse'][best]:.5g} +- {results['sem_mse'][best]:.3g}",
+    }
+
+
+def _formatted(name: str, values: Any) -> Column:
+    if name in ("target", "term"):
+        return Column(name, [str(value) for value in values], is_text=True)
+    if name == "standardized":
+        return Column(name, [f"{value:.3f}" if value else "" for value in values])
+    return Column(_HEADINGS.get(name, name), [f"{value:.5g}" for value in values])

@@ -1,0 +1,1 @@
+"""Functions that fit many models and return one result."""

@@ -1,0 +1,96 @@
+"""A model for every candidate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bestlin import _core
+from bestlin._constraints import Constraint
+from bestlin._constraints.grids import expand_candidates
+from bestlin._estimators.regression import BestLinearModel
+from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.problem import Problem, check_problem
+from bestlin._parameters import Floats, integer
+from bestlin._reports.report import Report, report_of, warn_of_stopped
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Models in the order of the candidates, one row each.
+
+    Attributes
+    ----------
+    constraints : list
+    coefs : array of shape (models, features) or (models, targets, features)
+    intercepts : array of shape (models,) or (models, targets)
+    losses : array of shape (models,)
+    reports : list of Report
+    feature_names : list of str or None
+        The names of X's columns, if it has any.
+    degree : int
+    """
+
+    constraints: list[Constraint | None]
+    coefs: Floats
+    intercepts: Floats
+    losses: Floats
+    reports: list[Report]
+    feature_names: list[str] | None
+    degree: int
+
+
+def fit_path(
+    X: Any,
+    y: ArrayLike,
+    candidates: Constraint | Sequence[Constraint | None],
+    *,
+    sample_weight: ArrayLike | None = None,
+    max_k: int = 128,
+    **options: Any,
+) -> Path:
+    """Fit a model for every candidate. They share their passes over X, and each starts from a smaller one.
+
+    Parameters
+    ----------
+    X, y, sample_weight
+        As in `BestLinearModel.fit`.
+    candidates : constraint or list of constraints
+        One with its size left out, such as ``Sparse()``, stands for an automatic grid.
+    max_k : int
+        The largest size on an automatic grid of `Sparse` or `GroupSparse`.
+    **options
+        Any parameter of `BestLinearModel` but the constraint.
+    """
+    parameters = vars(BestLinearModel(None, **options))
+    problem = check_problem(X, y, sample_weight, parameters["degree"])
+    settings = fit_options(parameters, problem.terms, parameters["ridge"])
+    with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "path") as shown:
+        listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
+        results = _core.fit(problem.source(), [(c.compiled, settings.ridge) for c in listed], shown, False)
+    return path_of(problem, [c.constraint for c in listed], results, settings)
+
+
+def path_of(
+    problem: Problem,
+    constraints: list[Constraint | None],
+    results: list[_core.Result],
+    options: _core.Options,
+) -> Path:
+    is_plain = options.ridge == 0 and options.activation == _core.Activation.identity
+    reports = [
+        report_of(result, is_plain and c is None) for result, c in zip(results, constraints, strict=True)
+    ]
+    warn_of_stopped(c for c, report in zip(constraints, reports, strict=True) if report.status == "stopped")
+    names = problem.terms.column_names
+    return Path(
+        constraints=constraints,
+        coefs=np.stack([problem.by_target(result.coef) for result in results]),
+        intercepts=np.stack([problem.by_target(result.intercept)[..., 0] for result in results]),
+        losses=np.array([report.loss for report in reports]),
+        reports=reports,
+        feature_names=None if names is None else list(names),
+        degree=problem.terms.degree,
+    )

@@ -1,0 +1,221 @@
+"""How firm a model's choice of terms is."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bestlin import _core
+from bestlin._constraints import Constraint, compile_constraint
+from bestlin._constraints.arguments import group_numbers
+from bestlin._estimators.base import LinearEstimator
+from bestlin._inputs.options import fit_options, progress_bar, seed_of
+from bestlin._inputs.problem import Problem, check_problem
+from bestlin._inputs.terms import Terms
+from bestlin._parameters import Floats, integer, number
+from bestlin._reports.report import warn_of_stopped
+from bestlin._reports.table import Column, ShownAsTable, Table, one_line
+
+_MOST_ROWS = 30
+_RIVAL_FREQUENCY = 0.2  # A term outside the model is printed if it is chosen at least this often.
+
+Substitutes = dict[int, list[tuple[int, float]]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(ShownAsTable):
+    """What `stability` returns. Print it, or leave it as the value of a notebook's cell.
+
+    With a dictionary, read "atom" for "feature".
+
+    Attributes
+    ----------
+    frequencies : array of shape (features,)
+        The share of the resamples in which each feature is nonzero, for any target.
+    support : array of int
+        The features chosen on all the rows.
+    substitutes : dict
+        For each feature of `support` but the kept ones, a list of ``(feature, cost)``, cheapest first. The
+        cost is the rise in the loss when that feature takes its place and the columns are refitted by least
+        squares (with the model's ridge), as a share of the intercept-only model's loss. Without ridge that
+        is the R² lost. It can be negative where the fit is not swap-optimal, as on an `L1Ball`. The dict is
+        empty unless the model is `Sparse` or `L1Ball`, with one target, no dictionary and no activation.
+    table : dict of columns
+        Every feature that was ever chosen, most frequent first, ready for ``pandas.DataFrame``: ``term``,
+        ``frequency``, ``in_model`` and ``substitutes`` (by name).
+    """
+
+    frequencies: Floats
+    support: NDArray[np.intp]
+    substitutes: Substitutes
+    _terms: Terms
+    _facts: dict[str, str]
+
+    @property
+    def table(self) -> dict[str, Any]:
+        return self._columns(self._ranked())
+
+    def _ranked(self) -> NDArray[np.intp]:
+        terms = np.union1d(np.flatnonzero(self.frequencies), self.support)
+        return terms[np.argsort(-self.frequencies[terms], kind="stable")]
+
+    def _notable(self, limit: int) -> NDArray[np.intp]:
+        """The model's terms and their frequent rivals."""
+        terms = self._ranked()
+        return terms[np.isin(terms, self.support) | (self.frequencies[terms] >= _RIVAL_FREQUENCY)][:limit]
+
+    def _columns(self, terms: NDArray[np.intp]) -> dict[str, Any]:
+        name = self._terms.name
+        return {
+            "term": self._terms.names(terms),
+            "frequency": self.frequencies[terms],
+            "in_model": np.isin(terms, self.support),
+            "substitutes": [[(name(j), cost) for j, cost in self.substitutes.get(int(t), [])] for t in terms],
+        }
+
+    def _shown(self) -> Table:
+        values = self._columns(self._notable(_MOST_ROWS))
+        columns = [
+            Column("term", values["term"], is_text=True),
+            Column("chosen", [f"{frequency:.0%}" for frequency in values["frequency"]]),
+            Column("in model", ["yes" if is_in else "no" for is_in in values["in_model"]], is_text=True),
+        ]
+        notes = []
+        if hidden := len(self._ranked()) - len(values["term"]):
+            notes.append(f"{hidden:,} more terms were chosen at least once: see .table.")
+        if any(values["substitutes"]):
+            cells = [", ".join(f"{name} ({cost:.1%})" for name, cost in row) for row in values["substitutes"]]
+            columns.append(Column("substitutes (cost)", cells, is_text=True))
+            notes.append("cost = the share of y's variation that is lost by the exchange, after a refit.")
+        return Table("Stability", self._facts, columns, notes)
+
+
+def stability(
+    model: LinearEstimator,
+    X: Any,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    n_resamples: int = 100,
+    fraction: float = 0.5,
+    n_substitutes: int = 3,
+    random_state: Any = 0,
+    verbose: bool | None = None,
+) -> Stability:
+    """How often each column is chosen on random subsets of the rows, and what could replace each chosen one.
+
+    Rows are left out by a weight of zero, so no resample copies X. A frequency is not a p-value: it says
+    how much the choice depends on which of these rows are used.
+
+    Parameters
+    ----------
+    model : BestLinearModel, or a fitted BestLinearModelCV
+        It supplies the settings and is not changed. A `BestLinearModelCV` keeps its ``constraint_`` and
+        ``ridge_``; they are not chosen again.
+    X, y, sample_weight
+        As in `BestLinearModel.fit`.
+    groups : array of shape (rows,), optional
+        Rows with the same label, such as one patient's, are drawn together.
+    n_resamples : int
+    fraction : float
+        The share of the rows, or of the groups, that each resample draws, without replacement.
+    n_substitutes : int
+        How many to find for each chosen column.
+    random_state : int, RandomState, Generator or None
+        Seeds the resamples.
+    verbose : bool, optional
+        Show a progress bar. By default, as the model does.
+    """
+    constraint, ridge = _choice_of(model)
+    n_resamples = integer(n_resamples, "n_resamples", 1)
+    n_substitutes = integer(n_substitutes, "n_substitutes")
+    problem = check_problem(X, y, sample_weight, model.degree)
+    options = fit_options(vars(model), problem.terms, ridge)
+    sampler = _Sampler(problem, groups, fraction, random_state)
+    compiled = compile_constraint(constraint)
+    has_atoms = compiled.method == _core.Method.dictionary
+    statuses = set()
+
+    def fit(rows: Problem) -> tuple[NDArray[np.bool_], float]:
+        (result,) = _core.fit(rows.source(), [(compiled, options.ridge)], options, False)
+        statuses.add(result.report.status.name)
+        values = (result.atom_weights if has_atoms else result.coef).reshape(problem.n_targets, -1)
+        return np.atleast_1d(values.any(axis=0)), result.report.null_loss
+
+    with problem.terms.naming_errors():
+        is_chosen, null_loss = fit(problem)
+        support, counts = np.flatnonzero(is_chosen), np.zeros(len(is_chosen))
+        is_verbose = model.verbose if verbose is None else verbose
+        for _ in (
+            progress_bar(range(n_resamples), desc="stability", unit=" fits")
+            if is_verbose
+            else range(n_resamples)
+        ):
+            counts += fit(replace(problem, weights=sampler.draw()))[0]
+        is_plain = problem.n_targets == 1 and model.activation is None and not has_atoms
+        substitutes: Substitutes = {}
+        if n_substitutes and is_plain and compiled.has_substitutes:
+            substitutes = _substitutes(problem, support.tolist(), n_substitutes, null_loss, options)
+    warn_of_stopped([constraint] if "stopped" in statuses else [], " in a resample")
+    facts = {
+        "model": one_line(constraint) + (f", ridge {ridge:g}" if ridge else ""),
+        "resamples": f"{n_resamples:,}, each {sampler}",
+    }
+    terms = Terms(len(counts), [f"atom {j}" for j in range(len(counts))], 1) if has_atoms else problem.terms
+    return Stability(counts / n_resamples, support, substitutes, terms, facts)
+
+
+class _Sampler:
+    """Draws subsets of the rows that have any weight, as weights."""
+
+    def __init__(self, problem: Problem, groups: Any, fraction: float, random_state: Any) -> None:
+        if not 0 < number(fraction, "fraction") < 1:
+            raise ValueError(f"fraction is {fraction!r}; it must lie between 0 and 1.")
+        n_rows = problem.n_rows
+        if groups is not None and np.shape(groups) != (n_rows,):
+            raise ValueError(
+                f"groups has shape {np.shape(groups)}; give one label for each of {n_rows} rows."
+            )
+        self._noun = "rows" if groups is None else "groups"
+        self._weights = np.ones(n_rows) if problem.weights is None else np.asarray(problem.weights)
+        self._unit_of_row = np.arange(n_rows) if groups is None else group_numbers(groups)
+        self._units = np.unique(self._unit_of_row[self._weights != 0])
+        if len(self._units) < 2:
+            raise ValueError(f"Resampling needs 2 or more {self._noun} of positive weight; give more.")
+        self._size = min(max(round(fraction * len(self._units)), 1), len(self._units) - 1)
+        self._generator = np.random.default_rng(seed_of(random_state))
+
+    def draw(self) -> Floats:
+        drawn = self._generator.choice(self._units, self._size, replace=False)
+        return self._weights * np.isin(self._unit_of_row, drawn)
+
+    def __str__(self) -> str:
+        return f"{self._size:,} of {len(self._units):,} {self._noun}"
+
+
+def _choice_of(model: Any) -> tuple[Constraint, float]:
+    if not isinstance(model, LinearEstimator):
+        raise ValueError(
+            f"model is a {type(model).__name__}; pass a BestLinearModel or a BestLinearModelCV. For a "
+            "Pipeline, pass its last step and the transformed X."
+        )
+    constraint, ridge = model._choice()
+    compiled = compile_constraint(constraint)
+    if constraint is None or not (compiled.selects or compiled.method == _core.Method.dictionary):
+        name = "Ordinary least squares" if constraint is None else type(constraint).__name__
+        raise ValueError(f"{name} does not choose among columns; use a constraint such as Sparse or L1Ball.")
+    return constraint, number(ridge, "ridge")
+
+
+def _substitutes(
+    problem: Problem, support: list[int], count: int, unit: float, options: _core.Options
+) -> Substitutes:
+    chosen = sorted(set(support) - set(options.keep))
+    if not chosen:
+        return {}
+    lists = _core.substitutes(problem.source(), chosen, min(count, len(problem.terms)), options)
+    return {
+        j: [(other, rise / unit) for other, rise in found] for j, found in zip(chosen, lists, strict=True)
+    }
