@@ -206,7 +206,7 @@ def test_lazy_predictions_outlive_a_refit():
 def test_tasks_use_one_thread(monkeypatch):
     threads, answer, predict = set(), _core.answer, _core.predict
     monkeypatch.setattr(_core, "answer", lambda *given: threads.add(given[2]) or answer(*given))
-    monkeypatch.setattr(_core, "predict", lambda *given: threads.add(given[3]["threads"]) or predict(*given))
+    monkeypatch.setattr(_core, "predict", lambda *given: threads.add(given[3].threads) or predict(*given))
     lazy = da.from_array(X, chunks=50)
     fit(lazy, y, n_threads=4).predict(lazy).compute()
     assert threads == {1}
@@ -215,12 +215,9 @@ def test_tasks_use_one_thread(monkeypatch):
 def test_unknown_chunk_sizes():
     lazy = da.from_array(X, chunks=(50, 5))
     kept, known = lazy[lazy[:, 0] > 0], X[:, 0] > 0
-    with pytest.raises(ValueError, match=r"X\.compute_chunk_sizes"):
-        fit(kept, y[known])
     model = fit(X, y)
     assert_allclose(model.predict(kept).compute(), model.predict(X[known]))
-    with pytest.raises(ValueError, match=r"y\.compute_chunk_sizes"):
-        fit(kept.compute_chunk_sizes(), da.from_array(y, chunks=50)[lazy[:, 0] > 0])
+    assert_same_model(fit(kept, da.from_array(y, chunks=50)[lazy[:, 0] > 0]), fit(X[known], y[known]))
     assert_same_model(fit(kept, y[known]), fit(X[known], y[known]))
 
 
@@ -251,11 +248,35 @@ def test_chunks_that_belie_their_shape_are_refused():
             fit(lazy.map_blocks(lambda block, cut=cut: block[cut], meta=X[:0, :0]), y)
 
 
-def test_a_dask_dataframe_is_refused_with_the_cure():
-    frame = pytest.importorskip("dask.dataframe", exc_type=ImportError).from_array(X, chunksize=50)
-    with pytest.raises(ValueError, match=r"to_dask_array\(lengths=True\)"):
-        fit(frame, y)
-    assert_same_model(fit(frame.to_dask_array(lengths=True), y), fit(X, y))
+def test_a_dask_dataframe_is_fitted_with_its_names_after_its_partitions_are_merged(tmp_path):
+    frames = pytest.importorskip("dask.dataframe")
+    names = [f"x{j}" for j in range(COLUMNS)]
+    frames.from_array(np.c_[X, y], 20, [*names, "y"]).to_parquet(tmp_path)
+    table = frames.read_parquet(tmp_path)
+    model = fit(table[names[:8]], table["y"])
+    assert_same_model(model, fit(X[:, :8], y))
+    assert model.feature_names_in_.tolist() == names[:8]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda rng, block: rng.permutation(block), lambda rng, block: block + rng.random()]
+)
+def test_chunks_that_change_between_passes_are_refused(change):
+    rng = np.random.default_rng(0)
+    restless = da.from_array(X, chunks=(40, -1)).map_blocks(lambda block: change(rng, block), meta=X[:0, :0])
+    with dask.config.set(scheduler="synchronous"), pytest.raises(ValueError, match="persist"):
+        fit(restless, y)
+
+
+@pytest.mark.parametrize("constraint", [Sparse(3), L1Ball(0.5)], ids=repr)
+def test_an_activation_on_wide_chunks_gives_the_model_of_an_array(constraint):
+    wide, target, _ = make_data(columns=400)
+    weighted = np.arange(ROWS) >= 30  # The first chunk has no row that counts.
+    lazy, eager = (
+        BestLinearModel(constraint, activation="softplus").fit(form, target, weighted)
+        for form in (da.from_array(wide, chunks=(30, -1)), wide)
+    )
+    assert_allclose(lazy.coef_, eager.coef_, atol=1e-6)
 
 
 def test_a_cluster_gives_the_same_bits_as_threads(client):

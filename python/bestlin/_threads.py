@@ -1,7 +1,7 @@
 """How many threads a call gets.
 
-With OMP_PROC_BIND set, each OpenMP runtime pins the main thread as it loads, and every later one sees a single
-core. So the package imports this module before anything that brings a runtime of its own.
+With OMP_PROC_BIND set, each OpenMP runtime pins the main thread as it loads, and every later one sees a
+single core. So the package imports this module before anything that brings a runtime of its own.
 """
 
 import os
@@ -40,9 +40,9 @@ def _warn_once_if_pinned() -> None:
         and any(pool["user_api"] == "openmp" and pool["num_threads"] > 1 for pool in threadpool_info())
     ):
         warnings.warn(
-            "bestlin is running on one core, because OMP_PROC_BIND is set and another library has pinned this "
-            "thread. Unset OMP_PROC_BIND, or set it before Python starts and import bestlin first. Importing "
-            "adelie sets it.",
+            "bestlin is running on one core, because OMP_PROC_BIND is set and another library has pinned "
+            "this thread. Unset OMP_PROC_BIND, or set it before Python starts and import bestlin first. "
+            "Importing adelie sets it.",
             RuntimeWarning,
             stacklevel=2,
         )

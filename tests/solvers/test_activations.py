@@ -98,3 +98,55 @@ def test_the_loss_never_rises_along_a_noisy_path(activation, seed):
     X, y = regression(40, 30, seed=seed)
     path = bl.fit_path(X, FUNCTIONS[activation](y - 3.5), bl.Sparse(), max_k=6, activation=activation)
     assert (np.diff(path.losses) <= 1e-9 * path.losses[0]).all()
+
+
+def wide_problem(activation, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((300, 1500))
+    coef = np.bincount(rng.choice(1500, 6, replace=False), rng.uniform(0.5, 1, 6), 1500)
+    return X, FUNCTIONS[activation](X @ coef - 0.3), coef
+
+
+@pytest.mark.parametrize("activation", FUNCTIONS)
+@pytest.mark.parametrize("family", ["sparse", "positive", "groups", "l1", "group_ball", "simplex"])
+def test_a_working_set_reaches_the_true_columns_of_wide_data(family, activation):
+    X, y, coef = wide_problem(activation)
+    constraint = {
+        "sparse": bl.Sparse(6),
+        "positive": bl.Sparse(6, positive=True),
+        "groups": bl.GroupSparse(6, np.arange(1500) // 3),
+        "l1": bl.L1Ball(coef.sum()),
+        "group_ball": bl.GroupBall(coef.sum(), np.arange(1500) // 3),
+        "simplex": bl.Simplex(coef.sum()),
+    }[family]
+    np.testing.assert_allclose(
+        bl.BestLinearModel(constraint, activation=activation).fit(X, y).coef_, coef, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("p", [12, 400])
+def test_a_subset_has_no_gradient_on_its_own_columns(p, setting):
+    X, y = regression(100, p)
+    task = Task(X, expit(y - 3), **SETTINGS[setting])
+    model = task.fit(bl.Sparse(3), activation="sigmoid", tol=1e-14)
+    fitted, coef = model.predict(X), model.coef_[task.free]
+    pull = task.w * (task.y - fitted) * fitted * (1 - fitted)
+    descent = X[:, task.free].T @ pull - task.ridge * task.norms**2 * coef
+    assert np.count_nonzero(coef) == 3
+    free = np.r_[descent[coef != 0], X[:, list(task.keep)].T @ pull, task.fit_intercept * pull.sum()]
+    np.testing.assert_allclose(free, 0, atol=1e-4)
+
+
+def test_the_folds_and_candidates_of_an_activation_share_their_passes(monkeypatch):
+    X, y, coef = wide_problem("sigmoid")
+    passes, cross_validate = [], bl._core.cross_validate
+
+    def counting(source, candidates, folds, options):
+        options.progress = passes.append
+        return cross_validate(source, candidates, folds, options)
+
+    monkeypatch.setattr(bl._core, "cross_validate", counting)
+    model = bl.BestLinearModelCV(activation="sigmoid", max_k=16).fit(X, y)
+    np.testing.assert_allclose(model.coef_, coef, atol=1e-3)
+    assert 0 < len(passes) + model.report_.passes <= 40

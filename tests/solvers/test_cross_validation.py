@@ -113,29 +113,17 @@ def test_test_rows_of_huge_size_do_not_leak_into_training():
     assert_equals_loop(X, y, [bl.L1Ball(3.0), bl.Sparse(9), None], KFold(3), standardize=True)
 
 
-def forward_selection_errors(task, X_test, y_test, largest):
-    A, B = task.augmented()
-    support, errors = [], []
-    for _ in range(largest):
-        Q = np.linalg.qr(A[:, support])[0]
-        left = A - Q @ (Q.T @ A)
-        support.append(np.argmax((left.T @ B)[:, 0] ** 2 / (np.sum(left**2, axis=0) + 1e-13)))
-        coef = np.linalg.lstsq(A[:, support], B[:, 0], rcond=None)[0] / task.norms[support]
-        fitted = (X_test - task.X.mean(axis=0))[:, support] @ coef + task.y.mean()
-        errors.append(np.mean((y_test - fitted) ** 2))
-    return errors
-
-
 @pytest.mark.parametrize("ridge", [0.0, 0.3])
 @pytest.mark.parametrize("p", [20, 90])
-def test_sparse_folds_are_forward_selection(p, ridge):
-    X, y = regression(60, p)
-    results = bl.BestLinearModelCV([bl.Sparse(k) for k in range(1, 7)], ridge=ridge).fit(X, y).cv_results_
-    errors = [
-        forward_selection_errors(Task(X[train], y[train], ridge=ridge), X[test], y[test], 6)
-        for train, test in KFold(5).split(X)
-    ]
-    np.testing.assert_allclose(results["mean_mse"], np.mean(errors, axis=0), rtol=1e-8)
+def test_sparse_folds_exchange_a_column_that_forward_selection_would_keep(p, ridge):
+    rng = np.random.default_rng(p)
+    X = rng.standard_normal((200, p))
+    X[:, 2] = X[:, :2].sum(axis=1) + 1.2 * X[:, 2]
+    y = X[:, :2].sum(axis=1) + 0.1 * rng.standard_normal(200)
+    assert bl.BestLinearModel(bl.Sparse(1), ridge=ridge).fit(X, y).support_.tolist() == [2]
+    scores = bl.BestLinearModelCV([bl.Sparse(2)], ridge=ridge).fit(X, y).cv_results_["mean_mse"]
+    on_true_columns = bl.BestLinearModelCV([None], ridge=ridge).fit(X[:, :2], y).cv_results_["mean_mse"]
+    np.testing.assert_allclose(scores, on_true_columns, rtol=1e-8)
 
 
 def strong_signal(n=120, p=300, targets=()):
@@ -161,9 +149,9 @@ def test_every_rule_finds_a_strong_signal(rule):
 
 def test_the_default_grid():
     results = bl.BestLinearModelCV().fit(*strong_signal(n=60)).cv_results_
-    sizes = [constraint.k for constraint in results["constraint"][::6]]
-    assert results["ridge"].tolist() == [0.001, 0.01, 0.1, 0.3, 1, 3] * len(sizes)
-    assert (sizes[:10], sizes[-1]) == (list(range(1, 11)), 128)
+    sizes = [constraint.k for constraint in results["constraint"][::7]]
+    assert results["ridge"].tolist() == [0, 0.001, 0.01, 0.1, 0.3, 1, 3] * len(sizes)
+    assert (sizes[:10], sizes[-1]) == (list(range(10)), 128)
     assert sizes == sorted(set(sizes))
     assert np.isfinite(results["mean_mse"]).all()
 
@@ -184,11 +172,13 @@ def test_information_criteria_follow_their_formulas(rule):
     task = Task(*regression(50, 9))
     model = bl.BestLinearModelCV(rule=rule, search="deep").fit(task.X, task.y)
     expected = [
-        50 * log(2 * task.best_subset_loss(k) / 50) + k * log(50) + (rule == "ebic") * 2 * log(comb(9, k))
-        for k in range(1, 10)
+        50 * log(2 * task.best_subset_loss(k) / 50 if k else task.y.var())
+        + k * log(50)
+        + (rule == "ebic") * 2 * log(comb(9, k))
+        for k in range(10)
     ]
     np.testing.assert_allclose(model.cv_results_[rule], expected, atol=1e-7)
-    assert (model.constraint_, model.ridge_) == (bl.Sparse(np.argmin(expected) + 1), 0)
+    assert (model.constraint_, model.ridge_) == (bl.Sparse(np.argmin(expected)), 0)
 
 
 @pytest.mark.parametrize("rule", ["bic", "ebic"])

@@ -24,14 +24,14 @@ rng = np.random.default_rng(0)
 """
 
 
-def output_of(script):
+def output_of(script, first="", **environment):
     """Runs in a new process, where a crash or a hang fails only this test."""
     done = subprocess.run(
-        [sys.executable, "-c", PREAMBLE + textwrap.dedent(script)],
+        [sys.executable, "-c", first + PREAMBLE + textwrap.dedent(script)],
         capture_output=True,
         text=True,
         timeout=120,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | environment,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
@@ -213,3 +213,53 @@ def test_fits_may_run_side_by_side_and_under_threadpoolctl():
         together = list(pool.map(fit, range(8)))
     with threadpool_limits(1):
         np.testing.assert_array_equal(together, [fit(seed) for seed in range(8)])
+
+
+def test_the_interpreter_can_exit_under_a_thread_that_is_still_fitting():
+    lines = output_of("""
+        import time
+        X, y = rng.random((200, 4000)), rng.random(200)
+        started = threading.Event()
+
+        def fit_for_ever():
+            while True:
+                started.set()
+                bl.BestLinearModel(bl.Sparse(50), search="deep").fit(X, y)
+
+        class Lingers:
+            def __del__(self, wait=time.sleep):
+                wait(0.4)
+
+        os.lingers = Lingers()
+        threading.Thread(target=fit_for_ever, daemon=True).start()
+        print(started.wait())
+        time.sleep(0.1)
+    """)
+    assert lines == ["True"]
+
+
+@on_linux
+def test_a_child_that_first_imports_bestlin_after_its_parent_used_openmp_does_not_hang():
+    parent = """
+import ctypes, os, signal
+body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
+if child := os.fork():
+    os._exit(os.waitpid(child, 0)[1] != 0)
+signal.alarm(60)
+"""
+    script = """
+        X = rng.random((800, 3000))
+        print(bl.BestLinearModel(bl.Sparse(1), n_threads=2).fit(X, X[:, 9]).support_)
+    """
+    assert output_of(script, first=parent) == ["[9]"]
+
+
+@on_linux
+def test_bound_threads_still_get_every_core():
+    script = "from bestlin._threads import thread_count; print(thread_count(None))"
+    assert output_of(script, OMP_PROC_BIND="true") == output_of(script)
+
+
+def test_importing_starts_no_notebook_widgets():
+    assert output_of("import sys; print('tqdm.auto' in sys.modules)") == ["False"]

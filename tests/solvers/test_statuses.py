@@ -40,6 +40,12 @@ class Case:
         table = np.sqrt(w)[:, None] * (table - w @ table / w.sum())
         self.null = float(table[:, -1] @ table[:, -1])
         self.norms = np.linalg.norm(table[:, self.free], axis=0).astype(float)
+        # Nearly dependent kept columns make terms far larger than y, and float64 rounds each of them.
+        kept = table[:, self.keep].astype(float)
+        terms = (
+            np.linalg.lstsq(kept, table[:, -1].astype(float), rcond=None)[0] * self.X[counts][:, self.keep]
+        )
+        self.kept_rounding = 40 * np.finfo(float).eps * np.linalg.norm(terms)
         for j in 2 * self.keep:
             table = left_after(table, table[:, j].copy(), but=j)
         self.A, self.b = table[:, self.free], table[:, -1]
@@ -53,7 +59,8 @@ class Case:
     def assert_no_worse(self, coef, rival_rss):
         rss = self.rss(coef)
         size = np.sqrt(self.null) + np.linalg.norm(self.norms * coef)
-        assert rss <= rival_rss * (1 + 1e-6) + 1e-14 * size * np.sqrt(rss) + 1e-23 * self.null
+        floor = 1e-14 * size * np.sqrt(rss) + 1e-23 * self.null + self.kept_rounding**2
+        assert rss <= rival_rss * (1 + 1e-6) + floor
 
 
 def left_after(table, column, but=None):
@@ -237,7 +244,7 @@ def test_no_exchange_helps(hardship, family, n, p, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_a_group_that_helps_only_beside_the_support_is_found(form, seed):
-    """Its columns hardly correlate with y or with the residual, so only the check of all exchanges sees it."""
+    """Its columns hardly correlate with y or the residual, so only the check of all exchanges sees it."""
     rng = np.random.default_rng(seed)
     X, hidden = rng.standard_normal((100, 900)), rng.standard_normal(100)
     X[:, 500] = X[:, 30] + 0.01 * hidden

@@ -3,7 +3,6 @@
 
 #include "api/entry.hpp"
 #include "runtime/require.hpp"
-#include "solver/activated.hpp"
 
 namespace bestlin {
 namespace {
@@ -15,9 +14,9 @@ constexpr Index kBranches = 8;  // Into which a long run of folds is cut, each w
 // Adds up the held-out errors of a batch of folds, from fits that come in any order.
 class Scorer {
  public:
-  Scorer(const std::vector<Objective>& objectives, Index first_fold, Activation activation,
+  Scorer(const std::vector<Objective>& objectives, Index first_fold, const Loss* loss,
          std::vector<Score>& scores)
-      : objectives_(objectives), first_fold_(first_fold), activation_(activation), scores_(scores) {
+      : objectives_(objectives), first_fold_(first_fold), loss_(loss), scores_(scores) {
     // The "RSS" of the constant 1 is the sum of the weights.
     std::vector<Probe> ones;
     for (const Objective& objective : objectives)
@@ -32,7 +31,7 @@ class Scorer {
     if (rows != rows_ || count(probes_) >= kProbesAtOnce || entries_ > rows->room()) flush();
     rows_ = rows;
     scores_[candidate].converged &= fit.status != Status::stopped;
-    for (Probe& probe : fit.model.probes(objectives_[objective].subset() + 1, targets.begin, activation_)) {
+    for (Probe& probe : fit.model.probes(objectives_[objective].subset() + 1, targets.begin, loss_)) {
       entries_ += count(probe.columns);
       probes_.push_back(std::move(probe));
       owners_.emplace_back(objective, candidate);
@@ -51,7 +50,7 @@ class Scorer {
  private:
   const std::vector<Objective>& objectives_;
   Index first_fold_;
-  Activation activation_;
+  const Loss* loss_;
   std::vector<Score>& scores_;
   Vec weights_;
   RowSums* rows_ = nullptr;
@@ -70,9 +69,8 @@ struct Validation {
         folds.size() > kBranches * at_once ? ceil_div(folds.size(), kBranches * at_once) * at_once : at_once;
     parallel_ranges(folds, step, 0, [&](Range part) {
       // Other rows with the same means and covariances serve least squares alone.
-      const auto fewer = options.activation == Activation::identity
-                             ? rows.condensed(sequence(2 * part.begin + 1, 2 * part.end + 1))
-                             : nullptr;
+      const auto fewer =
+          settings.loss == nullptr ? rows.condensed(sequence(2 * part.begin + 1, 2 * part.end + 1)) : nullptr;
       if (fewer) return score(*fewer, {0, part.size()}, numbered_from + part.begin);
       score(rows, part, numbered_from);
     });
@@ -82,16 +80,9 @@ struct Validation {
     Indices training;
     for (Index f = folds.begin; f < folds.end; ++f) training.push_back(2 * f + 1);
     const std::vector<Objective> objectives = Objective::of(rows, training, options);
-    Scorer scorer(objectives, numbered_from + folds.begin, options.activation, scores);
-    if (options.activation == Activation::identity) {
-      solve_linear(objectives, candidates, settings,
-                   [&](Index o, Index c, Range targets, const Fit& fit) { scorer.take(o, c, targets, fit); });
-    } else {
-      for (Index o = 0; o < count(objectives); ++o) {
-        const std::vector<Fit> fits = solve(objectives[o], candidates, options, settings);
-        for (Index c = 0; c < count(fits); ++c) scorer.take(o, c, {0, rows.targets()}, fits[c]);
-      }
-    }
+    Scorer scorer(objectives, numbered_from + folds.begin, settings.loss, scores);
+    solve(objectives, candidates, options, settings,
+          [&](Index o, Index c, Range targets, const Fit& fit) { scorer.take(o, c, targets, fit); });
     scorer.flush();
   }
 

@@ -4,7 +4,7 @@
 #include "bestlin/bestlin.hpp"
 #include "objective/local_rows.hpp"
 #include "solver/iteration.hpp"
-#include "solver/linear.hpp"
+#include "solver/solve.hpp"
 
 namespace bestlin {
 
@@ -37,7 +37,5 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
 // Shared by the above.
 Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
                           const Options& options);
-std::vector<Fit> solve(const Objective& objective, const std::vector<Candidate>& candidates,
-                       const Options& options, const Settings& settings);
 
 }  // namespace bestlin

@@ -1,14 +1,13 @@
 #include "api/entry.hpp"
 #include "constraints/shared.hpp"
 #include "runtime/require.hpp"
-#include "solver/activated.hpp"
 
 namespace bestlin {
 namespace {
 
 // The RSS of each target, from the rows.
-Vec measure_rss(const Objective& objective, const Model& model, Activation activation) {
-  return objective.rows().rss(model.probes(objective.subset(), 0, activation));
+Vec measure_rss(const Objective& objective, const Model& model, const Loss* loss) {
+  return objective.rows().rss(model.probes(objective.subset(), 0, loss));
 }
 
 std::vector<double> as_vector(const Mat& values) { return {values.data(), values.data() + values.size()}; }
@@ -89,8 +88,8 @@ void add_description(const Objective& objective, const Fit& fit, Result& result)
   result.loss_about_mean = loss_about_mean(objective, fit);
   const double freedom = objective.weight() - volume(fit.rank.value_or(0));
   if (fit.variance_factors.size() == 0 || !(freedom > 0)) return;
-  const Vec rss = result.targets == 1 ? Vec::Constant(1, fit.rss)
-                                      : measure_rss(objective, fit.model, Activation::identity);
+  const Vec rss =
+      result.targets == 1 ? Vec::Constant(1, fit.rss) : measure_rss(objective, fit.model, nullptr);
   result.standard_errors =
       as_vector(fit.variance_factors.cwiseSqrt() * (rss / freedom).cwiseSqrt().transpose());
 }
@@ -119,15 +118,7 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
   const Effort effort = options.search == Search::fast   ? Effort::fast
                         : options.search == Search::deep ? Effort::deep
                                                          : Effort::automatic;
-  return {effort, options.tol, options.max_iter, options.seed};
-}
-
-std::vector<Fit> solve(const Objective& objective, const std::vector<Candidate>& candidates,
-                       const Options& options, const Settings& settings) {
-  std::vector<Fit> fits = solve_linear(objective, candidates, settings);
-  if (options.activation != Activation::identity)
-    fit_activations(objective, candidates, fits, options, settings);
-  return fits;
+  return {effort, options.tol, options.max_iter, options.seed, loss_of(options)};
 }
 
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
@@ -142,7 +133,7 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
     Fit& fit = fits[c];
     if (const auto faces = traits_of(candidates[c].constraint).faces; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
-    if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, options.activation).sum();
+    if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, settings.loss).sum();
     results.push_back(result_of(objective, fit));
     if (describe) add_description(objective, fit, results.back());
   }

@@ -1,6 +1,6 @@
 #include "bestlin/fit.hpp"
 #include "design/design.hpp"
-#include "objective/activation.hpp"
+#include "loss/loss.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -18,9 +18,7 @@ std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, cons
   out.rowwise() += Eigen::Map<const Eigen::RowVectorXd>(intercept.data(), targets);
   require(out.allFinite(),
           "The predictions overflow; X must be on the scale of the data that the model was fitted to.");
-  if (options.activation != Activation::identity) {
-    for (double& u : predictions) u = activate(options.activation, u).value;
-  }
+  if (const Loss* loss = loss_of(options)) loss->predict(Eigen::Map<Vec>(predictions.data(), out.size()));
   return predictions;
 }
 

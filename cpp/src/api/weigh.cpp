@@ -22,7 +22,7 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
   const std::vector<Fit> fits = solve(objective, candidates, options, settings);
   std::vector<Probe> probes;
   for (const Fit& fit : fits) {
-    for (Probe& probe : fit.model.probes(0, 0, options.activation)) probes.push_back(std::move(probe));
+    for (Probe& probe : fit.model.probes(0, 0, settings.loss)) probes.push_back(std::move(probe));
   }
   const Mat rss = objective.rows().rss(probes).reshaped(rows.targets(), count(fits));
   const Evidence evidence(objective.weight(), objective.weight() - volume(objective.fixed_rank()));

@@ -1,4 +1,4 @@
-// The kinds of Design. Other rooms go through make_design().
+// The kinds of Design. Other layers go through make_design().
 #pragma once
 
 #include "design/design.hpp"

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "linalg/decompositions.hpp"
-#include "objective/activation.hpp"
 #include "objective/shared_grams.hpp"
 #include "runtime/require.hpp"
 
@@ -53,21 +52,19 @@ class LocalRows::Residuals {
       const Probe& probe = probes_[c];
       const double* weights = probe.subset == 0 ? rows_.weights_ : weights_.at(probe.subset).data();
       auto residual = r.col(c);
-      Vec slopes;
       if (probe.target == Probe::kNoTarget) {
         residual.array() += probe.offset;
       } else {
         const Eigen::Map<const Vec> y(rows_.y_ + probe.target * rows_.rows() + part.begin, part.size());
-        if (probe.activation == Activation::identity) {
-          residual.array() = (y.array() - probe.offset) - residual.array();
-        } else {
-          slopes.resize(part.size());
-          for (Index i = 0; i < part.size(); ++i) {
-            const Activated prediction = activate(probe.activation, residual[i] + probe.offset);
-            residual[i] = y[i] - prediction.value;
-            slopes[i] = prediction.slope;
-          }
+        if (probe.loss != nullptr) {
+          residual.array() += probe.offset;
+          const Expansion there =
+              probe.loss->expand({y, weights != nullptr ? weights + part.begin : nullptr}, residual);
+          residual = there.descent;
+          totals.col(c) += Eigen::Vector2d(residual.sum(), there.value);
+          continue;
         }
+        residual.array() = (y.array() - probe.offset) - residual.array();
       }
       if (weights == nullptr) {
         totals(1, c) += residual.squaredNorm();
@@ -76,7 +73,6 @@ class LocalRows::Residuals {
         totals(1, c) += residual.cwiseProduct(w).dot(residual);
         residual.array() *= w.array();
       }
-      if (slopes.size() > 0) residual.array() *= slopes.array();
       totals(0, c) += residual.sum();
     }
     return r;
@@ -162,12 +158,12 @@ std::vector<Moments> LocalRows::moments(const Indices& subsets) {
   for (Index s = 0; s < sets; ++s) {
     weights.push_back(weights_of(subsets[s]));
     const auto w = weights[s].array();
-    moments[s].y.resize(each, 2);
-    for (Index t = 0; t < targets(); ++t) {
-      const auto shifted = y.col(t).array() - shifts_.y[t];
-      moments[s].y.row(t) << (w * shifted).sum(), (w * shifted * shifted).sum();
-    }
-    moments[s].y.row(targets()) << w.sum(), volume((w > 0).count());
+    const auto shifted = [&](Index t) { return y.col(t).array() - shifts_.y[t]; };
+    moments[s].target_sums = Vec::NullaryExpr(targets(), [&](Index t) { return (w * shifted(t)).sum(); });
+    moments[s].target_squares =
+        Vec::NullaryExpr(targets(), [&](Index t) { return (w * shifted(t) * shifted(t)).sum(); });
+    moments[s].weight = w.sum();
+    moments[s].rows = volume((w > 0).count());
   }
   const Index width = sets * (each + 1);
   Mat sums = sum_over_blocks(
@@ -184,12 +180,12 @@ std::vector<Moments> LocalRows::moments(const Indices& subsets) {
       });
   count_pass();
   if (sets == 1) {
-    moments[0].x = std::move(sums);
+    moments[0].by_column = std::move(sums);
     return moments;
   }
   for (Index s = 0; s < sets; ++s) {
-    moments[s].x.resize(features(), each + 1);
-    moments[s].x << sums.middleCols(s * each, each), sums.col(sets * each + s);
+    moments[s].by_column.resize(features(), each + 1);
+    moments[s].by_column << sums.middleCols(s * each, each), sums.col(sets * each + s);
   }
   return moments;
 }
@@ -291,6 +287,26 @@ std::vector<Mat> LocalRows::grams(const std::vector<GramRequest>& requests) {
   return blocks;
 }
 
+std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& requests) {
+  constexpr Index kRows = 512;
+  std::vector<Gathered> all;
+  bool most_of_x = false;
+  for (const GatherRequest& request : requests) {
+    const Vec weights = weights_of(request.subset);
+    const Indices used = nonzero_rows(weights);
+    Mat x(count(used), count(request.columns));
+    parallel_ranges({0, x.rows()}, kRows, volume(16, x.size()), [&](Range part) {
+      design_->gather({used.begin() + part.begin, used.begin() + part.end}, request.columns,
+                      x.middleRows(part.begin, part.size()));
+    });
+    all.push_back({std::move(x), pick_rows(Eigen::Map<const Mat>(y_, rows(), targets()), used),
+                   pick_rows(weights, used)});
+    most_of_x |= 2 * count(request.columns) > features();
+  }
+  if (most_of_x) count_pass();
+  return all;
+}
+
 Vec LocalRows::group_grams(Index subset, const Groups& groups) {
   const Vec weights = weights_of(subset);
   const Indices used = nonzero_rows(weights);
@@ -337,23 +353,19 @@ Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targe
 }
 
 std::unique_ptr<RowSums> LocalRows::linearized(const Linearization& at) {
-  const Activation activation = at.probes[0].activation;
-  const double least_curvature = at.damping * std::pow(steepest_slope(activation), 2);
-  const Index width = count(at.probes);
-  Vec weights = weights_of(at.probes[0].subset);
-  Mat response = Residuals(*this, at.probes).products({0, rows()});
-  Vec pulls(width);
-  for (Index i = 0; i < rows(); ++i) {
-    double curvature = 0;  // The targets share their weights, so the steepest speaks for all.
-    for (Index t = 0; t < width; ++t) {
-      const Activated prediction = activate(activation, response(i, t) += at.probes[t].offset);
-      pulls[t] = (y_[at.probes[t].target * rows() + i] - prediction.value) * prediction.slope;
-      curvature = std::max(curvature, prediction.slope * prediction.slope);
-    }
-    curvature += least_curvature;
-    response.row(i) += pulls.transpose() / curvature;
-    weights[i] *= curvature;
+  const Loss& loss = *at.probes[0].loss;
+  Mat response = Residuals(*this, at.probes).products({0, rows()}).rowwise() + at.offsets().transpose();
+  Mat descents(rows(), response.cols());
+  Vec curvature = Vec::Zero(rows());  // The targets share their weights, so the steepest speaks for all.
+  for (Index t = 0; t < response.cols(); ++t) {
+    const Expansion there =
+        loss.expand({{y_ + at.probes[t].target * rows(), rows()}, nullptr}, response.col(t));
+    descents.col(t) = there.descent;
+    curvature = curvature.cwiseMax(there.curvature);
   }
+  curvature.array() += at.damping * loss.curvature_scale();
+  response.array() += descents.array().colwise() / curvature.array();
+  Vec weights = weights_of(at.probes[0].subset).cwiseProduct(curvature);
   auto linear = std::make_unique<LocalRows>(*this);
   linear->own(std::move(response), std::move(weights));
   linear->shifts_.y = at.offsets();

@@ -17,12 +17,13 @@ class LocalRows final : public RowSums {
   void set_shifts(Shifts shifts);
   Vec column_precision() const { return design_->precision(); }
 
-  Index rows() const { return design_->rows(); }
+  Index rows() const override { return design_->rows(); }
   double stored() const override { return design_->stored(); }
   std::vector<Moments> moments(const Indices& subsets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
+  std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
   Vec group_grams(Index subset, const Groups& groups) override;
   Mat factor(Index subset, const Indices& columns, Range targets) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;

@@ -29,24 +29,24 @@ bool recentre(double sum, double squares, double weight, double& shift) {
 }  // namespace
 
 void check_moments(const Moments& moments) {
-  const Index targets = moments.y.rows() - 1;
-  const double weight = moments.y(targets, 0);
+  const double weight = moments.weight;
   require(weight > 0,
           "The rows to fit, or those of a training fold, are none or have weights that are all zero; "
           "give at least one row a positive weight.");
   require(weight > 1e-100 && weight < 1e100, "The sample weights sum to ", weight,
           "; rescale them to be nearer 1.");
-  for (Index t = 0; t < targets; ++t) {
-    const double squares = moments.y(t, 1);
+  for (Index t = 0; t < moments.target_sums.size(); ++t) {
+    const double squares = moments.target_squares[t];
     require(
-        squares < kLargestSquares && (squares > kSmallestSquares || (squares == 0 && moments.y(t, 0) == 0)),
+        squares < kLargestSquares &&
+            (squares > kSmallestSquares || (squares == 0 && moments.target_sums[t] == 0)),
         "The values of y are too large or too small to square; rescale them to between 1e-100 and 1e100.");
   }
-  for (Index j = 0; j < moments.x.rows(); ++j) {
-    const double squares = moments.x(j, targets + 1);
+  for (Index j = 0; j < moments.sums().size(); ++j) {
+    const double squares = moments.squares()[j];
     if (squares > kSmallestSquares && squares < kLargestSquares) continue;
-    if (!std::isfinite(moments.x(j, 0))) throw ColumnError(j, kNotFinite);
-    if (squares != 0 || !moments.x.row(j).isZero(0)) {
+    if (!std::isfinite(moments.sums()[j])) throw ColumnError(j, kNotFinite);
+    if (squares != 0 || !moments.by_column.row(j).isZero(0)) {
       throw ColumnError(
           j, "has values too large or too small to square; rescale it to between 1e-100 and 1e100.");
     }
@@ -60,17 +60,16 @@ double spread(double sum, double squares, double shift, double weight) {
 }
 
 std::optional<Shifts> better_shifts(const Moments& moments, const Shifts& shifts) {
-  const Index targets = shifts.y.size();
-  const double weight = moments.y(targets, 0);
+  const double weight = moments.weight;
   std::optional<Shifts> better;
   for (Index j = 0; j < shifts.x.size(); ++j) {
     double shift = shifts.x[j];
-    if (!recentre(moments.x(j, 0), moments.x(j, targets + 1), weight, shift)) continue;
+    if (!recentre(moments.sums()[j], moments.squares()[j], weight, shift)) continue;
     (better ? *better : better.emplace(shifts)).x[j] = shift;
   }
-  for (Index t = 0; t < targets; ++t) {
+  for (Index t = 0; t < moments.target_sums.size(); ++t) {
     double shift = shifts.y[t];
-    if (recentre(moments.y(t, 0), moments.y(t, 1), weight, shift))
+    if (recentre(moments.target_sums[t], moments.target_squares[t], weight, shift))
       (better ? *better : better.emplace(shifts)).y[t] = shift;
   }
   return better;

@@ -28,11 +28,11 @@ void sort_by_column(Indices& columns, Mat& values) {
 
 }  // namespace
 
-std::vector<Probe> Model::probes(Index subset, Index first_target, Activation activation) const {
+std::vector<Probe> Model::probes(Index subset, Index first_target, const Loss* loss) const {
   std::vector<Probe> all;
   all.reserve(offset.size());
   for (Index t = 0; t < offset.size(); ++t)
-    all.push_back({subset, first_target + t, columns, coef.col(t), offset[t], activation});
+    all.push_back({subset, first_target + t, columns, coef.col(t), offset[t], loss});
   return all;
 }
 
@@ -52,8 +52,8 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
       reference_(reference),
       centred_(options.fit_intercept),
       standardize_(options.standardize),
-      weight_(moments.y(rows_->targets(), 0)),
-      row_count_(static_cast<Index>(moments.y(rows_->targets(), 1))) {
+      weight_(moments.weight),
+      row_count_(static_cast<Index>(moments.rows)) {
   check_moments(moments);
   for (int reshifts = 0; centred_ && reference == nullptr && reshifts < kMostReshifts; ++reshifts) {
     std::optional<Shifts> better = better_shifts(moments, rows_->shifts());
@@ -68,11 +68,12 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
   const auto centre = [&](double sum, double squares, double shift) {
     return centred_ ? spread(sum, squares, shift, weight_) : squares;
   };
-  target_mean_ = moments.y.col(0).head(q) * to_mean;
+  target_mean_ = moments.target_sums * to_mean;
   total_.resize(q);
-  for (Index t = 0; t < q; ++t) total_[t] = centre(moments.y(t, 0), moments.y(t, 1), shifts.y[t]);
+  for (Index t = 0; t < q; ++t)
+    total_[t] = centre(moments.target_sums[t], moments.target_squares[t], shifts.y[t]);
   null_rss_ = total_;
-  if (!centred_) sums_ = (Vec(p + q) << moments.x.col(0), moments.y.col(0).head(q)).finished();
+  if (!centred_) sums_ = (Vec(p + q) << moments.sums(), moments.target_sums).finished();
 
   for (Vec* vector : {&mean_, &inverse_norm_, &variance_}) vector->resize(p);
   correlation_.resize(p, q);
@@ -82,17 +83,17 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
     double largest = 0;
     double cancellation = 0;
     for (Index j = part.begin; j < part.end; ++j) {
-      const double sum = moments.x(j, 0);
-      const double norm = std::sqrt(centre(sum, moments.x(j, q + 1), shifts.x[j]));
+      const double sum = moments.sums()[j];
+      const double norm = std::sqrt(centre(sum, moments.squares()[j], shifts.x[j]));
       mean_[j] = sum * to_mean;
       inverse_norm_[j] = norm > 0 ? 1 / norm : 0.0;
       variance_[j] = norm > 0 ? 1.0 : 0.0;
       for (Index t = 0; t < q; ++t) {
         correlation_(j, t) =
-            total_[t] > 0 ? (moments.x(j, t + 1) - sum * target_mean_[t]) * inverse_norm_[j] : 0.0;
+            total_[t] > 0 ? (moments.products()(j, t) - sum * target_mean_[t]) * inverse_norm_[j] : 0.0;
       }
       largest = std::max(largest, norm);
-      cancellation = std::max(cancellation, moments.x(j, q + 1) * inverse_norm_[j] * inverse_norm_[j]);
+      cancellation = std::max(cancellation, moments.squares()[j] * inverse_norm_[j] * inverse_norm_[j]);
     }
     extremes.row(part.begin / kStep) << largest, cancellation;
   });
@@ -226,7 +227,7 @@ Probe Objective::product_probe(const Indices& columns, const ConstVecRef& beta) 
 }
 
 Probe Objective::gradient_probe(const Indices& columns, const ConstVecRef& beta, Index target) const {
-  return std::move(model(columns, beta, target).probes(subset_, target, Activation::identity)[0]);
+  return std::move(model(columns, beta, target).probes(subset_, target, nullptr)[0]);
 }
 
 void Objective::standardise(VecRef answer) const {
@@ -265,8 +266,8 @@ Mat Objective::products(const Indices& columns, const ConstMatRef& beta) const {
 }
 
 Residual Objective::residual(const Indices& columns, const ConstMatRef& beta, Index first_target) const {
-  Mat answers = rows_->gradients(
-      model(columns, beta, first_target).probes(subset_, first_target, Activation::identity), false);
+  Mat answers =
+      rows_->gradients(model(columns, beta, first_target).probes(subset_, first_target, nullptr), false);
   for (Index c = 0; c < answers.cols(); ++c) standardise(answers.col(c));
   // The probes' offsets were rounded to the size of y, which is no fault of β.
   const double off_centre = centred_ ? answers.row(features()).squaredNorm() / weight_ : 0.0;

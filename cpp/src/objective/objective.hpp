@@ -17,7 +17,7 @@ struct Model {
   Vec offset;
 
   // One for each of its targets, which are those from `first_target` on.
-  std::vector<Probe> probes(Index subset, Index first_target, Activation activation) const;
+  std::vector<Probe> probes(Index subset, Index first_target, const Loss* loss) const;
 };
 
 // Few rows with the inner products of some columns and targets. Unlike G, they do not square the condition.

@@ -5,15 +5,16 @@
 namespace bestlin {
 namespace {
 
-enum class Question { shifts, moments, gradients, rss, grams, group_grams, factor };
+enum class Question { shifts, moments, gradients, rss, grams, gather, group_grams, factor };
 
 std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
   switch (kind) {
     case Question::moments: {
       std::vector<Mat> parts;
       for (Moments& moments : rows.moments(reader.read<Indices>())) {
-        parts.push_back(std::move(moments.x));
-        parts.push_back(std::move(moments.y));
+        parts.push_back(std::move(moments.by_column));
+        parts.insert(parts.end(), {moments.target_sums, moments.target_squares,
+                                   Eigen::Vector2d(moments.weight, moments.rows)});
       }
       return parts;
     }
@@ -25,6 +26,14 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
       return {rows.rss(reader.read<std::vector<Probe>>())};
     case Question::grams:
       return rows.grams(reader.read<std::vector<GramRequest>>());
+    case Question::gather: {
+      std::vector<Mat> parts;
+      for (Gathered& some : rows.gather(reader.read<std::vector<GatherRequest>>())) {
+        parts.push_back(std::move(some.x));
+        parts.insert(parts.end(), {some.y, some.weights});
+      }
+      return parts;
+    }
     case Question::group_grams: {
       const auto subset = reader.read<Index>();
       return {rows.group_grams(subset, reader.read<Groups>())};
@@ -37,11 +46,20 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
   }
 }
 
+Mat merged(Question kind, const Mat& first, const Mat& second) {
+  if (kind == Question::factor) return merge_factors(first, second);
+  if (kind != Question::gather) return first + second;
+  Mat stacked(first.rows() + second.rows(), first.cols());
+  stacked.topRows(first.rows()) = first;
+  stacked.bottomRows(second.rows()) = second;
+  return stacked;
+}
+
 }  // namespace
 
 // Every chunk subtracts the same shifts, so their sums add without cancellation however large the means.
 RemoteRows::RemoteRows(Transport transport, Index rows, Index features, Index targets, bool shifted)
-    : transport_(std::move(transport)), stored_(volume(rows, features)) {
+    : transport_(std::move(transport)), rows_(rows) {
   shifts_ = {Vec::Zero(features), Vec::Zero(targets)};
   const Message first = transport_(Writer()(Question::shifts).message, true);
   if (!first.empty()) {
@@ -70,8 +88,8 @@ std::vector<Mat> RemoteRows::ask(const Arguments&... arguments) {
 std::vector<Moments> RemoteRows::moments(const Indices& subsets) {
   std::vector<Mat> parts = ask(Question::moments, subsets);
   std::vector<Moments> moments;
-  for (Index s = 0; s < count(subsets); ++s)
-    moments.push_back({std::move(parts[2 * s]), std::move(parts[2 * s + 1])});
+  for (auto part = parts.begin(); part != parts.end(); part += 4)
+    moments.push_back({std::move(part[0]), part[1], part[2], part[3](0), part[3](1)});
   return moments;
 }
 
@@ -83,6 +101,14 @@ Vec RemoteRows::rss(const std::vector<Probe>& probes) { return ask(Question::rss
 
 std::vector<Mat> RemoteRows::grams(const std::vector<GramRequest>& requests) {
   return ask(Question::grams, requests);
+}
+
+std::vector<Gathered> RemoteRows::gather(const std::vector<GatherRequest>& requests) {
+  std::vector<Mat> parts = ask(Question::gather, requests);
+  std::vector<Gathered> all;
+  for (auto part = parts.begin(); part != parts.end(); part += 3)
+    all.push_back({std::move(part[0]), part[1], part[2]});
+  return all;
 }
 
 Vec RemoteRows::group_grams(Index subset, const Groups& groups) {
@@ -126,7 +152,7 @@ Message merge_answers(Span first, Span second) {
   Reader{first}(kind, sums);
   Reader{second}(kind, more);
   for (Index i = 0; i < count(sums); ++i) {
-    sums[i] = kind == Question::factor ? merge_factors(sums[i], more.at(i)) : Mat(sums[i] + more.at(i));
+    sums[i] = merged(kind, sums[i], more.at(i));
   }
   return Writer()(kind, sums).message;
 }

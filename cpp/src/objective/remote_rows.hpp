@@ -14,11 +14,13 @@ class RemoteRows final : public RowSums {
  public:
   RemoteRows(Transport transport, Index rows, Index features, Index targets, bool shifted);
 
-  double stored() const override { return stored_; }
+  Index rows() const override { return rows_; }
+  double stored() const override { return volume(rows_, features()); }
   std::vector<Moments> moments(const Indices& subsets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
+  std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
   Vec group_grams(Index subset, const Groups& groups) override;
   Mat factor(Index subset, const Indices& columns, Range targets) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
@@ -29,10 +31,10 @@ class RemoteRows final : public RowSums {
   std::vector<Mat> ask(const Arguments&... arguments);
 
   Transport transport_;
-  double stored_;
+  Index rows_;
   Shifts base_shifts_;
-  Linearization
-      linearization_;  // Chunks keep nothing between questions, so a lost one is simply asked again.
+  // Chunks keep nothing between questions, so a lost one is simply asked again.
+  Linearization linearization_;
 };
 
 Message answer(LocalRows& chunk, Span question);

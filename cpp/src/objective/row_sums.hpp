@@ -1,13 +1,13 @@
-// All that a solver may ask of the data. Every answer is the size of the coefficients and adds up over
-// rows, so the rows may be here or spread over a cluster. Requests come in batches that share a pass.
+// All that a solver may ask of the data. Every answer but gather()'s is the size of the coefficients and adds
+// up over rows, so the rows may be here or spread over a cluster. Requests come in batches that share a pass.
 //
 // Below, d is X less its shift. Subset 0 is all rows; the others are the lists given at construction.
 #pragma once
 
 #include <memory>
 
-#include "bestlin/options.hpp"
 #include "linalg/groups.hpp"
+#include "loss/loss.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bestlin {
@@ -20,8 +20,15 @@ struct Shifts {
 
 // Weighted sums over one subset, with y less its shift.
 struct Moments {
-  Mat x;  // features × (targets + 2): Σd, then Σdy for each target, then Σd².
-  Mat y;  // (targets + 1) × 2: Σy and Σy² for each target; then the sum of weights and the number of rows.
+  auto sums() const { return by_column.col(0); }                                 // Σd
+  auto products() const { return by_column.middleCols(1, target_sums.size()); }  // Σdy
+  auto squares() const { return by_column.col(by_column.cols() - 1); }           // Σd²
+
+  Mat by_column;  // Those three side by side, as one product leaves them.
+  Vec target_sums;
+  Vec target_squares;
+  double weight = 0;
+  double rows = 0;  // Of positive weight.
 };
 
 // The linear function u = d[columns]·values + offset, to be compared with a target.
@@ -33,7 +40,7 @@ struct Probe {
   Indices columns;           // Rising.
   Vec values;
   double offset = 0;
-  Activation activation = Activation::identity;
+  const Loss* loss = nullptr;
 };
 
 // Σ d[columns] d[the last `fresh` of columns]ᵀ.
@@ -43,8 +50,20 @@ struct GramRequest {
   Index fresh = 0;
 };
 
-// The weighted linear problem whose loss matches that of the activated probes, one for each target, to
-// first order. `damping` adds curvature, in units of the activation's steepest slope squared.
+// A copy of some columns, on the rows that count in one subset.
+struct Gathered {
+  Mat x;  // d
+  Mat y;  // As given, with no shift.
+  Vec weights;
+};
+
+struct GatherRequest {
+  Index subset = 0;
+  Indices columns;
+};
+
+// The weighted linear problem that matches the loss of the probes, one for each target, to second order.
+// `damping` adds curvature, as a share of the loss's own scale.
 struct Linearization {
   std::vector<Probe> probes;
   double damping = 0;
@@ -66,6 +85,7 @@ class RowSums {
   double precision(Index column) const {
     return precision_ && precision_->size() > 0 ? (*precision_)[column] : 0.0;
   }
+  virtual Index rows() const = 0;
   virtual double stored() const = 0;  // The number of entries that X holds.
 
   // How many numbers a batch of answers may hold: 32 MB, or a quarter of a large X.
@@ -80,6 +100,8 @@ class RowSums {
   virtual Vec rss(const std::vector<Probe>& probes) = 0;
 
   virtual std::vector<Mat> grams(const std::vector<GramRequest>& requests) = 0;
+
+  virtual std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) = 0;
 
   // Σ d dᵀ within each group of columns, packed.
   virtual Vec group_grams(Index subset, const Groups& groups) = 0;

@@ -17,7 +17,9 @@ template <class Stream, class T>
 void visit_fields(Stream& stream, T& value) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Probe>) {
-    stream(value.subset, value.target, value.columns, value.values, value.offset, value.activation);
+    stream(value.subset, value.target, value.columns, value.values, value.offset, value.loss);
+  } else if constexpr (std::is_same_v<Plain, GatherRequest>) {
+    stream(value.subset, value.columns);
   } else if constexpr (std::is_same_v<Plain, GramRequest>) {
     stream(value.subset, value.columns, value.fresh);
   } else if constexpr (std::is_same_v<Plain, Groups>) {
@@ -52,6 +54,8 @@ class Writer {
   void put(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       message.push_back(static_cast<double>(value));
+    } else if constexpr (std::is_same_v<T, const Loss*>) {
+      put(number_of(value));
     } else if constexpr (std::is_same_v<T, Mat> || std::is_same_v<T, Vec>) {
       (*this)(value.rows(), value.cols());
       message.insert(message.end(), value.data(), value.data() + value.size());
@@ -97,6 +101,8 @@ class Reader {
       value = static_cast<T>(read<int>());
     } else if constexpr (std::is_arithmetic_v<T>) {
       value = static_cast<T>(*advance(1));
+    } else if constexpr (std::is_same_v<T, const Loss*>) {
+      value = loss_numbered(read<int>());
     } else if constexpr (std::is_same_v<T, Mat> || std::is_same_v<T, Vec>) {
       const auto rows = read<Index>();
       const auto columns = read<Index>();

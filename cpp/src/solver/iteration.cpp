@@ -3,7 +3,6 @@
 
 #include "constraints/shared.hpp"
 #include "linalg/products.hpp"
-#include "objective/activation.hpp"
 #include "objective/local_rows.hpp"
 #include "objective/moments.hpp"
 #include "runtime/random.hpp"
@@ -46,10 +45,10 @@ class Iteration {
     const Moments moments = std::move(rows.moments({0})[0]);
     check_moments(moments);
     choose_step(moments);
-    if (here_.weights.isZero(0) && options.activation == Activation::identity) {
+    if (here_.weights.isZero(0) && loss_ == nullptr) {
       // At zero the residual is y, so the moments hold the gradient already.
       Mat sums(rows.features() + 2, rows.targets());
-      sums << moments.x.middleCols(1, rows.targets()), moments.y.topRows(rows.targets()).transpose();
+      sums << moments.products(), moments.target_sums.transpose(), moments.target_squares.transpose();
       read(sums, here_);
     } else {
       evaluate(here_, options.batch_size == 0);
@@ -84,15 +83,13 @@ class Iteration {
   }
 
   void choose_step(const Moments& moments) {
-    const Index targets = rows_.targets();
-    const double n = moments.y(targets, 0);
+    const double n = moments.weight;
     const double both = n + volume(here_.weights.rows());
-    worst_loss_ =
-        moments.y.col(1).head(targets).sum() + (options_.activation == Activation::identity ? 0.0 : n);
-    Vec diagonal = moments.x.col(targets + 1);
+    worst_loss_ = moments.target_squares.sum() + (loss_ == nullptr ? 0.0 : n);
+    Vec diagonal = moments.squares();
     if (dictionary_ != nullptr) diagonal = transposed_times(as_matrix(*dictionary_).cwiseAbs2(), diagonal);
     const double ones = options_.fit_intercept ? n : 0.0;
-    const double steepest = std::pow(steepest_slope(options_.activation), 2);
+    const double steepest = loss_ != nullptr ? loss_->curvature_scale() : 1.0;
     switch (options_.step_rule) {
       case StepRule::fixed:
         require(options_.step > 0 && std::isfinite(options_.step), "step is ", options_.step,
@@ -112,8 +109,8 @@ class Iteration {
           // Sparse iterates move in few columns at once, and meet only those columns' share.
           if (traits_.method == Method::subset || dictionary_ != nullptr)
             keep_largest(diagonal, 3 * std::min(traits_.count(), diagonal.size()));
-          curvature = largest_curvature() + 2 * (diagonal.sum() + ones) /
-                                                std::min(volume(options_.batch_size), moments.y(targets, 1));
+          curvature = largest_curvature() +
+                      2 * (diagonal.sum() + ones) / std::min(volume(options_.batch_size), moments.rows);
         }
         step_ = curvature > 0 ? 1 / (steepest * curvature) : 1.0;
     }
@@ -144,7 +141,7 @@ class Iteration {
     std::vector<Probe> probes;
     for (Index t = 0; t < values.cols(); ++t) {
       const Indices used = nonzero_rows(values.col(t));
-      probes.push_back({0, t, used, pick_rows(values.col(t), used), point.intercept[t], options_.activation});
+      probes.push_back({0, t, used, pick_rows(values.col(t), used), point.intercept[t], loss_});
     }
     return probes;
   }
@@ -174,8 +171,7 @@ class Iteration {
   // Takes the step if the loss lies under the quadratic bound that the step implies, else halves it.
   void backtrack() {
     // At zero every row may sit on a kink, where the gradient overstates the fall of even the shortest step.
-    const bool on_kink =
-        options_.activation != Activation::identity && here_.weights.isZero(0) && here_.intercept.isZero(0);
+    const bool on_kink = loss_ != nullptr && here_.weights.isZero(0) && here_.intercept.isZero(0);
     for (int halvings = 0; halvings < 50 && !settled_; ++halvings, step_ /= 2) {
       Position next = moved(here_, step_);
       const Mat move = next.weights - here_.weights;
@@ -187,7 +183,7 @@ class Iteration {
       evaluate(next, true);
       // For a linear model the gradients give the curvature without the cancellation that the losses suffer.
       const double curved =
-          options_.activation != Activation::identity
+          loss_ != nullptr
               ? next.loss - here_.loss + slope
               : (slope - move.cwiseProduct(next.descent).sum() - intercept_move.dot(next.intercept_descent)) /
                     2;
@@ -229,6 +225,7 @@ class Iteration {
 
   RowSums& rows_;
   const PgdOptions& options_;
+  const Loss* loss_ = loss_of(options_);
   Traits traits_;
   const ColumnMatrix* dictionary_;
   std::optional<Sparse> on_atoms_;

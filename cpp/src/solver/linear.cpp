@@ -7,10 +7,7 @@
 namespace bestlin {
 namespace {
 
-constexpr Index kSearchesAtOnce = 32;  // Enough to fill a pass with vectors.
-constexpr double kGramEntriesAtOnce = 4e7;
-
-bool uses_working_set(const Family& family) { return family.method() <= Method::sparse_convex; }
+constexpr double kGramEntriesAtOnce = 4e7;  // 320 MB.
 
 class LinearSolver {
  public:
@@ -21,7 +18,7 @@ class LinearSolver {
   void solve_on_working_sets(const std::vector<Family>& families) {
     std::vector<Job> jobs;
     for (const Family& family : families) {
-      if (!uses_working_set(family)) continue;
+      if (!family.uses_working_set()) continue;
       const Index targets = objectives_[0]->targets();
       const Index width = family.couples_targets() ? targets : 1;
       for (Index o = 0; o < count(objectives_); ++o) {
@@ -46,7 +43,7 @@ class LinearSolver {
         const Objective& objective = *objectives_[o];
         pointers.push_back(&sets.emplace_back(objective, targets));
         const auto wants_gram = [&](const Family& family) {
-          return !uses_working_set(family) && wants_whole_gram(objective, family);
+          return !family.uses_working_set() && wants_whole_gram(objective, family);
         };
         if (std::any_of(families.begin(), families.end(), wants_gram))
           sets.back().add(objective.free_columns());
@@ -55,7 +52,7 @@ class LinearSolver {
       for (Index o = batch.begin; o < batch.end; ++o) {
         const WorkingSet* whole = sets[o - batch.begin].is_whole() ? &sets[o - batch.begin] : nullptr;
         for (const Family& family : families) {
-          if (uses_working_set(family)) continue;
+          if (family.uses_working_set()) continue;
           for (Job& job :
                solve_on_all_columns(*objectives_[o], whole, job_for(o, targets, family), settings_))
             deliver(job);
@@ -103,29 +100,26 @@ class LinearSolver {
   const Fit* start_;
 };
 
-void solve_all(const std::vector<const Objective*>& objectives, const std::vector<Candidate>& candidates,
-               const Settings& settings, const Sink& sink, const Fit* start) {
+}  // namespace
+
+void solve_linear(const std::vector<const Objective*>& objectives, const std::vector<Candidate>& candidates,
+                  const Settings& settings, const Sink& sink, const Fit* start) {
   const std::vector<Family> families = form_families(candidates);
   LinearSolver solver(objectives, settings, sink, start);
   solver.solve_on_working_sets(families);
   solver.solve_on_whole_sets(families);
 }
 
-}  // namespace
-
-void solve_linear(const std::vector<Objective>& objectives, const std::vector<Candidate>& candidates,
-                  const Settings& settings, const Sink& sink, const Fit* start) {
-  std::vector<const Objective*> pointers;
-  for (const Objective& objective : objectives) pointers.push_back(&objective);
-  solve_all(pointers, candidates, settings, sink, start);
-}
-
 std::vector<Fit> solve_linear(const Objective& objective, const std::vector<Candidate>& candidates,
                               const Settings& settings, const Fit* start) {
-  std::vector<std::vector<Fit>> parts(candidates.size());
-  solve_all(
-      {&objective}, candidates, settings,
-      [&](Index, Index c, Range, Fit fit) { parts[c].push_back(std::move(fit)); }, start);
+  return collect_fits(count(candidates), [&](const Sink& sink) {
+    solve_linear({&objective}, candidates, settings, sink, start);
+  });
+}
+
+std::vector<Fit> collect_fits(Index candidates, const std::function<void(const Sink&)>& solve) {
+  std::vector<std::vector<Fit>> parts(candidates);
+  solve([&](Index, Index c, Range, Fit fit) { parts[c].push_back(std::move(fit)); });
   std::vector<Fit> fits;
   for (std::vector<Fit>& some : parts) fits.push_back(join_targets(std::move(some)));
   return fits;

@@ -5,21 +5,19 @@ namespace {
 
 using Searchers = std::vector<std::unique_ptr<Searcher>>;
 
-double search_work(const Searchers& searchers) {
+// Returns the work of the round to come.
+double update_sets(const Searchers& searchers) {
+  Roster roster;
   double work = 0;
-  for (const auto& searcher : searchers) work += volume(64, searcher->set().size(), searcher->set().size());
+  for (const auto& searcher : searchers) work += searcher->enlist(roster);
+  extend_all(roster.grams);
+  gather_all(roster.copies);
   return work;
-}
-
-void extend_sets(const Searchers& searchers) {
-  std::vector<WorkingSet*> sets;
-  for (const auto& searcher : searchers) sets.push_back(&searcher->set());
-  extend_all(sets);
 }
 
 // Asks all the probes, as many in one pass as memory allows, and hands each searcher its answers.
 void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>> wanted) {
-  RowSums& rows = searchers[0]->set().objective().rows();
+  RowSums& rows = searchers[0]->objective().rows();
   const Index batch_size = std::clamp<Index>(rows.room() / rows.features(), 2, 1024);
   std::vector<Probe> probes;
   Indices starts{0};
@@ -34,7 +32,7 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>> w
     const double work = volume(8, batch->size());
     parallel_for(last - first, work, [&](Index c) {
       const Index owner = std::upper_bound(starts.begin(), starts.end(), first + c) - starts.begin() - 1;
-      searchers[owner]->set().objective().standardise(batch->col(c));
+      searchers[owner]->objective().standardise(batch->col(c));
     });
     parallel_for(count(searchers), work, [&](Index s) {
       for (Index i = std::max(first, starts[s]); i < std::min(last, starts[s + 1]); ++i) {
@@ -46,7 +44,7 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>> w
 
 }  // namespace
 
-void Searcher::add_gradient_probes(const Solution& solution, std::vector<Probe>& probes) const {
+void GramSearcher::add_gradient_probes(const Solution& solution, std::vector<Probe>& probes) const {
   for (Index t = 0; t < set_.targets().size(); ++t) {
     probes.push_back(
         set_.objective().gradient_probe(solution.columns, solution.beta.col(t), set_.targets().begin + t));
@@ -56,19 +54,18 @@ void Searcher::add_gradient_probes(const Solution& solution, std::vector<Probe>&
 void run_in_lockstep(Searchers searchers) {
   if (searchers.empty()) return;
   // An objective that needed shifts of its own cannot share passes.
-  const RowSums* rows = &searchers[0]->set().objective().rows();
+  const RowSums* rows = &searchers[0]->objective().rows();
   const auto apart = std::stable_partition(searchers.begin(), searchers.end(), [&](const auto& searcher) {
-    return &searcher->set().objective().rows() == rows;
+    return &searcher->objective().rows() == rows;
   });
   run_in_lockstep({std::make_move_iterator(apart), std::make_move_iterator(searchers.end())});
   searchers.erase(apart, searchers.end());
   while (!searchers.empty()) {
-    extend_sets(searchers);
+    const double work = update_sets(searchers);
     std::vector<std::vector<Probe>> wanted(searchers.size());
-    parallel_for(count(searchers), search_work(searchers),
-                 [&](Index s) { wanted[s] = searchers[s]->solve(); });
+    parallel_for(count(searchers), work, [&](Index s) { wanted[s] = searchers[s]->solve(); });
     answer_probes(searchers, std::move(wanted));
-    parallel_for(count(searchers), search_work(searchers), [&](Index s) {
+    parallel_for(count(searchers), work, [&](Index s) {
       if (!searchers[s]->conclude()) searchers[s].reset();
     });
     searchers.erase(std::remove(searchers.begin(), searchers.end(), nullptr), searchers.end());

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "solver/gathered_set.hpp"
 #include "solver/working_set.hpp"
 
 namespace bestlin {
@@ -15,14 +16,20 @@ struct Answer {
   auto values() const { return batch->col(column).head(batch->rows() - 2); }
 };
 
-// Solves some tasks on one working set, which its constructor seeds.
+// The sets that are to be brought up to date before a round.
+struct Roster {
+  std::vector<WorkingSet*> grams;
+  std::vector<GatheredSet*> copies;
+};
+
+// Solves some tasks on one set of columns, which its constructor seeds.
 class Searcher {
  public:
-  Searcher(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
-      : set_(objective, targets), tasks_(std::move(tasks)), settings_(settings) {}
   virtual ~Searcher() = default;
 
-  WorkingSet& set() { return set_; }
+  virtual const Objective& objective() const = 0;
+  // Lists its set, and returns a rough count of the multiply-adds in a round.
+  virtual double enlist(Roster& roster) = 0;
 
   // Solves on the working set, and returns what it needs to know of the columns outside it.
   virtual std::vector<Probe> solve() = 0;
@@ -30,6 +37,19 @@ class Searcher {
   virtual void review(Index probe, const Answer& answer) = 0;
   // Ends the round. Returns whether another is needed.
   virtual bool conclude() = 0;
+};
+
+// A search for least squares, which needs only the set's Gram matrix.
+class GramSearcher : public Searcher {
+ public:
+  GramSearcher(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
+      : set_(objective, targets), tasks_(std::move(tasks)), settings_(settings) {}
+
+  const Objective& objective() const final { return set_.objective(); }
+  double enlist(Roster& roster) final {
+    roster.grams.push_back(&set_);
+    return volume(64, set_.size(), set_.size());
+  }
 
  protected:
   void add_gradient_probes(const Solution& solution, std::vector<Probe>& probes) const;
@@ -41,6 +61,8 @@ class Searcher {
   std::vector<Task*> tasks_;
   Settings settings_;
 };
+
+constexpr Index kSearchesAtOnce = 32;  // Enough to fill a pass with vectors.
 
 void run_in_lockstep(std::vector<std::unique_ptr<Searcher>> searchers);
 

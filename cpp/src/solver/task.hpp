@@ -5,6 +5,7 @@
 
 #include "bestlin/result.hpp"
 #include "constraints/traits.hpp"
+#include "loss/loss.hpp"
 #include "objective/rounding.hpp"
 
 namespace bestlin {
@@ -17,6 +18,7 @@ struct Settings {
   double tol = 1e-8;
   Index max_iter = 0;
   std::uint64_t seed = 0;
+  const Loss* loss = nullptr;
 
   Index limit(Index usual) const { return max_iter > 0 ? max_iter : usual; }
 };

@@ -116,7 +116,8 @@ class Bic(Rule):
             if not candidate.compiled.selects:
                 raise ValueError(
                     f'rule="{self.name}" counts nonzero coefficients, which does not measure the size of a '
-                    f'{type(candidate.constraint).__name__} whose coefficients are dense; use rule="min" or "1se".'
+                    f"{type(candidate.constraint).__name__} whose coefficients are dense; "
+                    'use rule="min" or "1se".'
                 )
         self._fits = fits = _core.weigh(self._problem.source(), _pairs(grid), self._options)
         stopped = [fit.status == _core.Status.stopped for fit in fits]

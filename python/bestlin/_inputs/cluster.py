@@ -67,7 +67,7 @@ def _stacked(blocks: Sequence[Any], shapes: Sequence[tuple[Any, ...]], meta: Any
 
 
 def _frame_as_array(frame: Any) -> Any:
-    """By way of the partitions that the query really has: planning it may merge those that the frame declares."""
+    """By way of the query's real partitions: planning it may merge those that the frame declares."""
     width = (len(frame.columns),) if frame.ndim == 2 else ()
     convert = dask.delayed(_frame_chunk)
     blocks = [convert(partition) for partition in frame.optimize().to_delayed()]
@@ -133,8 +133,9 @@ def remote_source(
             checksums.add(merged[-1])
             if len(checksums) > 1:
                 raise ValueError(
-                    "The values or the order of X's rows changed between two passes, as they can after a shuffle "
-                    "or a random draw. Compute X and y together once, with dask.persist(X, y), and fit those."
+                    "The values or the order of X's rows changed between two passes, as they can after a "
+                    "shuffle or a random draw. Compute X and y together once, with dask.persist(X, y), and "
+                    "fit those."
                 )
             return merged[:-1]
         one_by_one = (_merged(answers, [chunk])[:-1] for chunk in filled)

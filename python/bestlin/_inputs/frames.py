@@ -57,6 +57,7 @@ def _numbers(column: Any) -> NDArray[Any]:
         if all(hasattr(value, "__float__") and not isinstance(value, str) for value in values):
             return np.array(values, dtype=np.float64)
     raise ValueError(
-        f"Column {column.name!r} of X holds text, categories, dates or other things that are not numbers ({dtype}); "
+        f"Column {column.name!r} of X holds text, categories, dates or other things that are not numbers "
+        f"({dtype}); "
         "encode it, for instance with OneHotEncoder, or drop it."
     )

@@ -5,9 +5,9 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from bestlin._constraints import Sparse
+from bestlin._inputs.options import progress_bar
 from bestlin._studies.pgd import pgd
 from bestlin.datasets import make_single_index
 from bestlin.theory._validation import count
@@ -49,7 +49,7 @@ def run_experiments(
     rng = np.random.default_rng(random_state)
     runs: dict[Setting, list[Scores]] = {}
     jobs = list(product((500, 250), ("relu", "sign"), range(count(trials, "trials"))))
-    for n, activation, _ in tqdm(jobs, unit="trial", disable=not verbose):
+    for n, activation, _ in progress_bar(jobs, unit="trial", disable=not verbose):
         data = make_single_index(
             n, COLUMNS, NONZEROS, activation=activation, design="exponential", random_state=rng
         )

@@ -130,7 +130,7 @@ void certify_on_rows(const Objective& objective, Range targets, Task& task, cons
                          (!had_converged && polishes > 0);
     const bool is_minimum =
         excess <= settings.tol * solution.value / 2 + (is_last ? certificate.floor() : 0.0) ||
-        objective.rounding(targets).is_perfect(solution.value / 100);
+        objective.rounding(targets).is_perfect(solution.value / (is_last ? 100 : 1));
     solution.status = is_minimum ? Status::optimal : Status::stopped;
     // Only a fit that has been accepted is near enough to the minimum for the estimates to be bounds.
     solution.gap = has_gap ? std::optional(is_minimum ? excess : solution.value / 2) : std::nullopt;

@@ -12,10 +12,10 @@ constexpr Index kFirstColumns = 128;
 constexpr Index kCrowdedAtOnce = 2;
 constexpr double kRoughTolerance = 1e-4;  // Enough while the working set is still far from complete.
 
-class FaceSearch final : public Searcher {
+class FaceSearch final : public GramSearcher {
  public:
   FaceSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
-      : Searcher(objective, targets, std::move(tasks), settings),
+      : GramSearcher(objective, targets, std::move(tasks), settings),
         states_(tasks_.size()),
         scale_(objective.scales(sequence(0, objective.features()))) {
     groups_ = tasks_[0]->traits->groups;
@@ -30,7 +30,7 @@ class FaceSearch final : public Searcher {
       offer(group_norms(spread_rows(start.beta, start.columns, objective.features()), *groups_),
             objective.features(), 0);
     }
-    offer(pulls(*tasks_[0]->traits, correlation()), kFirstColumns, -kInfinity);
+    offer(pulls_of(*tasks_[0]->traits, correlation(), scale_), kFirstColumns, -kInfinity);
   }
 
   std::vector<Probe> solve() override {
@@ -80,17 +80,6 @@ class FaceSearch final : public Searcher {
     bool done = false;
   };
 
-  // What a unit of the constraint's budget would gain on each column, or group. For a box, any gain at all.
-  Vec pulls(const Traits& traits, const Mat& descent) const {
-    if (groups_ != nullptr) return group_norms(scale_.asDiagonal() * descent, *groups_);
-    const Faces& faces = *traits.faces;
-    return Vec::NullaryExpr(descent.rows(), [&](Index j) {
-      const double pull = std::max(faces.upper[j] > 0 ? descent(j) : -kInfinity,
-                                   faces.lower[j] < 0 ? -descent(j) : -kInfinity);
-      return faces.budget == Faces::Budget::none ? std::max(pull, 0.0) : pull * scale_[j] / faces.weights[j];
-    });
-  }
-
   Index offer(Vec scores, Index columns, double floor) {
     if (groups_ == nullptr) return set_.add_best(std::move(scores), columns, floor);
     const Index quota = std::max<Index>(columns * scores.size() / scale_.size(), 4);
@@ -106,7 +95,7 @@ class FaceSearch final : public Searcher {
       const Index j = solution.columns[i];
       descent_.row(j) -= task.ridge * set_.objective().shrinkage(j) * solution.beta.row(i);
     }
-    Vec scores = pulls(traits, denoised(traits, descent_, noise));
+    Vec scores = pulls_of(traits, denoised(traits, descent_, noise), scale_);
     for (const Index j : set_.objective().kept()) {
       if (groups_ == nullptr) scores[j] = -kInfinity;
     }

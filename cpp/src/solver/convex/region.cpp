@@ -4,6 +4,16 @@
 
 namespace bestlin {
 
+Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale) {
+  if (traits.groups != nullptr) return group_norms(scale.asDiagonal() * descent, *traits.groups);
+  const Faces& faces = *traits.faces;
+  return Vec::NullaryExpr(descent.rows(), [&](Index j) {
+    const double pull =
+        std::max(faces.upper[j] > 0 ? descent(j) : -kInfinity, faces.lower[j] < 0 ? -descent(j) : -kInfinity);
+    return faces.budget == Faces::Budget::none ? std::max(pull, 0.0) : pull * scale[j] / faces.weights[j];
+  });
+}
+
 Mat denoised(const Traits& traits, const Mat& descent, double noise) {
   // Under a fixed sum it is the largest entry that counts, whatever its sign.
   if (traits.faces && traits.faces->budget == Faces::Budget::exactly) return descent.array() - noise;

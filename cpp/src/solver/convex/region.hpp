@@ -46,6 +46,9 @@ class Region {
   Traits traits_;
 };
 
+// What a unit of a sparse set's budget would gain on each column, or group. For a box, any gain at all.
+Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale);
+
 // The gradient, with errors of up to `noise` taken in favour of optimality.
 Mat denoised(const Traits& traits, const Mat& descent, double noise);
 

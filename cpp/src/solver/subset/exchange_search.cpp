@@ -67,11 +67,11 @@ struct Climb {
   bool is_checked = false;  // Whether no exchange improves on this very support.
 };
 
-class ExchangeSearch final : public Searcher {
+class ExchangeSearch final : public GramSearcher {
  public:
   ExchangeSearch(const Objective& objective, Range targets, std::vector<Task*> tasks,
                  const Settings& settings)
-      : Searcher(objective, targets, std::move(tasks), settings) {
+      : GramSearcher(objective, targets, std::move(tasks), settings) {
     Index largest = 0;
     for (Task* task : tasks_) {
       largest = std::max(largest, climbs_.emplace_back(task, objective.features(), settings).goal.k);

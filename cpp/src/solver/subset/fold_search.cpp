@@ -10,11 +10,12 @@ namespace {
 constexpr Index kScoutingRounds = 3;
 constexpr Index kScoutingChains = 3;  // Neighbouring ridges want nearly the same columns.
 constexpr Index kFewColumns = 64;     // So few that even a fold can afford to search on the rows.
+constexpr double kClearGain = 0.9;    // A smaller gain does not repay climbing again.
 
-class FoldSearch final : public Searcher {
+class FoldSearch final : public GramSearcher {
  public:
   FoldSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
-      : Searcher(objective, targets, std::move(tasks), settings) {
+      : GramSearcher(objective, targets, std::move(tasks), settings) {
     Index largest = 0;
     for (Index i = 0; i < count(tasks_); ++i) {
       if (i == 0 || !same_chain(*tasks_[i - 1], *tasks_[i])) chains_.push_back({i, i});
@@ -33,12 +34,13 @@ class FoldSearch final : public Searcher {
   std::vector<Probe> solve() override {
     std::vector<Probe> probes;
     asking_.clear();
+    stronger_ = {};
     if (scouting_rounds_ == 0) {
-      for (const Range chain : chains_) climb(chain);
+      for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) climb(*chain);
       return probes;
     }
     const Index scouts = std::min(count(chains_), kScoutingChains);
-    for (Index s = 0; s < scouts; ++s) {
+    for (Index s = scouts - 1; s >= 0; --s) {
       const Range chain = chains_[s * (count(chains_) - 1) / std::max<Index>(scouts - 1, 1)];
       climb(chain);
       Index next_size = 1;
@@ -83,6 +85,7 @@ class FoldSearch final : public Searcher {
     for (Index i = chain.begin; i < chain.end; ++i) tasks_[i]->solution.value = kInfinity;
     for (Index i = chain.begin, retreats = 0; i < chain.end; ++i) {
       descend_briefly(tableau, goal_of(*tasks_[i]));
+      borrow(tableau, *tasks_[i]);
       if (!record(*tasks_[i], tableau) || i == chain.begin || retreats > chain.size()) continue;
       const Task& smaller = *tasks_[i - 1];
       if (!would_beat(tableau, smaller)) continue;
@@ -90,16 +93,28 @@ class FoldSearch final : public Searcher {
       ++retreats;
       i -= 2;
     }
+    stronger_ = chain;
+  }
+
+  // Ridge steadies the search, so a stronger one often finds the true columns where a weaker one strays.
+  void borrow(Tableau& tableau, const Task& task) const {
+    for (Index i = stronger_.begin; i < stronger_.end; ++i) {
+      const Solution& other = tasks_[i]->solution;
+      if (goal_of(*tasks_[i]).k != goal_of(task).k) continue;
+      const double squares = set_.objective().shrinkages(other.columns).dot(other.beta.col(0).cwiseAbs2());
+      if (!(other.value - (tasks_[i]->ridge - task.ridge) * squares < kClearGain * tableau.value())) return;
+      tableau.reset(set_.positions_of(other.columns));
+      return descend_briefly(tableau, goal_of(task));
+    }
   }
 
   static bool would_beat(const Tableau& tableau, const Task& smaller) {
     const Index surplus = tableau.size() - goal_of(smaller).k;
     Vec costs = Vec::NullaryExpr(tableau.size(), [&](Index i) { return tableau.cost(i); });
     if (surplus > 0) std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
-    // Only a clear gain repays climbing again.
     return tableau.value() + costs.head(std::max<Index>(surplus, 0)).sum() +
                tableau.quadratic().rounding.value(tableau.beta()) <
-           (getenv("GN") ? atof(getenv("GN")) : 0.8) * smaller.solution.value;
+           kClearGain * smaller.solution.value;
   }
 
   // Returns whether it is the best that the task has seen.
@@ -115,6 +130,7 @@ class FoldSearch final : public Searcher {
   }
 
   std::vector<Range> chains_;
+  Range stronger_;  // The chain that was climbed last, which has more ridge.
   Index room_;
   Index scouting_rounds_;
   Nominations nominations_;

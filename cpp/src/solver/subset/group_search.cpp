@@ -16,10 +16,10 @@ constexpr Index kGroupRounds = 100;
 constexpr Index kGroupRoundsInFold = 3;
 constexpr Index kExchangedInFold = 12;  // Larger models rarely gain by it, and a scan of groups is costly.
 
-class GroupSearch final : public Searcher {
+class GroupSearch final : public GramSearcher {
  public:
   GroupSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
-      : Searcher(objective, targets, std::move(tasks), settings),
+      : GramSearcher(objective, targets, std::move(tasks), settings),
         labels_(*tasks_[0]->traits->groups),
         stages_(tasks_.size(), Stage::gradient) {
     Index largest = 0;

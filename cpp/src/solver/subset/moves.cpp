@@ -116,11 +116,13 @@ Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random) {
 }
 
 void descend_briefly(Tableau& tableau, SubsetGoal goal) {
-  static const Index kScanned = getenv("SC") ? atoi(getenv("SC")) : 8;
-  static const Index kTries = getenv("TR") ? atoi(getenv("TR")) : 8;
-  static const Index kMax = getenv("MX") ? atoi(getenv("MX")) : 32;
+  // Nearly every exchange that helps removes one of the cheapest members. In a large model one column more or
+  // less hardly moves the score.
+  constexpr Index kScanned = 8;
+  constexpr Index kTries = 8;
+  constexpr Index kLargestExchanged = 32;
   fill(tableau, goal);
-  for (Index tries = 0; tries < kTries && goal.k <= kMax; ++tries) {
+  for (Index tries = 0; tries < kTries && goal.k <= kLargestExchanged; ++tries) {
     const Tableau::Exchange exchange = tableau.best_exchange(goal.positive, kScanned, false);
     if (exchange.out < 0) break;
     move(tableau, exchange.out, exchange.in, goal.positive);

@@ -1,0 +1,31 @@
+#include "solver/solve.hpp"
+
+#include "solver/newton/newton.hpp"
+
+namespace bestlin {
+namespace {
+
+void solve_by_loss(const std::vector<const Objective*>& objectives, const std::vector<Candidate>& candidates,
+                   const Options& options, const Settings& settings, const Sink& sink) {
+  if (settings.loss == nullptr) return solve_linear(objectives, candidates, settings, sink);
+  solve_newton(objectives, candidates, options, settings, sink);
+}
+
+}  // namespace
+
+void solve(const std::vector<Objective>& objectives, const std::vector<Candidate>& candidates,
+           const Options& options, const Settings& settings, const Sink& sink) {
+  std::vector<const Objective*> pointers;
+  pointers.reserve(objectives.size());
+  for (const Objective& objective : objectives) pointers.push_back(&objective);
+  solve_by_loss(pointers, candidates, options, settings, sink);
+}
+
+std::vector<Fit> solve(const Objective& objective, const std::vector<Candidate>& candidates,
+                       const Options& options, const Settings& settings) {
+  return collect_fits(count(candidates), [&](const Sink& sink) {
+    solve_by_loss({&objective}, candidates, options, settings, sink);
+  });
+}
+
+}  // namespace bestlin

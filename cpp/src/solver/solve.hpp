@@ -1,0 +1,16 @@
+// The way into the solvers.
+#pragma once
+
+#include "solver/linear.hpp"
+
+namespace bestlin {
+
+// Fits every candidate to every objective, under the settings' loss.
+void solve(const std::vector<Objective>& objectives, const std::vector<Candidate>& candidates,
+           const Options& options, const Settings& settings, const Sink& sink);
+
+// The same for one objective, with each candidate's targets joined.
+std::vector<Fit> solve(const Objective& objective, const std::vector<Candidate>& candidates,
+                       const Options& options, const Settings& settings);
+
+}  // namespace bestlin
