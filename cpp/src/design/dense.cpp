@@ -61,7 +61,8 @@ class DenseDesign final : public Design {
 
   void multiply(Range rows, const Indices& used, const ConstMatRef& values, MatRef out) const override {
     // Reading everything in place beats gathering once a fair share of the columns is needed.
-    if (values.cols() > 2 || count(used) * (by_rows_ ? 8 : 2) < columns()) {
+    const Index least_share = by_rows_ && values.cols() <= 2 ? 8 : 2;
+    if (values.cols() > (by_rows_ ? 16 : 2) || count(used) * least_share < columns()) {
       return Design::multiply(rows, used, values, out);
     }
     const auto kernel =

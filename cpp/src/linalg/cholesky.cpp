@@ -12,6 +12,7 @@ namespace {
 constexpr Index kAppendBlock = 48;
 constexpr Index kSolveBlock = 16;
 constexpr Index kSolveColumns = 24;
+constexpr Index kFewColumns = 3;  // Too few to fill a vector.
 
 }  // namespace
 
@@ -67,19 +68,37 @@ void Cholesky::remove(Index position) {
   const Index last = size() - 1;
   Vec cosine(last);
   Vec sine(last);
-  for (Index j = position; j < last; ++j) {
-    auto column = factor_.col(j);
-    column.head(j + 2) = factor_.col(j + 1).head(j + 2);
-    double carried = column[position];
-    for (Index i = position; i < j; ++i) {
-      const double below = column[i + 1];
-      column[i] = cosine[i] * carried + sine[i] * below;
-      carried = cosine[i] * below - sine[i] * carried;
+  const auto rotate = [&](Index i, const double* from, double* to, double& carried) {
+    const double below = from[i + 1];
+    to[i] = cosine[i] * carried + sine[i] * below;
+    carried = cosine[i] * below - sine[i] * carried;
+  };
+  // Each rotation waits for the one before, so several columns go down side by side.
+  constexpr Index kAbreast = 4;
+  const Index stride = factor_.outerStride();
+  for (Index first = position; first < last; first += kAbreast) {
+    const Index width = std::min(kAbreast, last - first);
+    double* columns = factor_.col(first).data();
+    double carried[kAbreast];
+    for (Index c = 0; c < width; ++c) {
+      std::copy_n(columns + (c + 1) * stride, position, columns + c * stride);
+      carried[c] = columns[(c + 1) * stride + position];
     }
-    const double length = std::hypot(carried, column[j + 1]);
-    cosine[j] = carried / length;
-    sine[j] = column[j + 1] / length;
-    column[j] = length;
+    const Index shared = width == kAbreast ? first : position;
+    for (Index i = position; i < shared; ++i) {
+      for (Index c = 0; c < kAbreast; ++c) {
+        // Column c + 1 is read one row lower, which it has not yet overwritten.
+        rotate(i, columns + (c + 1) * stride, columns + c * stride, carried[c]);
+      }
+    }
+    for (Index c = 0, j = first; c < width; ++c, ++j) {
+      double* to = columns + c * stride;
+      for (Index i = shared; i < j; ++i) rotate(i, to + stride, to, carried[c]);
+      const double below = to[stride + j + 1];
+      to[j] = std::sqrt(carried[c] * carried[c] + below * below);
+      cosine[j] = carried[c] / to[j];
+      sine[j] = below / to[j];
+    }
   }
   members_.erase(members_.begin() + position);
 }
@@ -87,7 +106,7 @@ void Cholesky::remove(Index position) {
 void Cholesky::remove(const ConstMatRef& matrix, const Vec& extra, const Indices& positions, double floor) {
   if (positions.empty()) return;
   // A rotation costs about as much as this many multiply-adds of a matrix product.
-  constexpr double kRotation = 24;
+  constexpr double kRotation = 12;
   double rotating = 0;
   for (const Index position : positions)
     rotating += kRotation * volume(size() - position, size() - position) / 2;
@@ -105,6 +124,20 @@ void Cholesky::remove(const ConstMatRef& matrix, const Vec& extra, const Indices
 
 Mat Cholesky::forward(Mat right) const {
   const Index n = size();
+  if (right.cols() <= kFewColumns) {
+    for (Index first = 0; first < n; first += kSolveBlock) {
+      const Index end = std::min(first + kSolveBlock, n);
+      auto block = right.middleRows(first, end - first);
+      if (first > 0)
+        block -= transposed_times(factor_.block(0, first, first, end - first), right.topRows(first));
+      for (Index c = 0; c < right.cols(); ++c) {
+        double* x = right.col(c).data();
+        for (Index i = first; i < end; ++i)
+          x[i] = (x[i] - std::inner_product(x + first, x + i, &factor_(first, i), 0.0)) / factor_(i, i);
+      }
+    }
+    return right;
+  }
   parallel_ranges({0, right.cols()}, kSolveColumns, volume(n, n, right.cols()), [&](Range part) {
     auto x = right.middleCols(part.begin, part.size());
     Index start = 0;  // Leading zeros stay zero, which saves two thirds of the work of an inverse.

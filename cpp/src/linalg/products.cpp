@@ -8,6 +8,7 @@ namespace {
 
 constexpr Index kTaskRows = 256;
 constexpr Index kTaskColumns = 96;
+constexpr double kUnpolled = 1e5;  // A product this small costs less than the loop that would run it.
 
 kernels::Product describe(const ConstMatRef& a, const ConstMatRef& b, MatRef out) {
   kernels::Product product;
@@ -24,8 +25,11 @@ kernels::Product describe(const ConstMatRef& a, const ConstMatRef& b, MatRef out
 }
 
 // Splits a matrix into tiles, and runs them in parallel.
-void for_tiles(const MatRef& out, Index tile_rows, Index depth,
-               const std::function<void(Range, Range)>& task) {
+template <class Task>
+void for_tiles(const MatRef& out, Index tile_rows, Index depth, const Task& task) {
+  if (out.size() == 0) return;
+  if (out.rows() <= tile_rows && out.cols() <= kTaskColumns && volume(out.size(), depth) < kUnpolled)
+    return task(Range{0, out.rows()}, Range{0, out.cols()});
   const Index down = ceil_div(out.rows(), tile_rows);
   parallel_for(down * ceil_div(out.cols(), kTaskColumns), volume(out.size() + 2 * out.rows(), depth),
                [&](Index i) {

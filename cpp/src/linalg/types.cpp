@@ -43,6 +43,16 @@ Mat pick_block(const ConstMatRef& matrix, const Indices& rows, const Indices& co
   return picked;
 }
 
+Mat scaled_transpose(const Vec& scales, const ConstMatRef& matrix) {
+  constexpr Index kStrip = 32;
+  Mat out = large_zeros(matrix.cols(), matrix.rows());
+  parallel_ranges({0, matrix.cols()}, kStrip, volume(8, matrix.size()), [&](Range strip) {
+    out.middleRows(strip.begin, strip.size()) = scales.segment(strip.begin, strip.size()).asDiagonal() *
+                                                matrix.middleCols(strip.begin, strip.size()).transpose();
+  });
+  return out;
+}
+
 Mat spread_rows(const ConstMatRef& values, const Indices& rows, Index size) {
   Mat spread = Mat::Zero(size, values.cols());
   for (Index j = 0; j < values.cols(); ++j) {

@@ -77,6 +77,9 @@ Mat pick_rows(const ConstMatRef& matrix, const Indices& rows);
 Mat pick_columns(const ConstMatRef& matrix, const Indices& columns);
 Mat pick_block(const ConstMatRef& matrix, const Indices& rows, const Indices& columns);
 
+// diag(scales) matrixᵀ, by blocks that stay in cache.
+Mat scaled_transpose(const Vec& scales, const ConstMatRef& matrix);
+
 // A matrix of `size` rows: `values` in the given ones, and zero elsewhere.
 Mat spread_rows(const ConstMatRef& values, const Indices& rows, Index size);
 

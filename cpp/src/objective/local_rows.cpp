@@ -333,7 +333,7 @@ Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targe
     Mat& factor = factors[slab.begin / slab_rows];
     parallel_ranges(slab, step, 0, [&](Range part) {
       const Indices numbers(used.begin() + part.begin, used.begin() + part.end);
-      Mat stacked(factor.rows() + part.size(), width);
+      Mat stacked = large_zeros(factor.rows() + part.size(), width);
       stacked.topRows(factor.rows()) = factor;
       auto block = stacked.bottomRows(part.size());
       block.col(0).setOnes();
@@ -341,7 +341,7 @@ Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targe
       block.rightCols(y.cols()) =
           pick_rows(y, numbers).rowwise() - shifts_.y.segment(targets.begin, y.cols()).transpose();
       const Vec roots = pick_rows(weights, numbers).cwiseSqrt();
-      block.array().colwise() *= roots.array();
+      if (!roots.isOnes(0)) block.array().colwise() *= roots.array();
       factor = compress_rows(std::move(stacked));
     });
   });

@@ -277,9 +277,10 @@ Residual Objective::residual(const Indices& columns, const ConstMatRef& beta, In
 Factor Objective::factor(const Indices& columns, Range targets) const {
   Mat all = rows_->factor(subset_, joined(kept_basis_, columns), targets);
   if (!centred_) all = all.rightCols(all.cols() - 1).eval();
-  all = Householder::in_order(std::move(all), count(kept_basis_) + (centred_ ? 1 : 0)).remainder().eval();
-  Factor factor{all.leftCols(count(columns)) * pick_rows(inverse_norm_, columns).col(0).asDiagonal(),
-                all.rightCols(targets.size())};
+  const Householder fixed = Householder::in_order(std::move(all), count(kept_basis_) + (centred_ ? 1 : 0));
+  const auto rest = fixed.remainder();
+  Factor factor{large_zeros(rest.rows(), count(columns)), rest.rightCols(targets.size())};
+  factor.x.noalias() = rest.leftCols(count(columns)) * pick_rows(inverse_norm_, columns).col(0).asDiagonal();
   for (Index t = 0; t < targets.size(); ++t) factor.y.col(t) *= total_[targets.begin + t] > 0 ? 1.0 : 0.0;
   return factor;
 }

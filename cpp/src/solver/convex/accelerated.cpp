@@ -33,8 +33,7 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
       const std::optional<double> gap = region.gap(here.beta, here.descent);
       has_gap = gap.has_value();
       left = loss.left(here.beta, here.descent);
-      // Past the Gram matrix's precision, steps would follow its errors along a flat direction for ever.
-      converged = has_gap ? *gap <= budget.tol * left / 4 : loss.is_anchored() && left == 0;
+      converged = has_gap && *gap <= budget.tol * left / 4;
     }
     if (converged || !budget.spend()) break;
 

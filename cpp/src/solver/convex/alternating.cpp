@@ -115,6 +115,7 @@ class Splitting {
 bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps) {
   Splitting splitting(loss, region, beta);
   double best = loss.value(beta, loss.descent(beta));
+  const double runaway = 1e12 * (std::abs(best) + std::pow(loss.rounding.length, 2));
   Mat previous = beta;
   Index next_tuning = 2 * kStepsPerCheck;
   for (Index step = 1; step <= steps && budget.spend(); ++step) {
@@ -123,7 +124,9 @@ bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, B
     const Mat descent = loss.descent(point);
     const bool is_solved = region.is_solved(point, descent, budget.tol);
     const double value = loss.value(point, descent);
-    if (value < best || is_solved) {
+    // With a stiffness below the Gram matrix's errors, the steps run off along a flat direction.
+    if (!(std::abs(value) <= runaway)) break;
+    if (std::abs(value) < best || is_solved) {
       best = value;
       beta = point;
     }

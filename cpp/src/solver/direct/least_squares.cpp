@@ -73,7 +73,7 @@ std::optional<LeastSquares> LeastSquaresSolver::ridge_by_rows(double ridge) {
   const Vec to_unit = objective_.shrinkages(columns).cwiseSqrt().cwiseInverse();
   if (!factor_) {
     factor_ = objective_.factor(columns, {0, objective_.targets()});
-    factor_->x = to_unit.asDiagonal() * factor_->x.transpose().eval();
+    factor_->x = scaled_transpose(to_unit, factor_->x);
     row_gram_ = gram_of(factor_->x);
   }
   const Index n = row_gram_.rows();

@@ -2,6 +2,8 @@
 // bring in new ones read X.
 #include "solver/newton/newton_search.hpp"
 
+#include <set>
+
 #include "constraints/shared.hpp"
 #include "solver/convex/region.hpp"
 #include "solver/newton/refiner.hpp"
@@ -15,6 +17,9 @@ constexpr Index kCopyAll = 160;      // With so few columns, rounds would cost m
 constexpr Index kNewcomers = 64;     // The least room for new columns in a round.
 constexpr Index kFoldScouting = 2;   // The linear fits have found most of the columns already.
 constexpr Index kSubsetRounds = 12;  // Only a guard: a support settles in two to four.
+constexpr Index kTwins = 4;  // For each member, of those that correlate with it by at least kLeastLikeness.
+constexpr double kLeastLikeness = 0.4;
+constexpr std::size_t kMostTwinned = 48;  // Each adds a vector to a pass.
 
 Indices columns_in_use(const Track& track) {
   Indices used;
@@ -56,6 +61,7 @@ class NewtonSearch final : public Searcher {
         set_.is_whole() || (!is_convex_ && round_ == (is_brief ? kFoldScouting : kSubsetRounds));
     std::vector<Probe> probes;
     asking_.clear();
+    solved_size_ = set_.size();
     for (Index i = 0, smaller = -1; i < count(track_.fits); ++i) {
       if (!track_.follows(i)) smaller = -1;
       if (is_brief && !is_last && !is_scout(i, smaller)) continue;
@@ -68,6 +74,7 @@ class NewtonSearch final : public Searcher {
       }
       smaller = i;
     }
+    if (settings_.effort > Effort::fast && track_.family->method() == Method::subset) ask_for_twins(probes);
     // A fold that has nothing more to ask goes straight to its last round.
     is_over_ = is_last || (probes.empty() && !is_brief);
     round_ = is_brief && probes.empty() ? kFoldScouting : round_ + 1;
@@ -76,6 +83,10 @@ class NewtonSearch final : public Searcher {
 
   void review(Index probe, const Answer& answer) override {
     const Index targets = track_.targets.size();
+    if (probe >= count(asking_) * targets) {
+      set_.add_best(answer.values().cwiseAbs(), kTwins, kLeastLikeness);
+      return;
+    }
     descent_.resize(objective().features(), targets);
     descent_.col(probe % targets) = answer.values();
     if (probe % targets < targets - 1) return;
@@ -92,7 +103,7 @@ class NewtonSearch final : public Searcher {
   }
 
   bool conclude() override {
-    const Index before = set_.size();
+    const Index before = solved_size_;
     if (!nominations_.empty())
       offer(nominations_.take(),
             std::max(kNewcomers, is_convex_ ? before / 2 : std::min(traits_.count(), units())));
@@ -136,6 +147,16 @@ class NewtonSearch final : public Searcher {
       probes.push_back(std::move(probe));
   }
 
+  // A column that is much like a member has almost no gradient, and yet may be the better of the two.
+  void ask_for_twins(std::vector<Probe>& probes) {
+    for (const Index i : asking_) {
+      for (const Index column : track_.fits[i].model.columns) {
+        if (twinned_.size() < kMostTwinned && twinned_.insert(column).second)
+          probes.push_back(objective().column_probe(column));
+      }
+    }
+  }
+
   // A convex set's fit is stationary on all of X once no outside column pulls harder than those inside.
   void blame(Index i) {
     const Traits& traits = track_.family->traits[i];
@@ -171,6 +192,8 @@ class NewtonSearch final : public Searcher {
   const Traits& traits_;  // Of the largest set.
   bool is_convex_;
   std::vector<bool> is_open_;  // Whether a fit may still gain from new columns.
+  std::set<Index> twinned_;
+  Index solved_size_ = 0;
   Index round_ = 0;
   bool is_over_ = false;
   Indices asking_;

@@ -12,9 +12,10 @@ constexpr double kRefitDamping =
 // A new column must not seem free on the rows where the loss is flat. These are tried in turn.
 constexpr double kProposalDampings[] = {0.01, 0.3};
 constexpr Index kFoldRivals = 8;     // Outside columns in a fold's pool, beyond those that fill the support.
-constexpr Index kRivals = 128;       // The same for a final fit.
+constexpr Index kRivals = 256;       // The same for a final fit.
 constexpr Index kFoldProposals = 3;  // Later ones hardly change a score.
 constexpr Index kProposals = 100;    // Only a guard: each one lowers the loss.
+constexpr Index kReplaced = 6;       // The dearer members are seldom the wrong ones.
 constexpr Index kOvershoots[] = {1, 3,
                                  8};  // By how many columns a model grows past k before it shrinks back.
 
@@ -76,10 +77,11 @@ class SubsetRefiner final : public Refiner {
       if (accepts(propose(best.point, k, kProposalDampings[0]))) continue;
       if (is_fold) break;
       if (accepts(propose(best.point, k, kProposalDampings[1]))) continue;
-      const bool goes_on = settings_.effort != Effort::fast &&
-                           std::any_of(std::begin(kOvershoots), std::end(kOvershoots),
-                                       [&](Index more) { return accepts(overshoot(best.point, k, more)); });
-      if (!goes_on) break;
+      if (settings_.effort == Effort::fast) break;
+      const auto overshoots = [&](Index more) { return accepts(overshoot(best.point, k, more)); };
+      if (!accepts(replace_a_member(best.point, k)) &&
+          std::none_of(std::begin(kOvershoots), std::end(kOvershoots), overshoots))
+        break;
     }
     return best.converged ? best : refit(std::move(best.point));
   }
@@ -113,6 +115,24 @@ class SubsetRefiner final : public Refiner {
     Tableau tableau = tableau_at(local, point);
     search_whole_set(tableau, {k, positive_}, settings_.effort, random_);
     return confirm(point, local, tableau);
+  }
+
+  // The best refit after a cheap member gives way, even where the quadratic expects no gain.
+  std::optional<Found> replace_a_member(const Iterate& point, Index k) {
+    const LocalQuadratic local = loss_.expand(point, rivals_of(point, kRivals), kProposalDampings[0]);
+    const Tableau start = tableau_at(local, point);
+    const Vec cheapness = Vec::NullaryExpr(
+        start.size(), [&](Index i) { return 1 / (start.cost(i) + kLeastVariance * start.value()); });
+    std::optional<Found> best;
+    for (const Index position : ranked(cheapness, kReplaced, 0)) {
+      Tableau tableau = start;
+      tableau.remove(position);
+      tableau.ban(start.support()[position]);
+      descend(tableau, {k, positive_});
+      std::optional<Found> found = confirm(point, local, tableau);
+      if (found && (!best || found->value() < best->value())) best = std::move(found);
+    }
+    return best;
   }
 
   // The quadratic misjudges large moves. Between the two halves of this one, it is made afresh.
