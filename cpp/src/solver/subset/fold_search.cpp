@@ -10,7 +10,9 @@ namespace {
 constexpr Index kScoutingRounds = 3;
 constexpr Index kScoutingChains = 3;  // Neighbouring ridges want nearly the same columns.
 constexpr Index kFewColumns = 64;     // So few that even a fold can afford to search on the rows.
-constexpr double kClearGain = 0.9;    // A smaller gain does not repay climbing again.
+// The shares of a loss that another support must come under. Lesser gains mostly fit noise.
+constexpr double kWorthBorrowing = 0.9;
+constexpr double kWorthRetreating = 0.3;
 
 class FoldSearch final : public GramSearcher {
  public:
@@ -102,7 +104,8 @@ class FoldSearch final : public GramSearcher {
       const Solution& other = tasks_[i]->solution;
       if (goal_of(*tasks_[i]).k != goal_of(task).k) continue;
       const double squares = set_.objective().shrinkages(other.columns).dot(other.beta.col(0).cwiseAbs2());
-      if (!(other.value - (tasks_[i]->ridge - task.ridge) * squares < kClearGain * tableau.value())) return;
+      if (!(other.value - (tasks_[i]->ridge - task.ridge) * squares < kWorthBorrowing * tableau.value()))
+        return;
       tableau.reset(set_.positions_of(other.columns));
       return descend_briefly(tableau, goal_of(task));
     }
@@ -114,7 +117,7 @@ class FoldSearch final : public GramSearcher {
     if (surplus > 0) std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
     return tableau.value() + costs.head(std::max<Index>(surplus, 0)).sum() +
                tableau.quadratic().rounding.value(tableau.beta()) <
-           kClearGain * smaller.solution.value;
+           kWorthRetreating * smaller.solution.value;
   }
 
   // Returns whether it is the best that the task has seen.

@@ -121,10 +121,12 @@ void descend_briefly(Tableau& tableau, SubsetGoal goal) {
   constexpr Index kScanned = 8;
   constexpr Index kTries = 8;
   constexpr Index kLargestExchanged = 32;
+  // An exchange that gains less of the loss mostly fits noise, and makes the scores less steady.
+  constexpr double kLeastShare = 0.1;
   fill(tableau, goal);
   for (Index tries = 0; tries < kTries && goal.k <= kLargestExchanged; ++tries) {
     const Tableau::Exchange exchange = tableau.best_exchange(goal.positive, kScanned, false);
-    if (exchange.out < 0) break;
+    if (exchange.out < 0 || exchange.improvement < kLeastShare * tableau.value()) break;
     move(tableau, exchange.out, exchange.in, goal.positive);
     fill(tableau, goal);
   }

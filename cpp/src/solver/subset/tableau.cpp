@@ -170,7 +170,6 @@ Index Tableau::best_addition(bool positive) const {
 
 Tableau::Exchange Tableau::best_exchange(bool positive, Index enough, bool thorough) const {
   Exchange best;
-  double best_improvement = 0;
   const double rounding = noise();
   Vec gains(columns());
   Indices order = sequence(0, size());
@@ -190,11 +189,11 @@ Tableau::Exchange Tableau::best_exchange(bool positive, Index enough, bool thoro
     if (removal > 0) best.closeness = std::max(best.closeness, gain / removal);
     const double improvement = gain - removal;
     const double least = least_improvement(value_, removal, rounding);
-    if (!(improvement > least && improvement * kTie > best_improvement)) continue;
+    if (!(improvement > least && improvement * kTie > best.improvement)) continue;
     const Index column = first_at_least(gains, gain - (1 - kTie) * improvement);
     const double variance = variance_[column] + std::pow(weights_(column, i), 2) * one_over_h;
     if (improvement - least < (2 * gain * blur(column) + rounding * rounding) / variance) continue;
-    best_improvement = improvement;
+    best.improvement = improvement;
     best.out = i;
     best.in = column;
   }

@@ -18,6 +18,7 @@ class Tableau {
   struct Exchange {
     Index out = -1;  // A position in the support; −1 if no exchange improves.
     Index in = -1;
+    double improvement = 0;
     double closeness = 0;  // The largest gain, as a share of the cost that it would have to beat.
   };
 
