@@ -10,9 +10,8 @@ namespace {
 constexpr Index kScoutingRounds = 3;
 constexpr Index kScoutingChains = 3;  // Neighbouring ridges want nearly the same columns.
 constexpr Index kFewColumns = 64;     // So few that even a fold can afford to search on the rows.
-// The shares of a loss that another support must come under. Lesser gains mostly fit noise.
-constexpr double kWorthBorrowing = 0.9;
-constexpr double kWorthRetreating = 0.3;
+// The share of a loss that another support must come under. Lesser gains mostly fit noise.
+constexpr double kClearGain = 0.3;
 
 class FoldSearch final : public GramSearcher {
  public:
@@ -36,7 +35,7 @@ class FoldSearch final : public GramSearcher {
   std::vector<Probe> solve() override {
     std::vector<Probe> probes;
     asking_.clear();
-    stronger_ = {};
+    stronger_.clear();
     if (scouting_rounds_ == 0) {
       for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) climb(*chain);
       return probes;
@@ -95,20 +94,25 @@ class FoldSearch final : public GramSearcher {
       ++retreats;
       i -= 2;
     }
-    stronger_ = chain;
+    stronger_.insert(stronger_.end(), tasks_.begin() + chain.begin, tasks_.begin() + chain.end);
   }
 
   // Ridge steadies the search, so a stronger one often finds the true columns where a weaker one strays.
   void borrow(Tableau& tableau, const Task& task) const {
-    for (Index i = stronger_.begin; i < stronger_.end; ++i) {
-      const Solution& other = tasks_[i]->solution;
-      if (goal_of(*tasks_[i]).k != goal_of(task).k) continue;
-      const double squares = set_.objective().shrinkages(other.columns).dot(other.beta.col(0).cwiseAbs2());
-      if (!(other.value - (tasks_[i]->ridge - task.ridge) * squares < kWorthBorrowing * tableau.value()))
-        return;
-      tableau.reset(set_.positions_of(other.columns));
-      return descend_briefly(tableau, goal_of(task));
+    const Solution* best = nullptr;
+    double least = 0.9 * tableau.value();  // Of the others' values under this ridge, short of a refit.
+    for (const Task* other : stronger_) {
+      if (goal_of(*other).k != goal_of(task).k) continue;
+      const Solution& found = other->solution;
+      const double squares = set_.objective().shrinkages(found.columns).dot(found.beta.col(0).cwiseAbs2());
+      const double value = found.value - (other->ridge - task.ridge) * squares;
+      if (value < least) best = &found;
+      least = std::min(least, value);
     }
+    if (best == nullptr) return;
+    Tableau trial(set_.quadratic(), task.ridge, set_.positions_of(best->columns));
+    descend_briefly(trial, goal_of(task));
+    if (trial.value() < kClearGain * tableau.value()) tableau = std::move(trial);
   }
 
   static bool would_beat(const Tableau& tableau, const Task& smaller) {
@@ -117,7 +121,7 @@ class FoldSearch final : public GramSearcher {
     if (surplus > 0) std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
     return tableau.value() + costs.head(std::max<Index>(surplus, 0)).sum() +
                tableau.quadratic().rounding.value(tableau.beta()) <
-           kWorthRetreating * smaller.solution.value;
+           kClearGain * smaller.solution.value;
   }
 
   // Returns whether it is the best that the task has seen.
@@ -133,7 +137,7 @@ class FoldSearch final : public GramSearcher {
   }
 
   std::vector<Range> chains_;
-  Range stronger_;  // The chain that was climbed last, which has more ridge.
+  std::vector<const Task*> stronger_;  // Those that this round has solved, which have more ridge.
   Index room_;
   Index scouting_rounds_;
   Nominations nominations_;
