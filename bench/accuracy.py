@@ -41,6 +41,16 @@ def lasso_gap(problem: Problem, penalty: float, coef: np.ndarray, intercept: flo
     return max(0.0, float((primal - dual) / (0.5 * y @ y)))
 
 
+def path_gap(problem: Problem, penalties: np.ndarray, coefs: np.ndarray) -> float:
+    """The largest `lasso_gap` of a row of `coefs`, each with its best intercept."""
+    y = _centred(problem.y)
+    errors = y[:, None] - _centred(problem.X @ coefs.T)
+    dual_points = errors * np.minimum(1, penalties / np.abs(problem.X.T @ errors).max(axis=0))
+    primal = 0.5 * np.sum(errors**2, axis=0) + penalties * np.abs(coefs).sum(axis=1)
+    dual = y @ dual_points - 0.5 * np.sum(dual_points**2, axis=0)
+    return max(0.0, float(np.max(primal - dual) / (0.5 * y @ y)))
+
+
 def best_exchange_gain(problem: Problem, chosen: np.ndarray) -> float:
     """The largest share of the loss removed by exchanging one chosen column and refitting."""
     X, y = _centred(problem.X), _centred(problem.y)

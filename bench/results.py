@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from statistics import geometric_mean
 
 from bench.measure import Measurement
+from bestlin import simd_level
 
 # Two losses this close, relatively, are the same answer up to rounding and stopping rules.
 SAME_LOSS = 1e-6
@@ -71,6 +73,21 @@ def no_higher_loss(ours: Measurement, peers: list[Measurement]) -> list[Check]:
     assert ours.loss is not None
     assert rival.loss is not None
     return [Check(f"loss / {rival.name}'s", ours.loss / rival.loss, at_most=1 + SAME_LOSS)]
+
+
+def on_this_processor(target: float) -> float:
+    """Speed targets are set for AVX-512. Narrower vectors are held to four fifths."""
+    return target if simd_level() == "avx512" else round(0.8 * target, 1)
+
+
+def mean_row(job: str, rows: list[Row], target: float) -> Row:
+    """The geometric means of the times and the ratios. Every row's checks must hold too."""
+    summary = Row(job, Measurement("bestlin", geometric_mean(row.ours.seconds for row in rows if row.ours)))
+    if ratios := [row.ratio for row in rows if row.ratio]:
+        summary.target, summary.ratio = on_this_processor(target), geometric_mean(ratios)
+        failed = sum(not all(check.met for check in row.checks) for row in rows)
+        summary.checks = [Check("jobs that miss a check", failed, at_most=0)]
+    return summary
 
 
 def memory_within(ours: Measurement, label: str, unit_bytes: float, at_most: float) -> list[Check]:

@@ -19,6 +19,9 @@ SHAPES = {
     "wide": (2_000, 20_000, 50, 0.0),
     "correlated": (1_000, 10_000, 25, 0.8),
     "tall": (100_000, 500, 20, 0.0),
+    "odd wide": (2_311, 16_001, 37, 0.0),
+    "odd correlated": (1_237, 8_191, 19, 0.7),
+    "odd tall": (77_777, 613, 23, 0.0),
 }
 
 
@@ -40,7 +43,7 @@ class Problem:
 
 
 def dense(name: str, seed: int, order: str = COLUMN_MAJOR) -> Problem:
-    """The workload "paper", or one of `SHAPES`; it holds the same numbers in either order."""
+    """The workload "paper" or "linked", or one of `SHAPES`; it holds the same numbers in either order."""
     problem = _column_major(name, seed)
     return problem if order == COLUMN_MAJOR else replace(problem, X=np.ascontiguousarray(problem.X))
 
@@ -50,6 +53,8 @@ def _column_major(name: str, seed: int) -> Problem:
     rng = np.random.default_rng(seed)
     if name == "paper":
         return _paper(rng)
+    if name == "linked":
+        return _linked(rng)
     n, p, s, correlation = SHAPES[name]
     X = gaussian(rng, n, p)
     if correlation:
@@ -64,6 +69,26 @@ def _paper(rng: np.random.Generator, n: int = 500, p: int = 800, s: int = 20) ->
     support = rng.choice(p, s, replace=False)
     beta = rng.standard_normal(s)
     return Problem(X, np.maximum(X[:, support] @ beta / np.linalg.norm(beta), 0), support)
+
+
+def _linked(rng: np.random.Generator, n: int = 2_000, p: int = 10_000, s: int = 20) -> Problem:
+    """int8 genotypes. Each haplotype mostly follows the variant before, and one variant in 20 repeats it."""
+    X = np.empty((p, n), dtype=np.int8)
+    haplotypes = np.zeros((2, n), dtype=bool)
+    for j in range(p):
+        if j == 0 or rng.random() >= 0.05:
+            fresh = rng.random((2, n)) < rng.uniform(0.05, 0.5)
+            haplotypes = np.where(rng.random((2, n)) < (0.8 if j % 50 else 0), haplotypes, fresh)
+        X[j] = haplotypes.sum(axis=0)
+    return plant(rng, X.T, s)
+
+
+def standardised(problem: Problem) -> Problem:
+    """The same problem in float64, on the unit scale that the peers need, and in the same order."""
+    X = problem.X.astype(np.float64)
+    X -= X.mean(axis=0)
+    X /= np.where(X.any(axis=0), X.std(axis=0), 1)
+    return replace(problem, X=X)
 
 
 def gaussian(rng: np.random.Generator, n: int, p: int, order: str = COLUMN_MAJOR) -> np.ndarray:

@@ -18,8 +18,9 @@ Scalar scalar_of(const py::array& values) {
 }
 
 // One axis must be contiguous.
-Matrix dense(const py::array& values) {
+Matrix dense(const py::array& values, bool is_mapped) {
   MatrixView view;
+  view.is_mapped = is_mapped;
   view.values = values.data();
   view.scalar = scalar_of(values);
   view.rows = values.shape(0);
@@ -133,7 +134,7 @@ void bind_data(py::module_& module) {
                              const py::array_t<double, py::array::f_style | py::array::forcecast>& right) {
     require(X.ndim() == 2 && (X.flags() & (py::array::f_style | py::array::c_style)) != 0,
             "X must be 2-d and contiguous.");
-    return correlate(dense(X), right);
+    return correlate(dense(X, false), right);
   });
 }
 

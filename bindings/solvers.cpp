@@ -37,6 +37,13 @@ py::tuple score_all(const Source& source, const Pairs& pairs, Index folds, const
   return py::make_tuple(as_array(std::move(errors)), converged);
 }
 
+py::tuple choose_all(const Source& source, const Pairs& pairs, Index subsets, const FitOptions& given) {
+  const Choices choices = on_rows(source, given, [&](RowSums& rows, const Options& options) {
+    return choose_on_subsets(rows, as_candidates(pairs).at(0), subsets, options);
+  });
+  return py::make_tuple(choices.chosen, choices.converged);
+}
+
 std::vector<double> radii(const Source& source, const Constraint& family, const FitOptions& given) {
   return on_rows(source, given, [&](RowSums& rows, const Options& options) {
     return radius_grid_rows(rows, dynamic_cast<const NormBall&>(family), options);
@@ -84,6 +91,7 @@ void bind_solvers(py::module_& module) {
   module.def("fit", fit_all);
   module.def("weigh", weigh_all);
   module.def("cross_validate", score_all);
+  module.def("choose_on_subsets", choose_all);
   module.def("radius_grid", radii);
   module.def("substitutes", nearest_substitutes);
   module.def("pgd", iterate);

@@ -1,8 +1,8 @@
 # The compiled core, which the shared library, the extension, the tests and the benchmarks each link in.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-set(kernels src/kernels/baseline.cpp src/kernels/avx2.cpp src/kernels/avx512.cpp)
+set(kernels src/kernels/baseline.cpp src/kernels/avx2.cpp src/kernels/avx512.cpp src/kernels/avx512_vnni.cpp)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  list(FILTER sources EXCLUDE REGEX "kernels/avx[0-9]+\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "kernels/avx[^/]+\\.cpp$")
 endif()
 add_library(bestlin_objects OBJECT ${sources})
 target_include_directories(bestlin_objects PUBLIC include src)
@@ -12,7 +12,9 @@ target_compile_options(bestlin_objects PUBLIC -fno-fast-math PRIVATE -Wall -Wext
 # Only these files get wider instructions. They include neither Eigen nor the standard containers.
 set_property(SOURCE ${kernels} PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 set_property(SOURCE src/kernels/avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
-set_property(SOURCE src/kernels/avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx512f -mavx512dq -mavx512vl -mfma)
+set_property(SOURCE src/kernels/avx512.cpp src/kernels/avx512_vnni.cpp APPEND PROPERTY COMPILE_OPTIONS
+  -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+set_property(SOURCE src/kernels/avx512_vnni.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx512vnni)
 
 # With CMAKE_UNITY_BUILD, each group parses and instantiates Eigen once. Files in no group are compiled alone:
 # the kernels for their flags, and the two longest so that they run beside the rest.

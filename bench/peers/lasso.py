@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
@@ -62,6 +63,31 @@ def measure_peers(
     return [outcome for outcome in outcomes if outcome is not None]
 
 
+def measure_path(
+    problem: Problem, penalties: np.ndarray, gap: float, settings: Settings
+) -> list[Measurement]:
+    """adelie, at the loosest tolerance that gives every point of the path this gap."""
+    if not settings.has_peer("adelie"):
+        return []
+    return in_fresh_process(_tune_and_measure_path, problem, penalties, gap, settings)
+
+
+def _tune_and_measure_path(
+    problem: Problem, penalties: np.ndarray, gap: float, settings: Settings
+) -> list[Measurement]:
+    problem = replace(problem, X=problem.X.copy(order="K"))
+    by_columns = replace(problem, X=np.asfortranarray(problem.X))
+    for decade in range(3, -MAX_DECADES, -1):
+        tol = gap**2 * 10.0**decade
+        if (
+            accuracy.path_gap(problem, penalties, _adelie_path(by_columns, penalties, tol).betas.toarray())
+            <= gap
+        ):
+            return [measure("adelie", partial(_adelie_path, problem, penalties, tol), settings.repeats)[0]]
+    print(f"adelie is left out: it does not reach a gap of {gap:g}", file=sys.stderr)
+    return []
+
+
 def _tune_and_measure(
     name: str, solver: Solver, problem: Problem, penalty: float, gap: float, guess: float, settings: Settings
 ) -> tuple[Measurement, float] | None:
@@ -96,13 +122,18 @@ def _loosest_tolerance(
 
 
 def _adelie(top: float, problem: Problem, penalty: float, tol: float) -> tuple[np.ndarray, float]:
-    import adelie
-
     # Its screening works best along a short path: about two points for each halving of the penalty.
     path = np.geomspace(top, penalty, max(2, round(2 * np.log2(top / penalty)) - 1))
+    state = _adelie_path(problem, path, tol)
+    return state.betas[-1].toarray().ravel(), float(state.intercepts[-1])
+
+
+def _adelie_path(problem: Problem, path: np.ndarray, tol: float) -> Any:
+    import adelie
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*C-contiguous")
-        state = adelie.grpnet(
+        return adelie.grpnet(
             adelie.matrix.dense(problem.X, n_threads=cpu_count()),
             adelie.glm.gaussian(problem.y),
             lmda_path=path / len(problem.y),
@@ -111,4 +142,3 @@ def _adelie(top: float, problem: Problem, penalty: float, tol: float) -> tuple[n
             n_threads=cpu_count(),
             progress_bar=False,
         )
-    return state.betas[-1].toarray().ravel(), float(state.intercepts[-1])

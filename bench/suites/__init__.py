@@ -10,8 +10,12 @@ from bench.settings import Settings, Unavailable
 
 NAMES = (
     "sparse",
+    "real",
+    "genotypes",
     "cv",
+    "stability",
     "l1",
+    "path",
     "ols",
     "pgd",
     "kernels",

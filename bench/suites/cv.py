@@ -1,6 +1,7 @@
 """Cross-validation on the correlated workload, against OMP-CV, abess and LassoCV."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LassoCV
@@ -21,8 +22,17 @@ def run(settings: Settings) -> Iterator[Row]:
     for order in workloads.ORDERS:
         if settings.wants(job := f"sizes 1 to {MAX_K}, {order}"):
             yield _every_size(job, workloads.dense("correlated", settings.seed, order), settings)
-    if settings.wants(job := "default"):
+    if settings.wants(job := "default on correlated"):
         yield _default(job, workloads.dense("correlated", settings.seed), settings)
+    alone = replace(settings, peers=False)  # LassoCV would take minutes.
+    for order in workloads.ORDERS:
+        if settings.wants(job := f"default on wide, {order}"):
+            yield _default(job, workloads.dense("wide", settings.seed, order), alone)
+        if settings.wants(job := f"default on int8, {order}"):
+            rng = np.random.default_rng(settings.seed)
+            yield _default(
+                job, workloads.plant(rng, workloads.genotypes(rng, 10_000, 50_000, order), 50), alone
+            )
 
 
 def _every_size(job: str, problem: workloads.Problem, settings: Settings) -> Row:

@@ -80,6 +80,9 @@ struct MatrixView {
   bool wide_indices = false;
   Index stored = 0;
 
+  /// Set it for a mapped file. A fit then makes no 8-bit copy, which would take an eighth of its size.
+  bool is_mapped = false;
+
  private:
   template <class T>
   static constexpr Scalar scalar_of() {

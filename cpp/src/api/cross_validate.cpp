@@ -79,7 +79,7 @@ struct Validation {
   void score_batch(RowSums& rows, Range folds, Index numbered_from) {
     Indices training;
     for (Index f = folds.begin; f < folds.end; ++f) training.push_back(2 * f + 1);
-    const std::vector<Objective> objectives = Objective::of(rows, training, options);
+    const std::vector<Objective> objectives = objectives_for(rows, training, candidates, options, settings);
     Scorer scorer(objectives, numbered_from + folds.begin, settings.loss, scores);
     solve(objectives, candidates, options, settings,
           [&](Index o, Index c, Range targets, const Fit& fit) { scorer.take(o, c, targets, fit); });

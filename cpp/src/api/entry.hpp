@@ -29,6 +29,14 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
                                        const Options& options);
 
+struct Choices {
+  std::vector<Indices> chosen;  // For each subset, the features, or atoms, that any target uses.
+  bool converged = true;
+};
+
+// Fits the candidate to subsets 1 to `subsets`, with the full search.
+Choices choose_on_subsets(RowSums& rows, const Candidate& candidate, Index subsets, const Options& options);
+
 std::vector<double> radius_grid_rows(RowSums& rows, const NormBall& family, const Options& options);
 
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,

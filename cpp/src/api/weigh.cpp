@@ -17,7 +17,7 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
                                 const Options& options) {
   const Settings settings = checked_settings(rows, candidates, options);
   rows.report_passes_to(options.progress);
-  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
+  const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
   const Objective& objective = objectives[0];
   const std::vector<Fit> fits = solve(objective, candidates, options, settings);
   std::vector<Probe> probes;

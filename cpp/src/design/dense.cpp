@@ -1,5 +1,7 @@
 // A dense matrix in either order, read in place.
 #include <atomic>
+#include <cstdlib>
+#include <string>
 
 #include "design/storage.hpp"
 #include "kernels/kernels.hpp"
@@ -38,24 +40,66 @@ class DenseDesign final : public Design {
     }
   }
 
+  std::unique_ptr<Sketch> sketch() const override {
+    const char* variable = std::getenv("BESTLIN_SCREEN");
+    const std::string forced = variable != nullptr ? variable : "";
+    require(forced.empty() || forced == "on" || forced == "off", "BESTLIN_SCREEN is '", forced,
+            "'; set it to on or off, or unset it.");
+    // An X that stays in cache is quick enough as it is. Short lines would leave much memory to padding.
+    const bool pays = stored() >= 2e6 && rows() >= 192 && columns() >= 256;
+    if (forced == "off" || (view_.is_mapped && sizeof(T) > 1) || !(pays || forced == "on")) return nullptr;
+    return std::make_unique<Sketch>(view_, *this);
+  }
+
+  Vec correlate_some(const Indices& used, const Vec& right) const override {
+    if (by_rows_ && count(used) * 12 > columns()) return pick_rows(transposed_times(right), used);
+    if (by_rows_) return Design::correlate_some(used, right);
+    const auto kernel = kernels::active().correlate_listed[static_cast<int>(view_.scalar)];
+    Vec sums = Vec::Zero(count(used));
+    parallel_ranges({0, count(used)}, 16, volume(16, rows(), count(used)), [&](Range part) {
+      kernels::Product product = describe({0, rows()}, {0, columns()}, right);
+      product.lines = part.size();
+      product.out = &sums[part.begin];
+      kernel(product, &used[part.begin]);
+    });
+    return sums;
+  }
+
   void correlate(Range rows, const ConstMatRef& right, Index squared, MatRef out) const override {
+    correlate_visiting(rows, right, squared, out, nullptr);
+  }
+
+  void correlate_visiting(Range rows, const ConstMatRef& right, Index squared, MatRef out,
+                          const Visitor& visit) const override {
     const auto kernel =
         kernels::active().correlate[static_cast<int>(view_.order)][static_cast<int>(view_.scalar)];
     const double work = volume(rows.size(), columns(), 2 + right.cols());
     AlignedMat aligned(right.rows(), right.cols());
     aligned.values() = right;
     // Passes go back and forth, so that each starts on what the last left in cache. No sum changes by it.
-    const Index width = panel_width(right.cols());
+    const Index width = panel_width(right.cols(), visit != nullptr);
     const Index panels = ceil_div(columns(), width);
     const bool backwards = sweeps_++ % 2 == 1;
     parallel_for(panels, work, [&](Index i) {
       const Index first = (backwards ? panels - 1 - i : i) * width;
       const Range panel{first, std::min(first + width, columns())};
-      kernels::Product product = describe(rows, panel, aligned.values());
-      product.squared = squared;
-      product.out = out.data() + panel.begin;
-      product.out_stride = out.outerStride();
-      kernel(product);
+      const auto run = [&](Range down, Range across) {
+        kernels::Product product =
+            describe(down, across, aligned.values().middleRows(down.begin - rows.begin, down.size()));
+        product.squared = squared;
+        product.out = out.data() + across.begin;
+        product.out_stride = out.outerStride();
+        kernel(product);
+        if (visit) visit(down, across);
+      };
+      if (!visit) return run(rows, panel);
+      // A tile, and the next one on its way in, must fit the L2 cache together.
+      const Range lines = by_rows_ ? rows : panel;
+      const Index step = by_rows_ ? (right.cols() > 3 ? 64 : 16) : 4;
+      for (Index line = lines.begin; line < lines.end; line += step) {
+        const Range some{line, std::min(line + step, lines.end)};
+        run(by_rows_ ? some : rows, by_rows_ ? panel : some);
+      }
     });
   }
 
@@ -132,10 +176,10 @@ class DenseDesign final : public Design {
     }
   }
 
-  Index panel_width(Index right_columns) const {
+  Index panel_width(Index right_columns, bool is_visited) const {
     if (!by_rows_) return std::clamp<Index>(ceil_div(columns(), 32) * 4, 16, 128);
     // Rows stream best in long runs, but a product with many vectors is bound by arithmetic instead.
-    const Index widest = right_columns <= 6 ? 4096 : 512;
+    const Index widest = right_columns > 6 ? 512 : is_visited ? 1024 : 4096;
     const Index panels = 2 * ceil_div(columns(), 2 * widest);
     return ceil_div(columns(), panels * 32) * 32;
   }

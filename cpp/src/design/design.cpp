@@ -69,6 +69,27 @@ Mat Design::transposed_times(const ConstMatRef& right) const {
       [&](Range part, MatRef out) { correlate(part, right.middleRows(part.begin, part.size()), 0, out); });
 }
 
+void Design::correlate_visiting(Range rows, const ConstMatRef& right, Index squared, MatRef out,
+                                const Visitor& visit) const {
+  correlate(rows, right, squared, out);
+  visit(rows, {0, columns_});
+}
+
+Vec Design::correlate_some(const Indices& columns, const Vec& right) const {
+  constexpr Index kRows = 128;
+  const auto add = [&](Range part, MatRef out) {
+    const Indices numbers = sequence(part.begin, part.end);
+    Mat block(part.size(), std::min(4 * kGatherColumns, count(columns)));
+    parallel_ranges({0, count(columns)}, block.cols(), 0, [&](Range some) {
+      gather(numbers, slice(columns, some), block.leftCols(some.size()));
+      add_transposed_times(block.leftCols(some.size()), right.segment(part.begin, part.size()),
+                           out.middleRows(some.begin, some.size()));
+    });
+  };
+  return sum_over_blocks(rows_, std::min(kRows, ceil_div(rows_, 8)), count(columns), 1,
+                         volume(64, rows_, count(columns)), add);
+}
+
 void Design::multiply(Range rows, const Indices& columns, const ConstMatRef& values, MatRef out) const {
   constexpr Index kRows = 256;
   parallel_ranges(rows, kRows, volume(rows.size(), count(columns), 16 + values.cols()), [&](Range part) {

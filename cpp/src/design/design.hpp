@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "design/sketch.hpp"
 #include "linalg/groups.hpp"
 #include "runtime/parallel.hpp"
 
@@ -35,6 +36,17 @@ class Design {
 
   // out += X[rows]ᵀ right, but the last `squared` columns of `right` meet the squares of the entries.
   virtual void correlate(Range rows, const ConstMatRef& right, Index squared, MatRef out) const = 0;
+
+  // Null unless this storage has one, and it repays its cost. The environment variable BESTLIN_SCREEN can
+  // force that choice "on" or "off".
+  virtual std::unique_ptr<Sketch> sketch() const { return nullptr; }
+  // correlate(), which also calls `visit` on each tile of X while that is in cache. Only for a blank sketch.
+  using Visitor = std::function<void(Range rows, Range columns)>;
+  virtual void correlate_visiting(Range rows, const ConstMatRef& right, Index squared, MatRef out,
+                                  const Visitor& visit) const;
+
+  // X[:, columns]ᵀ right, for rising `columns`.
+  virtual Vec correlate_some(const Indices& columns, const Vec& right) const;
 
   // Xᵀ right, in one pass.
   Mat transposed_times(const ConstMatRef& right) const;

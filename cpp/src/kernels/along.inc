@@ -128,3 +128,30 @@ void along(const Product& p) {
     }
   }
 }
+
+// out(l) += Σ over positions of x(listed[l], position) * right(position)
+template <class T>
+void along_listed(const Product& p, const Count* listed) {
+  for (Count first = 0; first < p.lines; first += kTile) {
+    const T* lines[kTile];
+    Lanes shifts[kTile];
+    for (int l = 0; l < kTile; ++l) {
+      const Count line = listed[least(first + l, p.lines - 1)];
+      lines[l] = static_cast<const T*>(p.x) + line * p.stride;
+      shifts[l] = broadcast(p.shift[line]);
+    }
+    Lanes sums[kTile] = {};
+    Count i = 0;
+    for (; i + kLanes <= p.length; i += kLanes) {
+#pragma GCC unroll 8
+      for (int l = 0; l < kTile; ++l) sums[l] += (load(lines[l] + i) - shifts[l]) * load(p.right + i);
+    }
+    double totals[kTile];
+    sum_lanes(sums[0], sums[1], sums[2], sums[3], totals);
+    for (Count l = 0; l < least(kTile, p.lines - first); ++l) {
+      for (Count rest = i; rest < p.length; ++rest)
+        totals[l] += (lines[l][rest] - shifts[l][0]) * p.right[rest];
+      p.out[first + l] += totals[l];
+    }
+  }
+}

@@ -30,6 +30,27 @@ inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
   _mm256_storeu_pd(sums, _mm256_permute2f128_pd(ab, cd, 0x20) + _mm256_permute2f128_pd(ab, cd, 0x31));
 }
 
+inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
+  // Adding 2⁵² leaves the nearest whole number in the lowest bits.
+  const Lanes shifted = values + 0x1p52;
+  const __m256i picked = _mm256_shuffle_epi8(_mm256_castpd_si256(shifted),
+                                             _mm256_setr_epi32(~0xF7FF, -1, -1, -1, 0x0800FFFF, -1, -1, -1));
+  const int bytes =
+      _mm_cvtsi128_si32(_mm_or_si128(_mm256_castsi256_si128(picked), _mm256_extracti128_si256(picked, 1)));
+  __builtin_memcpy(to, &bytes, sizeof bytes);
+  return shifted - 0x1p52;
+}
+
+using Sums = std::int32_t __attribute__((vector_size(32)));
+constexpr int kByteColumns = 2;
+
+inline Sums widen(const std::uint8_t* from) {
+  return Sums(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
+  return sums + Sums(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+}
+
 #include "kernels/table.inc"
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Eight lanes. Compiled with -mavx512f -mavx512dq -mavx512vl -mfma.
+// Eight lanes. Compiled with -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma.
 #include <immintrin.h>
 
 #include "kernels/kernels.hpp"
@@ -28,6 +28,23 @@ inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
   const __m256d ab = _mm256_hadd_pd(fold(a), fold(b));
   const __m256d cd = _mm256_hadd_pd(fold(c), fold(d));
   _mm256_storeu_pd(sums, _mm256_permute2f128_pd(ab, cd, 0x20) + _mm256_permute2f128_pd(ab, cd, 0x31));
+}
+
+inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
+  // Adding 2⁵² leaves the nearest whole number in the lowest bits.
+  const Lanes shifted = values + 0x1p52;
+  _mm_storeu_si64(to, _mm512_maskz_cvtepi64_epi8(0xFF, _mm512_castpd_si512(shifted)));
+  return shifted - 0x1p52;
+}
+
+using Sums = std::int32_t __attribute__((vector_size(64)));
+constexpr int kByteColumns = 4;
+
+inline Sums widen(const std::uint8_t* from) {
+  return Sums(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+}
+inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
+  return sums + Sums(_mm512_madd_epi16(__m512i(a), __m512i(b)));
 }
 
 #include "kernels/table.inc"

@@ -1,4 +1,8 @@
 // Two lanes: SSE2 on x86-64, NEON on Arm.
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include "kernels/kernels.hpp"
 
 namespace bestlin::kernels {
@@ -23,6 +27,33 @@ inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
   sums[1] = b[0] + b[1];
   sums[2] = c[0] + c[1];
   sums[3] = d[0] + d[1];
+}
+
+inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
+  const Lanes rounded = (values + 0x1p52) - 0x1p52;
+  to[0] = static_cast<std::uint8_t>(rounded[0]);
+  to[1] = static_cast<std::uint8_t>(rounded[1]);
+  return rounded;
+}
+
+using Sums = std::int32_t __attribute__((vector_size(16)));
+constexpr int kByteColumns = 2;
+
+inline Sums widen(const std::uint8_t* from) {
+  using Bytes = std::uint8_t __attribute__((vector_size(8)));
+  using Words = std::int16_t __attribute__((vector_size(16)));
+  Bytes bytes;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return Sums(__builtin_convertvector(bytes, Words));
+}
+
+// The words of `a` are bytes, so they are never negative.
+inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
+#if defined(__SSE2__)
+  return sums + Sums(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#else
+  return sums + (a & 0xFFFF) * (((b & 0xFFFF) ^ 0x8000) - 0x8000) + (a >> 16) * (b >> 16);
+#endif
 }
 
 #include "kernels/table.inc"

@@ -13,7 +13,7 @@ std::vector<const kernels::Table*> supported_tables() {
   std::vector<const kernels::Table*> tables;
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl")) {
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
     tables.push_back(&kernels::kAvx512);
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) tables.push_back(&kernels::kAvx2);
@@ -42,6 +42,14 @@ const kernels::Table& kernels::active() {
     chosen = forced != nullptr && *forced != '\0' ? table_named(forced) : supported_tables().front();
   }
   return *chosen.load();
+}
+
+const kernels::ByteTable& kernels::active_for_bytes() {
+  const Table& table = active();
+#if defined(__x86_64__)
+  if (&table == &kAvx512 && __builtin_cpu_supports("avx512vnni")) return kAvx512Vnni;
+#endif
+  return table.bytes;
 }
 
 std::vector<std::string> simd_levels() {

@@ -29,6 +29,46 @@ struct Product {
 
 using ProductKernel = void (*)(const Product&);
 
+// Rounds a block of X to bytes: (x − base) × inverse_step, held to 0 … 255. Both have an entry for each
+// column.
+struct Encoding {
+  const void* x;
+  Count stride;
+  Count lines;
+  Count length;
+  const double* base;
+  const double* inverse_step;
+  std::uint8_t* bytes;
+  Count byte_stride;
+  double* squared_errors;  // For each column, in steps; added to.
+  Count ahead;             // How many entries further the block to prefetch lies.
+};
+
+// out += Bᵀ R diag(scales), exactly, for a block B of bytes and whole numbers R. Signed bytes are read as
+// their value plus 128.
+struct ByteProduct {
+  const std::uint8_t* bytes;
+  Count stride;
+  Count lines;
+  Count length;
+  bool is_signed;
+  const std::int16_t* right;  // Column-major, and followed by zeros up to a multiple of kWordPadding rows.
+  Count right_stride;
+  Count columns;
+  const double* scales;
+  double* out;
+  Count out_stride;
+};
+
+constexpr int kLargestWord = 8191;  // 512 sums of two products with bytes then fit in 32 bits.
+constexpr Count kWordPadding = 32;
+
+using ByteKernel = void (*)(const ByteProduct&);
+
+struct ByteTable {
+  ByteKernel correlate[2];  // By Order.
+};
+
 // The best column to exchange for one chosen column. See Tableau for the symbols.
 struct ExchangeScan {
   const double* weights;      // Of the chosen column, in each candidate's regression on the support.
@@ -45,6 +85,8 @@ struct Table {
   const char* name;
   ProductKernel correlate[2][4];  // XᵀR, by Order and Scalar.
   ProductKernel multiply[2][4];   // XV.
+  // Xᵀr for the `lines` listed columns of a column-major X, by Scalar.
+  void (*correlate_listed[4])(const Product&, const Count* listed);
   ProductKernel correlate_monomials;
   ProductKernel transposed_times;  // AᵀB for column-major doubles, with no shift.
   ProductKernel times;             // AB.
@@ -57,12 +99,17 @@ struct Table {
                    Count columns);
   // Writes each candidate's gain to `gains`, and returns the largest.
   double (*exchange_gains)(const ExchangeScan& scan, double* gains);
+
+  void (*encode[2][2])(const Encoding&);  // By Order, and for double and float.
+  ByteTable bytes;
 };
 
 const Table& active();
+const ByteTable& active_for_bytes();  // The active level's, with VNNI where the CPU has it.
 
 extern const Table kBaseline;
 extern const Table kAvx2;
 extern const Table kAvx512;
+extern const ByteTable kAvx512Vnni;
 
 }  // namespace bestlin::kernels

@@ -1,5 +1,5 @@
 // The kernels, written once. Each level's file includes this in an anonymous namespace, after it has
-// defined Lanes, kTileColumns, load(), broadcast() and sum_lanes().
+// defined Lanes, kTileColumns, load(), broadcast(), sum_lanes(), round_to_bytes() and what bytes.inc needs.
 
 constexpr Count kLanes = sizeof(Lanes) / sizeof(double);
 
@@ -8,6 +8,8 @@ inline void store(double* to, Lanes value) { __builtin_memcpy(to, &value, sizeof
 
 #include "kernels/across.inc"
 #include "kernels/along.inc"
+#include "kernels/bytes.inc"
+#include "kernels/encode.inc"
 #include "kernels/updates.inc"
 
 constexpr Table make_table(const char* name) {
@@ -22,10 +24,13 @@ constexpr Table make_table(const char* name) {
             along<int8_t, Shift::position, 1>, along<uint8_t, Shift::position, 1>},
            {across<double, Shift::line, 1>, across<float, Shift::line, 1>, across<int8_t, Shift::line, 1>,
             across<uint8_t, Shift::line, 1>}},
+          {along_listed<double>, along_listed<float>, along_listed<int8_t>, along_listed<uint8_t>},
           along<double, Shift::monomial>,
           along<double, Shift::none>,
           across<double, Shift::none>,
           add_columns,
           rank_one,
-          exchange_gains};
+          exchange_gains,
+          {{encode_rows<double>, encode_rows<float>}, {encode_columns<double>, encode_columns<float>}},
+          kByteTable};
 }

@@ -74,18 +74,21 @@ Indices nonzero_rows(const ConstMatRef& matrix) {
   return rows;
 }
 
+constexpr Index kHugePage = Index{1} << 21;
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] Index bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < 2 * kHugePage) return;
+  const auto skip = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(memory) % kHugePage);
+  madvise(static_cast<char*>(memory) + skip, (bytes - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
 Mat large_zeros(Index rows, Index columns) {
-  constexpr Index kHugePage = Index{1} << 21;
   constexpr Index kStep = kHugePage / sizeof(double);
   Mat zeros(rows, columns);
-#ifdef MADV_HUGEPAGE
-  // Faulting small pages in can cost more than the arithmetic that fills them.
-  if (zeros.size() >= 2 * kStep) {
-    const auto skip = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(zeros.data()) % kHugePage);
-    madvise(reinterpret_cast<char*>(zeros.data()) + skip,
-            (zeros.size() * sizeof(double) - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
+  if (zeros.size() <= kStep) return std::move(zeros.setZero());
+  prefer_huge_pages(zeros.data(), zeros.size() * Index{sizeof(double)});
   parallel_ranges({0, zeros.size()}, kStep, volume(zeros.size()),
                   [&](Range part) { std::fill_n(zeros.data() + part.begin, part.size(), 0.0); });
   return zeros;

@@ -85,6 +85,9 @@ Mat spread_rows(const ConstMatRef& values, const Indices& rows, Index size);
 
 Indices nonzero_rows(const ConstMatRef& matrix);
 
+// For fresh memory: faulting small pages in can cost more than the arithmetic that fills them.
+void prefer_huge_pages(void* memory, Index bytes);
+
 // Zeros whose pages are first touched in parallel, and are huge where the system offers that.
 Mat large_zeros(Index rows, Index columns);
 

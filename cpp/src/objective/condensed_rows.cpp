@@ -49,6 +49,7 @@ std::unique_ptr<RowSums> LocalRows::condensed(const Indices& subsets) const {
   auto few = std::make_unique<LocalRows>(*this);
   few->design_ =
       make_dense_design(MatrixView::dense(values->data(), height, features(), Order::column_major), values);
+  few->sketch_ = nullptr;
   few->own(values->rightCols(targets()), std::move(all_weights));
   few->subsets_ = std::make_shared<const std::vector<Subset>>(std::move(renumbered));
   few->set_shifts(shifts_);

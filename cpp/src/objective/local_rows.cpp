@@ -1,90 +1,14 @@
 #include "objective/local_rows.hpp"
 
 #include <map>
+#include <utility>
 
 #include "linalg/decompositions.hpp"
+#include "objective/residuals.hpp"
 #include "objective/shared_grams.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
-
-// Evaluates a batch of probes on blocks of rows.
-class LocalRows::Residuals {
- public:
-  Residuals(const LocalRows& rows, const std::vector<Probe>& probes) : rows_(rows), probes_(probes) {
-    for (const Probe& probe : probes) {
-      Indices merged;
-      std::set_union(columns_.begin(), columns_.end(), probe.columns.begin(), probe.columns.end(),
-                     std::back_inserter(merged));
-      columns_.swap(merged);
-      if (probe.subset != 0 && weights_.count(probe.subset) == 0)
-        weights_[probe.subset] = rows.weights_of(probe.subset);
-    }
-    values_ = Mat::Zero(count(columns_), count(probes));
-    for (Index c = 0; c < count(probes); ++c) {
-      Index place = 0;
-      for (Index i = 0; i < count(probes[c].columns); ++i) {
-        while (columns_[place] != probes[c].columns[i]) ++place;
-        values_(place, c) = probes[c].values[i];
-      }
-    }
-  }
-
-  Index width() const { return count(columns_); }
-
-  bool is_weightless(Range part) const {
-    return std::all_of(probes_.begin(), probes_.end(), [&](const Probe& probe) {
-      return probe.subset != 0 && weights_.at(probe.subset).segment(part.begin, part.size()).isZero(0);
-    });
-  }
-
-  // Each probe's u, short of its offset.
-  Mat products(Range part) const {
-    Mat u = Mat::Zero(part.size(), count(probes_));
-    if (!columns_.empty()) rows_.design_->multiply(part, columns_, values_, u);
-    return u;
-  }
-
-  // Returns r, and adds Σr and the RSS to the two rows of `totals`.
-  Mat weighted(Range part, MatRef totals) const {
-    Mat r = products(part);
-    for (Index c = 0; c < count(probes_); ++c) {
-      const Probe& probe = probes_[c];
-      const double* weights = probe.subset == 0 ? rows_.weights_ : weights_.at(probe.subset).data();
-      auto residual = r.col(c);
-      if (probe.target == Probe::kNoTarget) {
-        residual.array() += probe.offset;
-      } else {
-        const Eigen::Map<const Vec> y(rows_.y_ + probe.target * rows_.rows() + part.begin, part.size());
-        if (probe.loss != nullptr) {
-          residual.array() += probe.offset;
-          const Expansion there =
-              probe.loss->expand({y, weights != nullptr ? weights + part.begin : nullptr}, residual);
-          residual = there.descent;
-          totals.col(c) += Eigen::Vector2d(residual.sum(), there.value);
-          continue;
-        }
-        residual.array() = (y.array() - probe.offset) - residual.array();
-      }
-      if (weights == nullptr) {
-        totals(1, c) += residual.squaredNorm();
-      } else {
-        const Eigen::Map<const Vec> w(weights + part.begin, part.size());
-        totals(1, c) += residual.cwiseProduct(w).dot(residual);
-        residual.array() *= w.array();
-      }
-      totals(0, c) += residual.sum();
-    }
-    return r;
-  }
-
- private:
-  const LocalRows& rows_;
-  const std::vector<Probe>& probes_;
-  Indices columns_;
-  Mat values_;
-  std::map<Index, Vec> weights_;
-};
 
 LocalRows::LocalRows(const Data& data, int degree, std::vector<Subset> subsets)
     : design_(make_design(data.X, degree)),
@@ -166,9 +90,11 @@ std::vector<Moments> LocalRows::moments(const Indices& subsets) {
     moments[s].rows = volume((w > 0).count());
   }
   const Index width = sets * (each + 1);
+  if (std::exchange(wants_sketch_, false) && !sketch_) sketch_ = design_->sketch();
+  const bool sketches = sketch_ && sketch_->is_blank();  // Its errors are then summed in a further column.
   Mat sums = sum_over_blocks(
-      rows(), design_->block_rows(width), features(), width, volume(rows(), features(), width),
-      [&](Range part, MatRef out) {
+      rows(), design_->block_rows(width), features(), width + (sketches ? 1 : 0),
+      volume(rows(), features(), width), [&](Range part, MatRef out) {
         Mat right(part.size(), width);
         for (Index s = 0; s < sets; ++s) {
           const auto w = weights[s].segment(part.begin, part.size());
@@ -176,8 +102,15 @@ std::vector<Moments> LocalRows::moments(const Indices& subsets) {
           right.middleCols(s * each + 1, targets()) =
               w.asDiagonal() * (y.middleRows(part.begin, part.size()).rowwise() - shifts_.y.transpose());
         }
-        design_->correlate(part, right, sets, out);
+        if (!sketches) return design_->correlate(part, right, sets, out);
+        design_->correlate_visiting(part, right, sets, out.leftCols(width), [&](Range down, Range across) {
+          sketch_->write(down, across, out.col(width));
+        });
       });
+  if (sketches) {
+    sketch_->finish(sums.col(width));
+    sums.conservativeResize(Eigen::NoChange, width);
+  }
   count_pass();
   if (sets == 1) {
     moments[0].by_column = std::move(sums);
@@ -367,6 +300,7 @@ std::unique_ptr<RowSums> LocalRows::linearized(const Linearization& at) {
   response.array() += descents.array().colwise() / curvature.array();
   Vec weights = weights_of(at.probes[0].subset).cwiseProduct(curvature);
   auto linear = std::make_unique<LocalRows>(*this);
+  linear->sketch_ = nullptr;
   linear->own(std::move(response), std::move(weights));
   linear->shifts_.y = at.offsets();
   return linear;
@@ -375,6 +309,7 @@ std::unique_ptr<RowSums> LocalRows::linearized(const Linearization& at) {
 LocalRows LocalRows::take(const Indices& rows) const {
   LocalRows copy(*this);
   copy.design_ = design_->take(rows);
+  copy.sketch_ = nullptr;
   copy.own(pick_rows(Eigen::Map<const Mat>(y_, this->rows(), targets()), rows),
            weights_ != nullptr ? Vec(pick_rows(Eigen::Map<const Vec>(weights_, this->rows()), rows)) : Vec());
   return copy;

@@ -21,6 +21,14 @@ class LocalRows final : public RowSums {
   double stored() const override { return design_->stored(); }
   std::vector<Moments> moments(const Indices& subsets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
+  void want_sketch() override { wants_sketch_ = true; }
+  const Sketch* sketch() const override { return sketch_.get(); }
+  double largest_weight(Index subset) const override { return weights_of(subset).maxCoeff(); }
+  Answers estimates(const std::vector<Probe>& probes) override;
+  Mat uncounted_gram(const GramRequest& request) const override;
+  Vec correlate_some(const Indices& columns, const Vec& r) const override {
+    return design_->correlate_some(columns, r);
+  }
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
@@ -45,6 +53,8 @@ class LocalRows final : public RowSums {
   Vec precise_gradient(const Probe& probe) const;
 
   std::shared_ptr<const Design> design_;
+  bool wants_sketch_ = false;
+  std::shared_ptr<Sketch> sketch_;
   const double* y_;
   const double* weights_;  // Null if all are 1.
   std::shared_ptr<const std::vector<Subset>> subsets_;

@@ -16,6 +16,8 @@ constexpr int kMostReshifts = 4;  // One pass finds the scale, and one the digit
 constexpr double kPrecision = 1e-14;
 // However coarse its type, a column that keeps this share of its length is its own.
 constexpr double kCoarsest = 1e-3;
+// A column with a larger error in the sketch is seldom ruled out.
+constexpr double kCoarseError = 0.06;
 
 // The entries of the probe, put in order of column.
 void sort_by_column(Indices& columns, Mat& values) {
@@ -100,6 +102,18 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
   if (extremes.col(0).maxCoeff() > 0) largest_norm_ = extremes.col(0).maxCoeff();
   // The margin in kGram covers a shift that is a few standard deviations off.
   gram_rounding_ = Rounding::kGram * std::max(1.0, extremes.col(1).maxCoeff() / 16);
+  if (const Sketch* sketch = rows_->sketch()) {
+    const double root = std::sqrt(rows_->largest_weight(subset));
+    const Eigen::ArrayXd errors =
+        (inverse_norm_.array() > 0).select(root * sketch->errors().cwiseProduct(inverse_norm_), 0.0);
+    sketch_errors_ = (errors < 1e100).select(errors, 1e100);  // Finite, so that a product with 0 is too.
+    if ((sketch_errors_.array() > kCoarseError).count() > p / 8) sketch_errors_.resize(0);
+  }
+}
+
+Vec Objective::gradient_at(const Indices& columns, const Vec& r) const {
+  return (rows_->correlate_some(columns, r) - r.sum() * pick_rows(mean_, columns))
+      .cwiseProduct(pick_rows(inverse_norm_, columns));
 }
 
 std::vector<Objective> Objective::of(RowSums& rows, const Indices& subsets, const Options& options,

@@ -68,6 +68,13 @@ class Objective {
   // The length of the rounding errors that the columns came with.
   Vec errors(const Indices& columns) const;
 
+  // Whether there is a sketch of X that is fine enough to rule columns out.
+  bool has_sketch() const { return sketch_errors_.size() > 0 && kept_.empty(); }
+  // The length of each column's errors in it, at most.
+  const Vec& sketch_errors() const { return sketch_errors_; }
+  // Exact entries of a standardised gradient, from its r. Like the sketch, it takes no kept columns.
+  Vec gradient_at(const Indices& columns, const Vec& r) const;
+
   bool is_constant(Index j) const { return inverse_norm_[j] == 0; }
   // β = norm × θ. It is positive even for a constant column.
   double norm(Index j) const { return is_constant(j) ? largest_norm_ : 1 / inverse_norm_[j]; }
@@ -128,6 +135,7 @@ class Objective {
   Vec total_;
   Vec null_rss_;
   double gram_rounding_ = 0;
+  Vec sketch_errors_;
 
   Indices kept_;
   Indices kept_basis_;  // The independent ones.

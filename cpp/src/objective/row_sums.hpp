@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "design/sketch.hpp"
 #include "linalg/groups.hpp"
 #include "loss/loss.hpp"
 #include "runtime/parallel.hpp"
@@ -41,6 +42,15 @@ struct Probe {
   Vec values;
   double offset = 0;
   const Loss* loss = nullptr;
+  bool is_rough = false;  // Whether it is for estimates().
+};
+
+// The answers to a batch of probes, exact or from a Sketch.
+struct Answers {
+  Mat sums;  // As gradients() gives them. In an estimate, only the RSS is exact.
+  // The rest is for estimates. Each r was rounded by some δ, and √(Σ δ² / weight) is at most this.
+  Vec rounding;
+  std::vector<Vec> residuals;  // The exact r of each probe that has a target.
 };
 
 // Σ d[columns] d[the last `fresh` of columns]ᵀ.
@@ -96,6 +106,15 @@ class RowSums {
   // One column for each probe: Σ r d for each feature, then Σ r, then the RSS; r is minus the derivative of
   // the loss in u. With `precise`, linear probes are summed in extended precision.
   virtual Mat gradients(const std::vector<Probe>& probes, bool precise) = 0;
+
+  // Asks the next moments() to leave a Sketch, where one pays. The questions after it need that sketch.
+  virtual void want_sketch() {}
+  virtual const Sketch* sketch() const { return nullptr; }
+  virtual double largest_weight(Index /*subset*/) const { return kInfinity; }
+  virtual Answers estimates(const std::vector<Probe>& probes) { return {gradients(probes, false), {}, {}}; }
+  // These read a few columns again, exactly. They count no pass, and may be called from any thread.
+  virtual Mat uncounted_gram(const GramRequest& /*request*/) const { return {}; }
+  virtual Vec correlate_some(const Indices& /*columns*/, const Vec& /*r*/) const { return {}; }
 
   virtual Vec rss(const std::vector<Probe>& probes) = 0;
 

@@ -117,6 +117,14 @@ std::vector<Fit> solve_linear(const Objective& objective, const std::vector<Cand
   });
 }
 
+bool gains_from_sketch(const std::vector<Candidate>& candidates, const Settings& settings) {
+  return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
+    const Traits traits = traits_of(candidate.constraint);
+    if (traits.method == Method::subset) return candidates.size() == 1 || settings.effort == Effort::fold;
+    return traits.method == Method::sparse_convex && traits.faces && traits.size_kind == Size::radius;
+  });
+}
+
 std::vector<Fit> collect_fits(Index candidates, const std::function<void(const Sink&)>& solve) {
   std::vector<std::vector<Fit>> parts(candidates);
   solve([&](Index, Index c, Range, Fit fit) { parts[c].push_back(std::move(fit)); });

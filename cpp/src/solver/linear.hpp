@@ -18,6 +18,9 @@ void solve_linear(const std::vector<const Objective*>& objectives, const std::ve
 std::vector<Fit> solve_linear(const Objective& objective, const std::vector<Candidate>& candidates,
                               const Settings& settings, const Fit* start = nullptr);
 
+// Whether some search for these would ask for estimates.
+bool gains_from_sketch(const std::vector<Candidate>& candidates, const Settings& settings);
+
 // What `solve` hands to its sink for one objective, with each candidate's targets joined.
 std::vector<Fit> collect_fits(Index candidates, const std::function<void(const Sink&)>& solve);
 

@@ -15,28 +15,31 @@ double update_sets(const Searchers& searchers) {
   return work;
 }
 
-// Asks all the probes, as many in one pass as memory allows, and hands each searcher its answers.
-void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>> wanted) {
+// Asks the probes of the searchers that want estimates, or of those that do not, as many in one pass as
+// memory allows, and hands each searcher its answers.
+void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>>& wanted, bool is_rough) {
   RowSums& rows = searchers[0]->objective().rows();
   const Index batch_size = std::clamp<Index>(rows.room() / rows.features(), 2, 1024);
   std::vector<Probe> probes;
   Indices starts{0};
   for (auto& some : wanted) {
-    std::move(some.begin(), some.end(), std::back_inserter(probes));
+    if (!some.empty() && some[0].is_rough == is_rough)
+      std::move(some.begin(), some.end(), std::back_inserter(probes));
     starts.push_back(count(probes));
   }
   for (Index first = 0; first < count(probes); first += batch_size) {
     const Index last = std::min(first + batch_size, count(probes));
-    const auto batch =
-        std::make_shared<Mat>(rows.gradients({probes.begin() + first, probes.begin() + last}, false));
-    const double work = volume(8, batch->size());
+    const std::vector<Probe> some(probes.begin() + first, probes.begin() + last);
+    const auto batch = std::make_shared<Answers>(is_rough ? rows.estimates(some)
+                                                          : Answers{rows.gradients(some, false), {}, {}});
+    const double work = volume(8, batch->sums.size());
     parallel_for(last - first, work, [&](Index c) {
       const Index owner = std::upper_bound(starts.begin(), starts.end(), first + c) - starts.begin() - 1;
-      searchers[owner]->objective().standardise(batch->col(c));
+      searchers[owner]->objective().standardise(batch->sums.col(c));
     });
-    parallel_for(count(searchers), work, [&](Index s) {
+    parallel_for(count(searchers), 8 * work, [&](Index s) {
       for (Index i = std::max(first, starts[s]); i < std::min(last, starts[s + 1]); ++i) {
-        searchers[s]->review(i - starts[s], {batch, i - first});
+        searchers[s]->review(i - starts[s], {batch, i - first, rows.features()});
       }
     });
   }
@@ -44,11 +47,23 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>> w
 
 }  // namespace
 
-void GramSearcher::add_gradient_probes(const Solution& solution, std::vector<Probe>& probes) const {
+void GramSearcher::add_gradient_probes(const Solution& solution, std::vector<Probe>& probes,
+                                       bool is_rough) const {
   for (Index t = 0; t < set_.targets().size(); ++t) {
     probes.push_back(
         set_.objective().gradient_probe(solution.columns, solution.beta.col(t), set_.targets().begin + t));
+    probes.back().is_rough = is_rough;
   }
+}
+
+bool GramSearcher::estimates_pay(Index gradients) const {
+  if (!objective().has_sketch() || was_sketch_wasted_) return false;
+  const RowSums& rows = objective().rows();
+  if (rows.rows() * gradients > rows.room() / 4) return false;  // Each keeps its residuals.
+  // In a row-major X, the columns that one gradient reads again cost as much as a product with this many.
+  constexpr Index kScattered = 30'000;
+  return !rows.sketch()->is_by_rows() || gradients <= 2 ||
+         gradients * kScattered < (gradients + 16) * rows.features();
 }
 
 void run_in_lockstep(Searchers searchers) {
@@ -64,7 +79,7 @@ void run_in_lockstep(Searchers searchers) {
     const double work = update_sets(searchers);
     std::vector<std::vector<Probe>> wanted(searchers.size());
     parallel_for(count(searchers), work, [&](Index s) { wanted[s] = searchers[s]->solve(); });
-    answer_probes(searchers, std::move(wanted));
+    for (const bool is_rough : {false, true}) answer_probes(searchers, wanted, is_rough);
     parallel_for(count(searchers), work, [&](Index s) {
       if (!searchers[s]->conclude()) searchers[s].reset();
     });

@@ -3,18 +3,11 @@
 
 #include <memory>
 
+#include "solver/answer.hpp"
 #include "solver/gathered_set.hpp"
 #include "solver/working_set.hpp"
 
 namespace bestlin {
-
-// The standardised answer to one probe: a value for each feature.
-struct Answer {
-  std::shared_ptr<Mat> batch;
-  Index column;
-
-  auto values() const { return batch->col(column).head(batch->rows() - 2); }
-};
 
 // The sets that are to be brought up to date before a round.
 struct Roster {
@@ -52,7 +45,9 @@ class GramSearcher : public Searcher {
   }
 
  protected:
-  void add_gradient_probes(const Solution& solution, std::vector<Probe>& probes) const;
+  void add_gradient_probes(const Solution& solution, std::vector<Probe>& probes, bool is_rough = false) const;
+  // Whether this many gradients, each with some of its columns to be read again, are best estimated.
+  bool estimates_pay(Index gradients) const;
   auto correlation() const {
     return set_.objective().correlation().middleCols(set_.targets().begin, set_.targets().size());
   }
@@ -60,6 +55,7 @@ class GramSearcher : public Searcher {
   WorkingSet set_;
   std::vector<Task*> tasks_;
   Settings settings_;
+  bool was_sketch_wasted_ = false;
 };
 
 constexpr Index kSearchesAtOnce = 32;  // Enough to fill a pass with vectors.

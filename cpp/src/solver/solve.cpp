@@ -13,6 +13,13 @@ void solve_by_loss(const std::vector<const Objective*>& objectives, const std::v
 
 }  // namespace
 
+std::vector<Objective> objectives_for(RowSums& rows, const Indices& subsets,
+                                      const std::vector<Candidate>& candidates, const Options& options,
+                                      const Settings& settings) {
+  if (options.keep.empty() && gains_from_sketch(candidates, settings)) rows.want_sketch();
+  return Objective::of(rows, subsets, options);
+}
+
 void solve(const std::vector<Objective>& objectives, const std::vector<Candidate>& candidates,
            const Options& options, const Settings& settings, const Sink& sink) {
   std::vector<const Objective*> pointers;

@@ -5,6 +5,11 @@
 
 namespace bestlin {
 
+// The objectives of some subsets, from a pass that also prepares what these candidates will need.
+std::vector<Objective> objectives_for(RowSums& rows, const Indices& subsets,
+                                      const std::vector<Candidate>& candidates, const Options& options,
+                                      const Settings& settings);
+
 // Fits every candidate to every objective, under the settings' loss.
 void solve(const std::vector<Objective>& objectives, const std::vector<Candidate>& candidates,
            const Options& options, const Settings& settings, const Sink& sink);

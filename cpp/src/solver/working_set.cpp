@@ -14,6 +14,23 @@ Vec WorkingSet::blur_of(const Indices& columns) const {
   return objective().errors(columns).array().square() + quadratic_.rounding.gram;
 }
 
+Mat WorkingSet::cross_gram(const Indices& others, const Indices& positions) const {
+  const Indices members = pick(columns(), positions);
+  const Indices outside = where(count(others), [&](Index i) { return !contains(others[i]); });
+  Mat cross(count(others), count(members));
+  for (const Index i : complement(outside, count(others)))
+    cross.row(i) = pick_rows(quadratic_.gram.col(positions_of({others[i]})[0]), positions).transpose();
+  constexpr Index kAtOnce = 1024;  // It bounds the memory that their rows are packed into.
+  parallel_ranges({0, count(outside)}, kAtOnce, 0, [&](Range part) {
+    const Indices places(outside.begin() + part.begin, outside.begin() + part.end);
+    const Indices all = joined(pick(others, places), members);
+    Mat block = objective().rows().uncounted_gram({objective().subset(), all, count(members)});
+    objective().standardise_gram(all, block);
+    for (Index i = 0; i < part.size(); ++i) cross.row(places[i]) = block.row(i);
+  });
+  return cross;
+}
+
 void WorkingSet::extend(Mat block) {
   const Index old = quadratic_.gram.rows();
   objective().standardise_gram(columns(), block);

@@ -1,5 +1,6 @@
 """X as people hold it, to a view that the core reads in place wherever it can."""
 
+import mmap
 from datetime import date, timedelta
 from typing import Any
 
@@ -46,7 +47,7 @@ def checked_matrix(X: Any) -> Any:
 def view_of(X: Any) -> _core.Matrix:
     """The core's view of a `checked_matrix`."""
     if not sparse.issparse(X):
-        return _core.dense(X)
+        return _core.dense(X, _is_mapped(X))
     index_type = np.int32 if X.indices.dtype == X.indptr.dtype == np.int32 else np.int64
     indices, starts = (np.require(part, index_type, ["C", "A"]) for part in (X.indices, X.indptr))
     return _core.compressed(
@@ -69,6 +70,13 @@ def refuse_times(values: Any, name: str) -> None:
     first = values.flat[0] if kind == "O" and isinstance(values, np.ndarray) and values.size else None
     if kind in ("m", "M") or isinstance(first, date | timedelta):
         raise ValueError(f"{name} holds dates or durations; convert them to numbers, such as days.")
+
+
+def _is_mapped(X: Any) -> bool:
+    owner = X
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return isinstance(owner, mmap.mmap)
 
 
 def _is_read_in_place(X: Any) -> bool:

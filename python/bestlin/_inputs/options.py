@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -53,10 +54,9 @@ def fit_options(parameters: Mapping[str, Any], terms: Terms, ridge: Any = 0.0) -
     return options
 
 
-def progress_bar(*items: Any, **settings: Any) -> Any:
-    from tqdm.auto import tqdm  # Importing it warns in a notebook that has no widgets.
-
-    return tqdm(*items, **settings)
+def progress_bar(*items: Any, disable: bool = False, **settings: Any) -> Any:
+    # Importing tqdm.auto warns in a notebook that has no widgets.
+    return import_module("tqdm" if disable else "tqdm.auto").tqdm(*items, disable=disable, **settings)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """How firm a model's choice of terms is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from bestlin._reports.report import warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 
 _MOST_ROWS = 30
+_AT_ONCE = 25  # Resamples that share their passes over X.
 _RIVAL_FREQUENCY = 0.2  # A term outside the model is printed if it is chosen at least this often.
 
 Substitutes = dict[int, list[tuple[int, float]]]
@@ -106,7 +107,7 @@ def stability(
 ) -> Stability:
     """How often each column is chosen on random subsets of the rows, and what could replace each chosen one.
 
-    Rows are left out by a weight of zero, so no resample copies X. A frequency is not a p-value: it says
+    The resamples share their passes over X, and none copies it. A frequency is not a p-value: it says
     how much the choice depends on which of these rows are used.
 
     Parameters
@@ -136,29 +137,28 @@ def stability(
     sampler = _Sampler(problem, groups, fraction, random_state)
     compiled = compile_constraint(constraint)
     has_atoms = compiled.method == _core.Method.dictionary
-    statuses = set()
-
-    def fit(rows: Problem) -> tuple[NDArray[np.bool_], float]:
-        (result,) = _core.fit(rows.source(), [(compiled, options.ridge)], options, False)
-        statuses.add(result.report.status.name)
-        values = (result.atom_weights if has_atoms else result.coef).reshape(problem.n_targets, -1)
-        return np.atleast_1d(values.any(axis=0)), result.report.null_loss
-
+    candidate = [(compiled, options.ridge)]
     with problem.terms.naming_errors():
-        is_chosen, null_loss = fit(problem)
-        support, counts = np.flatnonzero(is_chosen), np.zeros(len(is_chosen))
+        (result,) = _core.fit(problem.source(), candidate, options, False)
+        values = (result.atom_weights if has_atoms else result.coef).reshape(problem.n_targets, -1)
+        support, counts = np.flatnonzero(values.any(axis=0)), np.zeros(values.shape[1])
+        null_loss, converged = result.report.null_loss, result.report.status != _core.Status.stopped
         is_verbose = model.verbose if verbose is None else verbose
-        for _ in (
-            progress_bar(range(n_resamples), desc="stability", unit=" fits")
-            if is_verbose
-            else range(n_resamples)
-        ):
-            counts += fit(replace(problem, weights=sampler.draw()))[0]
+        with progress_bar(total=n_resamples, desc="stability", unit=" fits", disable=not is_verbose) as bar:
+            for done in range(0, n_resamples, _AT_ONCE):
+                subsets = [sampler.draw() for _ in range(min(_AT_ONCE, n_resamples - done))]
+                lists, met = _core.choose_on_subsets(
+                    problem.source(subsets), candidate, len(subsets), options
+                )
+                for chosen in lists:
+                    counts[chosen] += 1
+                converged &= met
+                bar.update(len(subsets))
         is_plain = problem.n_targets == 1 and model.activation is None and not has_atoms
         substitutes: Substitutes = {}
         if n_substitutes and is_plain and compiled.has_substitutes:
             substitutes = _substitutes(problem, support.tolist(), n_substitutes, null_loss, options)
-    warn_of_stopped([constraint] if "stopped" in statuses else [], " in a resample")
+    warn_of_stopped([] if converged else [constraint], " in a resample")
     facts = {
         "model": one_line(constraint) + (f", ridge {ridge:g}" if ridge else ""),
         "resamples": f"{n_resamples:,}, each {sampler}",
@@ -168,7 +168,7 @@ def stability(
 
 
 class _Sampler:
-    """Draws subsets of the rows that have any weight, as weights."""
+    """Draws subsets of the rows that have any weight."""
 
     def __init__(self, problem: Problem, groups: Any, fraction: float, random_state: Any) -> None:
         if not 0 < number(fraction, "fraction") < 1:
@@ -179,17 +179,17 @@ class _Sampler:
                 f"groups has shape {np.shape(groups)}; give one label for each of {n_rows} rows."
             )
         self._noun = "rows" if groups is None else "groups"
-        self._weights = np.ones(n_rows) if problem.weights is None else np.asarray(problem.weights)
+        weights = np.ones(n_rows) if problem.weights is None else np.asarray(problem.weights)
         self._unit_of_row = np.arange(n_rows) if groups is None else group_numbers(groups)
-        self._units = np.unique(self._unit_of_row[self._weights != 0])
+        self._units = np.unique(self._unit_of_row[weights != 0])
         if len(self._units) < 2:
             raise ValueError(f"Resampling needs 2 or more {self._noun} of positive weight; give more.")
         self._size = min(max(round(fraction * len(self._units)), 1), len(self._units) - 1)
         self._generator = np.random.default_rng(seed_of(random_state))
 
-    def draw(self) -> Floats:
+    def draw(self) -> NDArray[np.intp]:
         drawn = self._generator.choice(self._units, self._size, replace=False)
-        return self._weights * np.isin(self._unit_of_row, drawn)
+        return np.flatnonzero(np.isin(self._unit_of_row, drawn))
 
     def __str__(self) -> str:
         return f"{self._size:,} of {len(self._units):,} {self._noun}"

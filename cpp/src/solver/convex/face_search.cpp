@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "constraints/shared.hpp"
+#include "linalg/products.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"
 
@@ -55,8 +56,10 @@ class FaceSearch final : public GramSearcher {
       if (states_[i].done) continue;
       if (3 * count(task.solution.columns) > set_.size()) ++crowded;
       asking_.push_back(i);
-      add_gradient_probes(task.solution, probes);
     }
+    const Traits& traits = *tasks_[0]->traits;
+    const bool is_rough = traits.faces && traits.size_kind == Size::radius && estimates_pay(count(asking_));
+    for (const Index i : asking_) add_gradient_probes(tasks_[i]->solution, probes, is_rough);
     solved_columns_ = set_.columns();
     return probes;
   }
@@ -65,6 +68,8 @@ class FaceSearch final : public GramSearcher {
     const Index targets = set_.targets().size();
     descent_.resize(scale_.size(), targets);
     descent_.col(probe % targets) = answer.values();
+    estimate_.reset();
+    if (!answer.is_exact()) estimate_.emplace(objective(), answer);
     if (probe % targets == targets - 1)
       judge(*tasks_[asking_[probe / targets]], states_[asking_[probe / targets]]);
   }
@@ -86,26 +91,43 @@ class FaceSearch final : public GramSearcher {
     return set_.add_best_groups(std::move(scores), *groups_, quota, floor) * columns / quota;
   }
 
+  void fill_in_from_gram(const Solution& solution) {
+    Vec inside = set_.quadratic().correlation;
+    add_columns(set_.quadratic().gram, set_.positions_of(solution.columns), -solution.beta.col(0), inside);
+    for (Index i = 0; i < inside.size(); ++i) descent_(solved_columns_[i]) = inside[i];
+  }
+
+  // Where the scores are estimates, makes the `wanted` highest of the outside columns' exact.
+  void sharpen(Vec& scores, const Traits& traits, Index wanted, double floor, double noise) {
+    if (!estimate_) return;
+    if (units_.size() == 0) units_ = pulls_of(traits, Vec::Ones(scale_.size()), scale_);
+    for (const Index j : estimate_->sharpen(solved_columns_, wanted, floor, false, units_, noise))
+      scores[j] = std::max(std::abs(estimate_->values()[j]) - noise, 0.0) * units_[j];
+    was_sketch_wasted_ |= estimate_->was_wasted();
+  }
+
   void judge(Task& task, State& state) {
     const Traits& traits = *task.traits;
     Solution& solution = task.solution;
     const Rounding& rounding = set_.quadratic().rounding;
     const double noise = 2 * rounding.correlation(solution.beta);
+    if (estimate_) fill_in_from_gram(solution);
     for (Index i = 0; i < count(solution.columns); ++i) {
       const Index j = solution.columns[i];
       descent_.row(j) -= task.ridge * set_.objective().shrinkage(j) * solution.beta.row(i);
-    }
-    Vec scores = pulls_of(traits, denoised(traits, descent_, noise), scale_);
-    for (const Index j : set_.objective().kept()) {
-      if (groups_ == nullptr) scores[j] = -kInfinity;
     }
     // The gap on all columns exceeds the gap on the set by what the best outside column offers over the best
     // inside.
     const bool is_box = traits.size_kind == Size::none;
     const Indices inside = groups_ != nullptr ? pick(*groups_, solved_columns_) : solved_columns_;
+    Vec scores = pulls_of(traits, denoised(traits, descent_, noise), scale_);
+    for (const Index j : set_.objective().kept()) {
+      if (groups_ == nullptr) scores[j] = -kInfinity;
+    }
     double level = is_box || inside.empty() ? 0.0 : pick_rows(scores, inside).maxCoeff();
     if (traits.size_kind == Size::radius) level = std::max(level, 0.0);
     for (const Index place : inside) scores[place] = -kInfinity;
+    sharpen(scores, traits, 1, level, noise);
     const double excess = std::max(scores.maxCoeff() - level, 0.0);
     const double loss = (std::max(solution.value, 0.0) + rounding.value(solution.beta)) / 2;
     const double outside = is_box ? loss : traits.size * (excess + 2 * noise * scale_.maxCoeff());
@@ -123,6 +145,7 @@ class FaceSearch final : public GramSearcher {
     const Index used = count(solution.columns);
     const Index quota =
         std::max<Index>(std::min(used, kFirstColumns + used / 3) - added, added > 0 ? 16 : 48);
+    sharpen(scores, traits, quota + added, 0.9 * level, noise);
     const Index violators = (scores.array() > level).count();
     state.rough = offer(std::move(scores), quota, level - 0.1 * std::abs(level)) >= quota && violators > 0 &&
                   count(solution.columns) > kFirstColumns / 2;
@@ -134,6 +157,8 @@ class FaceSearch final : public GramSearcher {
   Indices asking_;
   Indices solved_columns_;
   Mat descent_;
+  std::optional<Gradient> estimate_;
+  Vec units_;      // The pull of a unit of gradient.
   Cholesky face_;  // Of the last solution. The next has nearly the same nonzeros.
   double face_ridge_ = 0;
 };

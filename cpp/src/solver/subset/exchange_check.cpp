@@ -37,11 +37,10 @@ class Outsiders {
     }
   }
 
-  // Columns of X, given the support's Gram columns.
-  Outsiders(const WorkingSet& set, const Refit& refit, double ridge,
-            const std::vector<const double*>& gram_columns, const Indices& columns)
+  // Columns of X, given their Gram entries with the support.
+  Outsiders(const WorkingSet& set, const Refit& refit, double ridge, const Mat& cross, const Indices& columns)
       : Outsiders(
-            set.quadratic(), refit, cross_block(gram_columns, columns),
+            set.quadratic(), refit, cross,
             pick_rows(set.objective().variance(), columns) + ridge * set.objective().shrinkages(columns),
             pick_rows(set.objective().correlation().col(set.targets().begin), columns),
             set.blur_of(columns)) {
@@ -66,7 +65,10 @@ class Outsiders {
     }
     for (Index i = 0; i < costs.size(); ++i) {
       const double gain = scan(i, goal.positive);
-      found.scores = found.scores.array().max(gains_.array() + (least_cost - costs[i]));
+      if (gain < kClose * costs[i]) continue;
+      const auto gains = gains_.array();
+      found.scores =
+          found.scores.array().max((gains >= kClose * costs[i]).select(gains + (least_cost - costs[i]), 0.0));
       if (costs[i] > 0) found.closeness = std::max(found.closeness, gain / costs[i]);
       // Twice the working set's threshold, so that rounding cannot make the two disagree.
       found.improves |= gain - costs[i] > 2 * least_improvement(refit_.value, costs[i], noise_);
@@ -96,49 +98,77 @@ class Outsiders {
   double noise_;
 };
 
-// Picks out the columns that could come close to an improving exchange, at O(k) each instead of O(k²).
+// Picks out the columns that could come close to an improving exchange.
 //
-// Let q bound the share of a column's variance that the support explains, and c² be a removal's cost. The
-// exchange gains (g + tc)² / (d + t²) for some t² ≤ q. That is below kClose c² for every c if it is for the
-// least, and by Cauchy-Schwarz it is at most g²/d + c² q/(d + q).
+// Let q be the variance of a column that the support explains, v its whole variance, and c² a removal's cost.
+// The exchange gains (g + tc)² / (v − q + t²) for some t² ≤ q. That is below kClose c² for every c if
+// |g| + c √q < c √(kClose v) for the least.
 class Screen {
  public:
-  Screen(const WorkingSet& set, const Refit& refit, const std::vector<const double*>& gram_columns)
-      : set_(set), refit_(refit), gram_columns_(gram_columns) {
+  Screen(const WorkingSet& set, const Refit& refit, double ridge, std::vector<const double*> gram_columns)
+      : objective_(set.objective()), refit_(refit), ridge_(ridge), gram_columns_(std::move(gram_columns)) {
     if (refit.h.size() == 0) return;
-    least_cost_ = refit.removal_costs().minCoeff();
-    h_norm_ = gram_of(refit.inverse_transposed).cwiseAbs().colwise().sum().maxCoeff();
+    least_cost_ = std::sqrt(refit.removal_costs().minCoeff());
+    inverse_norm_ = std::sqrt(gram_of(refit.inverse_transposed).cwiseAbs().colwise().sum().maxCoeff());
   }
 
-  // Returns the columns that need the exact check, and gives the others their squared gradient as a score.
-  Indices operator()(Range block, VecRef scores) const {
-    const Objective& objective = set_.objective();
-    Vec g = objective.correlation().col(set_.targets().begin).segment(block.begin, block.size());
+  double inverse_norm() const { return inverse_norm_; }
+
+  // `pull` bounds |g|, and `slack` the error in √q. This takes O(k) for a column.
+  Indices doubtful(Range block, const Vec& pull, const Vec& slack) const {
     Vec squares = Vec::Zero(block.size());
-    for (Index i = 0; i < count(gram_columns_); ++i) {
-      const Eigen::Map<const Vec> cross(gram_columns_[i] + block.begin, block.size());
-      g -= refit_.beta(i, 0) * cross;
-      squares += cross.cwiseAbs2();
-    }
-    scores = g.cwiseAbs2();
-    Indices doubtful;
-    for (Index j = 0; j < block.size(); ++j) {
-      const double variance = objective.variance()[block.begin + j];
-      const double explained = h_norm_ * squares[j];
-      const double left = variance - explained;
-      const bool far = left > 0 && scores[j] / left < least_cost_ * (kClose - explained / variance);
-      if (!far && (variance > 0 || scores[j] > 0)) doubtful.push_back(block.begin + j);
-    }
-    return doubtful;
+    for (const double* column : gram_columns_)
+      squares += Eigen::Map<const Vec>(column + block.begin, block.size()).cwiseAbs2();
+    return filtered(sequence(block.begin, block.end), [&](Index j) {
+      const Index i = j - block.begin;
+      return is_doubtful(j, pull[i], inverse_norm_ * std::sqrt(squares[i]) + slack[i]);
+    });
+  }
+
+  // Those of them that are left by q itself, in O(k²) each.
+  Indices still_doubtful(Range block, const Indices& columns, const Vec& pull, const Vec& slack) const {
+    const Vec explained = refit_.project(cross_block(gram_columns_, columns)).rowwise().norm();
+    return pick(columns, where(count(columns), [&](Index c) {
+                  const Index i = columns[c] - block.begin;
+                  return is_doubtful(columns[c], pull[i], explained[c] + slack[i]);
+                }));
   }
 
  private:
-  const WorkingSet& set_;
+  bool is_doubtful(Index j, double pull, double explained) const {
+    if (objective_.is_constant(j)) return false;
+    const double variance = objective_.variance()[j] + ridge_ * objective_.shrinkage(j);
+    // Where the kept columns leave little, rounding may be most of the variance.
+    return !(variance > 1e-6 && pull < least_cost_ * (std::sqrt(0.999 * kClose * variance) - explained));
+  }
+
+  const Objective& objective_;
   const Refit& refit_;
-  const std::vector<const double*>& gram_columns_;
-  double least_cost_ = 0;
-  double h_norm_ = 0;  // At least the largest eigenvalue of H.
+  double ridge_;
+  std::vector<const double*> gram_columns_;
+  double least_cost_ = 0;    // c
+  double inverse_norm_ = 0;  // At least the norm of R⁻¹.
 };
+
+// Checks the listed columns of each block, given a source of their Gram entries with the support.
+template <class Listed, class Cross>
+ExchangeCheck check_blocks(const WorkingSet& set, const Refit& refit, double ridge, SubsetGoal goal,
+                           Index blocks, double work, const Listed& listed, const Cross& cross) {
+  ExchangeCheck whole{Vec::Zero(set.objective().features())};
+  std::vector<ExchangeCheck> parts(blocks);
+  parallel_for(blocks, work, [&](Index b) {
+    const Indices columns = listed(b);
+    if (columns.empty()) return;
+    parts[b] = Outsiders(set, refit, ridge, cross(b, columns), columns).check(goal);
+    for (Index j = 0; j < count(columns); ++j) whole.scores[columns[j]] = parts[b].scores[j];
+    parts[b].scores.resize(0);
+  });
+  for (const ExchangeCheck& part : parts) {
+    whole.closeness = std::max(whole.closeness, part.closeness);
+    whole.improves |= part.improves;
+  }
+  return whole;
+}
 
 }  // namespace
 
@@ -146,26 +176,60 @@ ExchangeCheck check_exchanges(const WorkingSet& set, const Refit& refit, double 
                               const std::vector<const double*>& gram_columns) {
   const Index p = set.objective().features();
   const Index k = count(gram_columns);
-  const bool has_room = k < goal.k;
-  const Screen screen(set, refit, gram_columns);
+  const Screen screen(set, refit, ridge, gram_columns);
+  const auto listed = [&](Index b) {
+    const Range block{b * kBlock, std::min((b + 1) * kBlock, p)};
+    if (k < goal.k) return sequence(block.begin, block.end);
+    return screen.doubtful(block, gradient_from(set, refit, gram_columns, block).cwiseAbs(),
+                           Vec::Zero(block.size()));
+  };
+  return check_blocks(set, refit, ridge, goal, ceil_div(p, kBlock), volume(p, k + 4, k + 4), listed,
+                      [&](Index, const Indices& columns) { return cross_block(gram_columns, columns); });
+}
 
-  Vec scores = Vec::Zero(p);
-  std::vector<ExchangeCheck> parts(ceil_div(p, kBlock));
-  parallel_ranges({0, p}, kBlock, volume(p, k + 4, k + 4), [&](Range block) {
-    ExchangeCheck& part = parts[block.begin / kBlock];
-    const Indices columns = has_room ? sequence(block.begin, block.end)
-                                     : screen(block, scores.segment(block.begin, block.size()));
-    if (columns.empty()) return;
-    part = Outsiders(set, refit, ridge, gram_columns, columns).check(goal);
-    for (Index j = 0; j < count(columns); ++j) scores[columns[j]] = part.scores[j];
-    part.scores.resize(0);
-  });
-  ExchangeCheck whole{std::move(scores)};
-  for (const ExchangeCheck& part : parts) {
-    whole.closeness = std::max(whole.closeness, part.closeness);
-    whole.improves |= part.improves;
+std::optional<ExchangeCheck> check_exchanges(const WorkingSet& set, const Refit& refit, double ridge,
+                                             SubsetGoal goal, const Answer& gradient,
+                                             const std::vector<Answer>& gram_columns) {
+  const Objective& objective = set.objective();
+  const Index p = objective.features();
+  const Index k = count(gram_columns);
+  std::vector<const double*> pointers;
+  double squared_rounding = 0;
+  for (const Answer& column : gram_columns) {
+    pointers.push_back(column.values().data());
+    squared_rounding += std::pow(column.rounding(), 2);
   }
-  return whole;
+  const Screen screen(set, refit, ridge, std::move(pointers));
+  // A column's own errors meet an orthonormal basis of the support. Only the rounding of that is magnified.
+  const double rounding = screen.inverse_norm() * std::sqrt(squared_rounding);
+  const double noise = correlation_noise(set.quadratic(), refit.beta);
+  std::vector<Indices> by_block(ceil_div(p, kBlock));
+  parallel_ranges({0, p}, kBlock, volume(p, k + 16, 4), [&](Range block) {
+    const Vec pull = (gradient.values().array().abs() + gradient.errors(objective) + noise)
+                         .segment(block.begin, block.size());
+    const Vec slack =
+        objective.sketch_errors().segment(block.begin, block.size()).array() * (1 + rounding) + rounding;
+    const Indices doubtful = screen.doubtful(block, pull, slack);
+    if (!doubtful.empty())
+      by_block[block.begin / kBlock] = screen.still_doubtful(block, doubtful, pull, slack);
+  });
+  Indices doubtful;
+  for (const Indices& some : by_block) doubtful.insert(doubtful.end(), some.begin(), some.end());
+  if (4 * count(doubtful) > p + 4 * set.size()) return std::nullopt;
+  const Mat cross = set.cross_gram(doubtful, refit.support());
+  const auto part = [&](Index b) { return Range{b * kBlock, std::min((b + 1) * kBlock, count(doubtful))}; };
+  return check_blocks(
+      set, refit, ridge, goal, ceil_div(count(doubtful), kBlock), volume(count(doubtful), k + 4, k + 4),
+      [&](Index b) { return Indices(doubtful.begin() + part(b).begin, doubtful.begin() + part(b).end); },
+      [&](Index b, const Indices&) { return Mat(cross.middleRows(part(b).begin, part(b).size())); });
+}
+
+Vec gradient_from(const WorkingSet& set, const Refit& refit, const std::vector<const double*>& gram_columns,
+                  Range block) {
+  Vec gradient = set.objective().correlation().col(set.targets().begin).segment(block.begin, block.size());
+  for (Index i = 0; i < count(gram_columns); ++i)
+    gradient -= refit.beta(i, 0) * Eigen::Map<const Vec>(gram_columns[i] + block.begin, block.size());
+  return gradient;
 }
 
 bool may_improve(const Quadratic& quadratic, const Refit& refit, double ridge, SubsetGoal goal) {
@@ -183,7 +247,8 @@ Mat exchange_table(const WorkingSet& set, const Refit& refit, double ridge,
   const Vec costs = refit.removal_costs();
   Mat table(p, costs.size());
   parallel_ranges({0, p}, kBlock, volume(p, costs.size(), costs.size()), [&](Range block) {
-    Outsiders outsiders(set, refit, ridge, gram_columns, sequence(block.begin, block.end));
+    const Indices columns = sequence(block.begin, block.end);
+    Outsiders outsiders(set, refit, ridge, cross_block(gram_columns, columns), columns);
     for (Index i = 0; i < costs.size(); ++i) {
       outsiders.scan(i, false);
       const auto gains = outsiders.gains().array();

@@ -56,6 +56,7 @@ struct Climb {
 
   Tableau tableau(const WorkingSet& set) const { return {set.quadratic(), task->ridge, support}; }
   bool is_full() const { return count(support) == goal.k; }
+  bool is_settled() const { return is_checked && !restarts.may_deepen(); }
 
   Task* task;
   SubsetGoal goal;
@@ -89,6 +90,7 @@ class ExchangeSearch final : public GramSearcher {
   }
 
   std::vector<Probe> solve() override {
+    if (std::exchange(asks_again_, false)) return choose_probes();
     is_staged_round_ = growth_.is_growing();
     if (is_staged_round_) return grow(climbs_[0]);
     std::optional<Tableau> rival;  // The answer to the task before, if it has just changed, or a first try.
@@ -101,9 +103,16 @@ class ExchangeSearch final : public GramSearcher {
   }
 
   void review(Index probe, const Answer& answer) override {
-    if (probe >= count(asking_)) return gram_.receive(probe - count(asking_), answer);
-    if (!is_staged_round_) return follow_gradient(*asking_[probe], answer);
-    set_.add_best(scores_of(answer.values()), 3 * (growth_.size() - count(climbs_[0].support)), 0);
+    if (probe >= count(asking_))
+      return (is_rough_ ? rough_gram_ : gram_).receive(probe - count(asking_), answer);
+    Climb& climb = *asking_[probe];
+    if (is_staged_round_) {
+      add_by_gradient(answer, 3 * (growth_.size() - count(climb.support)), 0);
+    } else if (climb.stage == Stage::gradient) {
+      follow_gradient(climb, answer);
+    } else {
+      rough_gradient_ = answer;
+    }
   }
 
   bool conclude() override {
@@ -123,6 +132,13 @@ class ExchangeSearch final : public GramSearcher {
     return addition_scores(set_.objective(), gradient, climbs_[0].goal.positive);
   }
 
+  Index add_by_gradient(const Answer& answer, Index quota, double floor) {
+    Gradient gradient(objective(), answer);
+    gradient.sharpen(set_.columns(), quota, std::sqrt(floor), climbs_[0].goal.positive);
+    was_sketch_wasted_ |= gradient.was_wasted();
+    return set_.add_best(scores_of(gradient.values()), quota, floor);
+  }
+
   std::vector<Probe> grow(Climb& climb) {
     Tableau tableau = climb.tableau(set_);
     descend(tableau, {growth_.size(), climb.goal.positive});
@@ -134,7 +150,7 @@ class ExchangeSearch final : public GramSearcher {
     }
     asking_ = {&climb};
     std::vector<Probe> probes;
-    add_gradient_probes(climb.task->solution, probes);
+    add_gradient_probes(climb.task->solution, probes, estimates_pay(1));
     return probes;
   }
 
@@ -185,14 +201,17 @@ class ExchangeSearch final : public GramSearcher {
     std::vector<Probe> probes;
     Indices members;
     asking_.clear();
+    // The sizes of a path share their exact Gram columns. With room left, every column is in doubt.
+    is_rough_ = climbs_.size() == 1 && climbs_[0].is_full() && estimates_pay(1);
     for (Climb& climb : climbs_) {
       if (climb.stage == Stage::gradient && !by_gradient) climb.stage = Stage::exchange;
       if (climb.stage == Stage::exchange) members = joined(std::move(members), climb.task->solution.columns);
-      if (climb.stage != Stage::gradient) continue;
+      const bool needs_estimate = climb.stage == Stage::exchange && is_rough_ && !climb.is_settled();
+      if (climb.stage != Stage::gradient && !needs_estimate) continue;
       asking_.push_back(&climb);
-      add_gradient_probes(climb.task->solution, probes);
+      add_gradient_probes(climb.task->solution, probes, is_rough_);
     }
-    gram_.ask(set_.objective(), std::move(members), probes);
+    (is_rough_ ? rough_gram_ : gram_).ask(objective(), std::move(members), probes);
     return probes;
   }
 
@@ -200,15 +219,25 @@ class ExchangeSearch final : public GramSearcher {
     // The gradient understates a column's gain, so columns that come well short are worth a look.
     double floor = std::pow(correlation_noise(set_.quadratic(), climb.refit->beta), 2);
     if (climb.is_full()) floor += 0.2 * climb.refit->removal_costs().minCoeff();
-    const Index added = set_.add_best(scores_of(gradient.values()), quota_for(climb.goal.k), floor);
+    const Index added = add_by_gradient(gradient, quota_for(climb.goal.k), floor);
     if (added == 0 && settings_.effort == Effort::fast && climbs_.size() == 1)
       climb.finish(set_, Status::stationary);
   }
 
   void check(Climb& climb) {
-    if (climb.is_checked && !climb.restarts.may_deepen()) return climb.finish(set_, Status::swap_optimal);
-    ExchangeCheck found = check_exchanges(set_, *climb.refit, climb.task->ridge, climb.goal,
-                                          gram_.columns(climb.task->solution.columns));
+    if (climb.is_settled()) return climb.finish(set_, Status::swap_optimal);
+    const Indices& members = climb.task->solution.columns;
+    std::optional<ExchangeCheck> checked =
+        is_rough_
+            ? check_exchanges(set_, *climb.refit, climb.task->ridge, climb.goal, rough_gradient_,
+                              rough_gram_.answers(members))
+            : check_exchanges(set_, *climb.refit, climb.task->ridge, climb.goal, gram_.columns(members));
+    if (!checked) {
+      was_sketch_wasted_ = asks_again_ = true;
+      rough_gram_ = GramCache(true);
+      return;
+    }
+    ExchangeCheck& found = *checked;
     const Index quota = quota_for(climb.goal.k);
     if (found.improves) {
       // If the improving columns are in the set already, positivity or rounding has ruled their moves out.
@@ -229,7 +258,16 @@ class ExchangeSearch final : public GramSearcher {
     const Index pool = climb.restarts.next_pool(!std::exchange(climb.is_checked, true), is_close, climb.goal,
                                                 [&] { return climb.tableau(set_); });
     if (pool == 0) return climb.finish(set_, Status::swap_optimal);
-    set_.add_best(std::move(found.scores), std::max(pool - set_.size(), quota), 0);
+    // The close rivals come first, and the gradient fills the pool up.
+    Index room = std::max(pool - set_.size(), quota);
+    room -= set_.add_best(std::move(found.scores), room, 0);
+    if (is_rough_) {
+      add_by_gradient(rough_gradient_, room, 0);
+    } else {
+      set_.add_best(
+          scores_of(gradient_from(set_, *climb.refit, gram_.columns(members), {0, objective().features()})),
+          room, 0);
+    }
   }
 
   bool best_is_inside(const Vec& scores) const {
@@ -243,7 +281,11 @@ class ExchangeSearch final : public GramSearcher {
   bool is_staged_round_ = false;  // Whether this round's gradient is for the next stage.
   Indices first_try_;             // Kept while the model is built a second time.
   std::vector<Climb*> asking_;    // The round's probes are their gradients, and then the cache's.
-  GramCache gram_;
+  GramCache gram_{false};
+  GramCache rough_gram_{true};
+  Answer rough_gradient_{};
+  bool is_rough_ = false;    // Whether this round asks for estimates.
+  bool asks_again_ = false;  // Whether the last round's left too much in doubt.
 };
 
 }  // namespace

@@ -52,17 +52,22 @@ class FoldSearch final : public GramSearcher {
         if (std::find(asked_.begin(), asked_.end(), solution.columns) != asked_.end()) continue;
         asked_.push_back(solution.columns);
         asking_.push_back(tasks_[i]);
-        add_gradient_probes(solution, probes);
       }
     }
+    // The other folds ask as many.
+    const bool is_rough = estimates_pay(4 * count(asking_));
+    for (const Task* task : asking_) add_gradient_probes(task->solution, probes, is_rough);
     return probes;
   }
 
   void review(Index probe, const Answer& answer) override {
     const Task& task = *asking_[probe];
-    nominations_.add(scores_of(answer.values()),
-                     Nominations::quota(std::min(goal_of(task).k, answer.values().size())),
-                     std::pow(correlation_noise(set_.quadratic(), task.solution.beta), 2));
+    const Index quota = Nominations::quota(std::min(goal_of(task).k, objective().features()));
+    const double noise = correlation_noise(set_.quadratic(), task.solution.beta);
+    Gradient gradient(objective(), answer);
+    gradient.sharpen(set_.columns(), quota, noise, goal_of(task).positive);
+    was_sketch_wasted_ |= gradient.was_wasted();
+    nominations_.add(scores_of(gradient.values()), quota, noise * noise);
   }
 
   bool conclude() override {

@@ -12,12 +12,22 @@ void GramCache::ask(const Objective& objective, Indices columns, std::vector<Pro
     }
   }
   asked_ = filtered(std::move(columns), [&](Index column) { return held_.count(column) == 0; });
-  for (const Index column : asked_) probes.push_back(objective.column_probe(column));
+  for (const Index column : asked_) {
+    Probe& probe = probes.emplace_back(objective.column_probe(column));
+    probe.is_rough = is_rough_;
+    if (is_rough_) objective.centre(probe);  // The bounds on its errors are for a unit vector.
+  }
 }
 
 std::vector<const double*> GramCache::columns(const Indices& support) const {
   std::vector<const double*> found;
   for (const Index column : support) found.push_back(held_.at(column).values().data());
+  return found;
+}
+
+std::vector<Answer> GramCache::answers(const Indices& support) const {
+  std::vector<Answer> found;
+  for (const Index column : support) found.push_back(held_.at(column));
   return found;
 }
 

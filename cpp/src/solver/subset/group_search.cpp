@@ -172,7 +172,7 @@ class GroupSearch final : public GramSearcher {
   Index room_ = 0;
   Nominations nominations_;
   std::vector<Task*> asking_;
-  GramCache gram_;
+  GramCache gram_{false};
 };
 
 }  // namespace

@@ -1,5 +1,9 @@
 #include "solver/subset/moves.hpp"
 
+#include <atomic>
+
+#include "runtime/parallel.hpp"
+
 namespace bestlin {
 namespace {
 
@@ -61,6 +65,34 @@ double margin_of(const Tableau& tableau) {
   return 1e-7 * std::max(tableau.value(), 0.0) + tableau.quadratic().rounding.value(tableau.beta());
 }
 
+struct Outcome {
+  bool has_strayed = false;
+  std::optional<Tableau> record;
+};
+
+Outcome try_once(const Tableau& start, SubsetGoal goal, Random random) {
+  Tableau trial = start;
+  const Index dropped = std::min(goal.k, 2 + random.below(std::min<Index>(goal.k / 2 + 1, 10)));
+  for (Index i = 0; i < dropped && trial.size() > 0; ++i) {
+    const Index position = random.below(trial.size());
+    const Index column = trial.support()[position];
+    trial.remove(position);
+    trial.ban(column);
+  }
+  const Index newcomer = random.below(trial.columns());
+  if (trial.can_add(newcomer)) trial.add(newcomer);
+  fill(trial, goal);
+  trial.lift_bans();
+  descend(trial, goal);
+  const double margin = margin_of(start);
+  Outcome outcome{std::abs(trial.value() - start.value()) > margin, std::nullopt};
+  if (!(trial.value() < start.value() - margin)) return outcome;
+  trial.reset(Indices(trial.support()));  // Believe a record only from a fresh factorisation.
+  descend(trial, goal);
+  if (trial.value() < start.value() - margin) outcome.record = std::move(trial);
+  return outcome;
+}
+
 }  // namespace
 
 void fill(Tableau& tableau, SubsetGoal goal) {
@@ -86,31 +118,28 @@ double descend(Tableau& tableau, SubsetGoal goal) {
   return exchange.closeness;
 }
 
+// Each try has its own seed, and starts from the best of the tries before it. Several run at once on the
+// guess that none will set a record, and those after one that does run again. So threads do not change the
+// result.
 Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random) {
-  Tableau trial = tableau;
+  std::vector<std::uint64_t> seeds(tries);
+  for (std::uint64_t& seed : seeds) seed = random.below(Index{1} << 62);
   Index strays = 0;
-  for (; tries > 0 && tableau.size() == goal.k && goal.k > 1 && tableau.value() > margin_of(tableau);
-       --tries) {
-    trial = tableau;
-    const Index dropped = std::min(goal.k, 2 + random.below(std::min<Index>(goal.k / 2 + 1, 10)));
-    for (Index i = 0; i < dropped && trial.size() > 0; ++i) {
-      const Index position = random.below(trial.size());
-      const Index column = trial.support()[position];
-      trial.remove(position);
-      trial.ban(column);
-    }
-    const Index newcomer = random.below(trial.columns());
-    if (trial.can_add(newcomer)) trial.add(newcomer);
-    fill(trial, goal);
-    trial.lift_bans();
-    descend(trial, goal);
-    const double margin = margin_of(tableau);
-    const double to_beat = tableau.value() - margin;
-    if (std::abs(trial.value() - tableau.value()) > margin) ++strays;
-    if (!(trial.value() < to_beat)) continue;
-    trial.reset(Indices(trial.support()));  // Believe a record only from a fresh factorisation.
-    descend(trial, goal);
-    if (trial.value() < to_beat) tableau = trial;
+  for (Index first = 0;
+       first < tries && tableau.size() == goal.k && goal.k > 1 && tableau.value() > margin_of(tableau);) {
+    std::vector<Outcome> outcomes(tries - first);
+    std::atomic<Index> first_record{count(outcomes)};
+    parallel_for(count(outcomes), volume(100, tableau.columns(), goal.k, count(outcomes)), [&](Index i) {
+      if (i > first_record) return;
+      outcomes[i] = try_once(tableau, goal, Random(seeds[first + i]));
+      for (Index seen = first_record;
+           outcomes[i].record && i < seen && !first_record.compare_exchange_weak(seen, i);) {
+      }
+    });
+    const Index used = std::min(first_record + 1, count(outcomes));
+    for (Index i = 0; i < used; ++i) strays += outcomes[i].has_strayed ? 1 : 0;
+    if (outcomes[used - 1].record) tableau = std::move(*outcomes[used - 1].record);
+    first += used;
   }
   return strays;
 }

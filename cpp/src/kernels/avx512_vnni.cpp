@@ -1,0 +1,25 @@
+// The products of bytes, with one instruction to multiply and add. Compiled with -mavx512vnni too.
+#include <immintrin.h>
+
+#include "kernels/kernels.hpp"
+
+namespace bestlin::kernels {
+namespace {
+
+using Sums = std::int32_t __attribute__((vector_size(64)));
+constexpr int kByteColumns = 5;
+
+inline Sums widen(const std::uint8_t* from) {
+  return Sums(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+}
+inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
+  return Sums(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
+}
+
+#include "kernels/bytes.inc"
+
+}  // namespace
+
+const ByteTable kAvx512Vnni = kByteTable;
+
+}  // namespace bestlin::kernels
