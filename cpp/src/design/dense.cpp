@@ -78,6 +78,7 @@ class DenseDesign final : public Design {
     aligned.values() = right;
     // Passes go back and forth, so that each starts on what the last left in cache. No sum changes by it.
     const Index width = panel_width(right.cols(), visit != nullptr);
+    const bool is_fused = visit && right.cols() == 3 && squared == 1;
     const Index panels = ceil_div(columns(), width);
     const bool backwards = sweeps_++ % 2 == 1;
     parallel_for(panels, work, [&](Index i) {
@@ -89,10 +90,11 @@ class DenseDesign final : public Design {
         product.squared = squared;
         product.out = out.data() + across.begin;
         product.out_stride = out.outerStride();
+        if (is_fused) return visit(down, across, product);
         kernel(product);
-        if (visit) visit(down, across);
+        if (visit) visit(down, across, {});
       };
-      if (!visit) return run(rows, panel);
+      if (!visit || is_fused) return run(rows, panel);
       // A tile, and the next one on its way in, must fit the L2 cache together.
       const Range lines = by_rows_ ? rows : panel;
       const Index step = by_rows_ ? (right.cols() > 3 ? 64 : 16) : 4;

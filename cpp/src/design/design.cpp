@@ -72,7 +72,7 @@ Mat Design::transposed_times(const ConstMatRef& right) const {
 void Design::correlate_visiting(Range rows, const ConstMatRef& right, Index squared, MatRef out,
                                 const Visitor& visit) const {
   correlate(rows, right, squared, out);
-  visit(rows, {0, columns_});
+  visit(rows, {0, columns_}, {});
 }
 
 Vec Design::correlate_some(const Indices& columns, const Vec& right) const {

@@ -41,7 +41,8 @@ class Design {
   // force that choice "on" or "off".
   virtual std::unique_ptr<Sketch> sketch() const { return nullptr; }
   // correlate(), which also calls `visit` on each tile of X while that is in cache. Only for a blank sketch.
-  using Visitor = std::function<void(Range rows, Range columns)>;
+  // Where `moments` has a `right`, the visitor is to form that product itself.
+  using Visitor = std::function<void(Range rows, Range columns, const kernels::Product& moments)>;
   virtual void correlate_visiting(Range rows, const ConstMatRef& right, Index squared, MatRef out,
                                   const Visitor& visit) const;
 

@@ -1,18 +1,17 @@
 #include "design/sketch.hpp"
 
 #include "design/design.hpp"
-#include "kernels/kernels.hpp"
 
 namespace bestlin {
 namespace {
 
 // The bytes span this many standard deviations. What lies beyond is clipped, and counts as error.
-constexpr double kSketchSpan = 9;
+constexpr double kSketchSpan = 10;
 
 // A few short runs of rows, which cost few cache lines in either order.
 Indices sample_rows(Index rows) {
   constexpr Index kRun = 8;
-  const Index runs = std::clamp<Index>(rows / 512, 3, 32);
+  const Index runs = std::clamp<Index>(rows / 512, 4, 32);
   if (rows <= runs * kRun) return sequence(0, rows);
   Indices sample;
   for (Index run = 0; run < runs; ++run) {
@@ -58,7 +57,7 @@ Sketch::Sketch(const MatrixView& view, const Design& design)
   bytes_ = copy_.get();
 }
 
-void Sketch::write(Range rows, Range columns, VecRef squared_errors) {
+void Sketch::write(Range rows, Range columns, VecRef squared_errors, const kernels::Product& moments) {
   const Range lines = is_by_rows() ? rows : columns;
   const Range run = is_by_rows() ? columns : rows;
   const void* first = with_scalar(view_.scalar, [&](auto* type) -> const void* {
@@ -66,8 +65,7 @@ void Sketch::write(Range rows, Range columns, VecRef squared_errors) {
   });
   kernels::active().encode[static_cast<int>(view_.order)][static_cast<int>(view_.scalar)](
       {first, view_.stride, lines.size(), run.size(), &base_[columns.begin], &inverse_step_[columns.begin],
-       &copy_[lines.begin * stride_ + run.begin], stride_, &squared_errors[columns.begin],
-       lines.size() * view_.stride});
+       &copy_[lines.begin * stride_ + run.begin], stride_, &squared_errors[columns.begin], moments});
 }
 
 void Sketch::finish(const ConstVecRef& squared_errors) {

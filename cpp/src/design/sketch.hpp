@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "kernels/kernels.hpp"
 #include "linalg/types.hpp"
 #include "runtime/parallel.hpp"
 
@@ -18,8 +19,8 @@ class Sketch {
 
   bool is_blank() const { return errors_.size() == 0; }
   bool is_by_rows() const { return view_.order == Order::row_major; }
-  // Writes one tile, and adds to its columns' entries of `squared_errors`.
-  void write(Range rows, Range columns, VecRef squared_errors);
+  // Writes one tile, and adds to its columns' entries of `squared_errors`. See Encoding for `moments`.
+  void write(Range rows, Range columns, VecRef squared_errors, const kernels::Product& moments);
   void finish(const ConstVecRef& squared_errors);
 
   // The length of each column's errors.

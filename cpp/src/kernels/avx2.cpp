@@ -30,6 +30,10 @@ inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
   _mm256_storeu_pd(sums, _mm256_permute2f128_pd(ab, cd, 0x20) + _mm256_permute2f128_pd(ab, cd, 0x31));
 }
 
+inline Lanes within_a_byte(Lanes values) {
+  return _mm256_min_pd(_mm256_max_pd(values, Lanes{}), broadcast(255));
+}
+
 inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
   // Adding 2⁵² leaves the nearest whole number in the lowest bits.
   const Lanes shifted = values + 0x1p52;

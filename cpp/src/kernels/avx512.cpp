@@ -6,7 +6,8 @@
 namespace bestlin::kernels {
 namespace {
 
-using Lanes = double __attribute__((vector_size(64)));
+#include "kernels/avx512_lanes.inc"
+
 constexpr int kTileColumns = 6;
 
 inline Lanes load(const double* from) { return _mm512_loadu_pd(from); }
@@ -20,14 +21,8 @@ inline Lanes load(const std::uint8_t* from) {
 
 inline Lanes broadcast(double value) { return _mm512_set1_pd(value); }
 
-inline __m256d fold(Lanes x) {
-  return _mm512_maskz_extractf64x4_pd(0xF, x, 0) + _mm512_maskz_extractf64x4_pd(0xF, x, 1);
-}
-
-inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
-  const __m256d ab = _mm256_hadd_pd(fold(a), fold(b));
-  const __m256d cd = _mm256_hadd_pd(fold(c), fold(d));
-  _mm256_storeu_pd(sums, _mm256_permute2f128_pd(ab, cd, 0x20) + _mm256_permute2f128_pd(ab, cd, 0x31));
+inline Lanes within_a_byte(Lanes values) {
+  return _mm512_maskz_min_pd(0xFF, _mm512_maskz_max_pd(0xFF, values, Lanes{}), broadcast(255));
 }
 
 inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
@@ -37,12 +32,8 @@ inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
   return shifted - 0x1p52;
 }
 
-using Sums = std::int32_t __attribute__((vector_size(64)));
 constexpr int kByteColumns = 4;
 
-inline Sums widen(const std::uint8_t* from) {
-  return Sums(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
-}
 inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
   return sums + Sums(_mm512_madd_epi16(__m512i(a), __m512i(b)));
 }

@@ -6,12 +6,10 @@
 namespace bestlin::kernels {
 namespace {
 
-using Sums = std::int32_t __attribute__((vector_size(64)));
+#include "kernels/avx512_lanes.inc"
+
 constexpr int kByteColumns = 5;
 
-inline Sums widen(const std::uint8_t* from) {
-  return Sums(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
-}
 inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
   return Sums(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
 }

@@ -29,6 +29,11 @@ inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
   sums[3] = d[0] + d[1];
 }
 
+inline Lanes within_a_byte(Lanes values) {
+  const Lanes low = values > Lanes{} ? values : Lanes{};
+  return low < broadcast(255) ? low : broadcast(255);
+}
+
 inline Lanes round_to_bytes(Lanes values, std::uint8_t* to) {
   const Lanes rounded = (values + 0x1p52) - 0x1p52;
   to[0] = static_cast<std::uint8_t>(rounded[0]);

@@ -13,6 +13,14 @@ inline Sums load_sums(const void* from) {
   return value;
 }
 
+// The two halves, added. Doubles hold such sums exactly.
+inline Lanes as_doubles(Sums sums) {
+  using Half = std::int32_t __attribute__((vector_size(sizeof(Sums) / 2)));
+  Half halves[2];
+  __builtin_memcpy(halves, &sums, sizeof halves);
+  return __builtin_convertvector(halves[0], Lanes) + __builtin_convertvector(halves[1], Lanes);
+}
+
 template <template <int> class Loop, int kColumns = kByteColumns, class... Arguments>
 inline void for_byte_columns(Count column, Count end, const Arguments&... arguments) {
   for (; column + kColumns <= end; column += kColumns) Loop<kColumns>::run(column, arguments...);
@@ -45,15 +53,13 @@ struct BytesAlong {
         for (int c = 0; c < kColumns; ++c) sums[c][l] = add_pair_products(sums[c][l], x, r[c]);
       }
     }
-    std::int32_t lanes[kColumns][kByteTile][kSums];
-    __builtin_memcpy(lanes, sums, sizeof lanes);
+#pragma GCC unroll 8
     for (int c = 0; c < kColumns; ++c) {
-      for (Count l = 0; l < tile.lines; ++l) {
-        std::int64_t total = 0;
-        for (const std::int32_t lane : lanes[c][l]) total += lane;
-        p.out[tile.line + l + (column + c) * p.out_stride] +=
-            static_cast<double>(total) * p.scales[column + c];
-      }
+      double totals[kByteTile];
+      sum_lanes(as_doubles(sums[c][0]), as_doubles(sums[c][1]), as_doubles(sums[c][2]),
+                as_doubles(sums[c][3]), totals);
+      double* out = p.out + tile.line + (column + c) * p.out_stride;
+      for (Count l = 0; l < tile.lines; ++l) out[l] += totals[l] * p.scales[column + c];
     }
   }
 };

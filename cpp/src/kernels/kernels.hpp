@@ -41,7 +41,7 @@ struct Encoding {
   std::uint8_t* bytes;
   Count byte_stride;
   double* squared_errors;  // For each column, in steps; added to.
-  Count ahead;             // How many entries further the block to prefetch lies.
+  Product moments;  // Unless it has no `right`: the block's product with w and wy, and its squares' with w.
 };
 
 // out += Bᵀ R diag(scales), exactly, for a block B of bytes and whole numbers R. Signed bytes are read as

@@ -1,5 +1,6 @@
 // The kernels, written once. Each level's file includes this in an anonymous namespace, after it has
-// defined Lanes, kTileColumns, load(), broadcast(), sum_lanes(), round_to_bytes() and what bytes.inc needs.
+// defined Lanes, kTileColumns, load(), broadcast(), sum_lanes(), within_a_byte(), round_to_bytes()
+// and what bytes.inc needs.
 
 constexpr Count kLanes = sizeof(Lanes) / sizeof(double);
 
@@ -31,6 +32,6 @@ constexpr Table make_table(const char* name) {
           add_columns,
           rank_one,
           exchange_gains,
-          {{encode_rows<double>, encode_rows<float>}, {encode_columns<double>, encode_columns<float>}},
+          {{encode<double, true>, encode<float, true>}, {encode<double, false>, encode<float, false>}},
           kByteTable};
 }

@@ -103,9 +103,10 @@ std::vector<Moments> LocalRows::moments(const Indices& subsets) {
               w.asDiagonal() * (y.middleRows(part.begin, part.size()).rowwise() - shifts_.y.transpose());
         }
         if (!sketches) return design_->correlate(part, right, sets, out);
-        design_->correlate_visiting(part, right, sets, out.leftCols(width), [&](Range down, Range across) {
-          sketch_->write(down, across, out.col(width));
-        });
+        design_->correlate_visiting(part, right, sets, out.leftCols(width),
+                                    [&](Range down, Range across, const kernels::Product& own) {
+                                      sketch_->write(down, across, out.col(width), own);
+                                    });
       });
   if (sketches) {
     sketch_->finish(sums.col(width));

@@ -25,18 +25,25 @@ Indices Gradient::sharpen(const Indices& skipped, Index wanted, double floor, bo
                           double noise) {
   if (answer_.is_exact() || wanted <= 0) return {};
   constexpr double kNearTie = 1 - 1e-5;  // Wider than what ranked() takes for one.
-  Vec upper = (positive ? values_ : Vec(values_.cwiseAbs())) + errors_;
-  if (units.size() > 0) upper = (upper.array() - noise) * units.array();
-  for (const Index j : skipped) upper[j] = -kInfinity;
+  Vec sizes = positive ? values_ : Vec(values_.cwiseAbs());
+  Vec upper = sizes + errors_;
+  if (units.size() > 0) {
+    sizes = (sizes.array() - noise) * units.array();
+    upper = (upper.array() - noise) * units.array();
+  }
+  for (const Index j : skipped) sizes[j] = upper[j] = -kInfinity;
   // The likeliest come first, since their exact values set a higher bar for the rest.
-  const Indices likely = highest(upper, wanted + wanted / 4, floor * kNearTie);
+  const Indices likely = highest(sizes, wanted + wanted / 4, floor);
   Indices first = read(likely);
-  if (count(likely) < wanted + wanted / 4) return first;
-  Vec sizes = pick_rows(values_, likely);
-  if (!positive) sizes = sizes.cwiseAbs();
-  if (units.size() > 0) sizes = (sizes.array() - noise) * pick_rows(units, likely).col(0).array();
-  std::nth_element(sizes.begin(), sizes.end() - wanted, sizes.end());
-  const double bar = std::max(floor, sizes[sizes.size() - wanted]) * kNearTie;
+  double bar = floor;
+  if (count(likely) >= wanted) {
+    sizes = pick_rows(values_, likely);
+    if (!positive) sizes = sizes.cwiseAbs();
+    if (units.size() > 0) sizes = (sizes.array() - noise) * pick_rows(units, likely).col(0).array();
+    std::nth_element(sizes.begin(), sizes.end() - wanted, sizes.end());
+    bar = std::max(bar, sizes[sizes.size() - wanted]);
+  }
+  bar *= kNearTie;
   return joined(std::move(first), read(where(upper.size(), [&](Index j) { return upper[j] > bar; })));
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr Index kRounds = 200;
 constexpr Index kCheapGramColumns = 20;  // A pass with this many vectors costs about two plain ones.
+constexpr double kPlainGain = 2;  // A column that gains this many times a member's cost will replace it.
 
 // How many columns join the working set at a time.
 Index quota_for(Index k) { return std::max<Index>(std::min(k, 48 + k / 4), 32); }
@@ -227,6 +228,11 @@ class ExchangeSearch final : public GramSearcher {
   void check(Climb& climb) {
     if (climb.is_settled()) return climb.finish(set_, Status::swap_optimal);
     const Indices& members = climb.task->solution.columns;
+    // Where a member is plainly idle, nearly every column would have to be weighed against it.
+    if (climbs_.size() == 1 && climb.is_full() && !climb.newcomers.empty() &&
+        add_by_own_gradient(climb, quota_for(climb.goal.k),
+                            kPlainGain * climb.refit->removal_costs().minCoeff()) > 0)
+      return;
     std::optional<ExchangeCheck> checked =
         is_rough_
             ? check_exchanges(set_, *climb.refit, climb.task->ridge, climb.goal, rough_gradient_,
@@ -261,13 +267,15 @@ class ExchangeSearch final : public GramSearcher {
     // The close rivals come first, and the gradient fills the pool up.
     Index room = std::max(pool - set_.size(), quota);
     room -= set_.add_best(std::move(found.scores), room, 0);
-    if (is_rough_) {
-      add_by_gradient(rough_gradient_, room, 0);
-    } else {
-      set_.add_best(
-          scores_of(gradient_from(set_, *climb.refit, gram_.columns(members), {0, objective().features()})),
-          room, 0);
-    }
+    add_by_own_gradient(climb, room, 0);
+  }
+
+  // By the gradient that came with the Gram columns.
+  Index add_by_own_gradient(const Climb& climb, Index quota, double floor) {
+    if (is_rough_) return add_by_gradient(rough_gradient_, quota, floor);
+    const auto columns = gram_.columns(climb.task->solution.columns);
+    return set_.add_best(scores_of(gradient_from(set_, *climb.refit, columns, {0, objective().features()})),
+                         quota, floor);
   }
 
   bool best_is_inside(const Vec& scores) const {
