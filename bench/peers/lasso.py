@@ -42,7 +42,7 @@ def exact_radius(problem: Problem, penalty: float) -> float:
     chosen = np.flatnonzero(coef)
     columns = problem.X[:, chosen] - problem.X[:, chosen].mean(axis=0)
     right_side = columns.T @ problem.y - penalty * np.sign(coef[chosen])
-    return float(np.abs(np.linalg.solve(columns.T @ columns, right_side)).sum())
+    return float(np.abs(np.linalg.lstsq(columns.T @ columns, right_side)[0]).sum())
 
 
 def measure_peers(
