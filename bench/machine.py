@@ -13,7 +13,19 @@ from threadpoolctl import threadpool_info
 import bestlin
 from bench.settings import Settings
 
-PACKAGES = {"bestlin", "numpy", "scipy", "scikit-learn", "abess", "adelie", "celer", "skglm", "cvxpy", "dask"}
+PACKAGES = {
+    "bestlin",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "abess",
+    "adelie",
+    "celer",
+    "skglm",
+    "fastsparsegams",
+    "cvxpy",
+    "dask",
+}
 
 
 def describe(settings: Settings) -> dict[str, str]:

@@ -10,7 +10,7 @@ HEADINGS = ("job", "bestlin", "ratio", "target", "met", "loss", "passes", "memor
 WIDTHS = (9, 7, 6, 4, 11, 6, 8)
 JOB_WIDTH, LINE_WIDTH = 36, 130
 LEGEND = (
-    "ratio: the fastest peer's time over bestlin's. loss: half the residual sum of squares (prediction: the "
+    "ratio: the fastest peer's time over bestlin's. loss: the objective (in a held-out job, the "
     "test error); a peer's is given where it differs. memory: the peak beyond what was held before the call."
 )
 

@@ -34,6 +34,7 @@ struct FitOptions : Options {
 };
 
 inline Span as_span(const Doubles& values) { return {values.data(), values.size()}; }
+inline Span as_span(const std::optional<Doubles>& values) { return values ? as_span(*values) : Span(); }
 inline Indices as_indices(const Integers& values) { return {values.data(), values.data() + values.size()}; }
 
 // Hands the vector's memory to NumPy.

@@ -62,7 +62,8 @@ void bind_constraints(py::module_& module) {
       .value("none", Size::none)
       .value("count", Size::count)
       .value("radius", Size::radius)
-      .value("total", Size::total);
+      .value("total", Size::total)
+      .value("penalty", Size::penalty);
   py::class_<Constraint, Handle>(module, "Constraint")
       .def("project", project)
       .def_property_readonly("method", [](const Constraint& self) { return traits_of(self).method; })
@@ -71,8 +72,7 @@ void bind_constraints(py::module_& module) {
       .def_property_readonly("has_substitutes",
                              [](const Constraint& self) {
                                const Traits traits = traits_of(self);
-                               return traits.method == Method::subset ||
-                                      (traits.faces && traits.size_kind == Size::radius);
+                               return traits.method == Method::subset || traits.is_lasso();
                              })
       .def("largest_count", [](const Constraint& self, Index features, Index targets) {
         return traits_of(self).largest_count(features, targets);
@@ -88,6 +88,12 @@ void bind_constraints(py::module_& module) {
   });
   module.def("group_ball", [](double radius, const Integers& groups) -> Handle {
     return std::make_shared<GroupBall>(radius, as_indices(groups));
+  });
+  module.def("l1_penalty", [](double alpha, const Doubles& weights, bool positive) -> Handle {
+    return std::make_shared<L1Penalty>(alpha, as_vector(weights), positive);
+  });
+  module.def("group_penalty", [](double alpha, const Integers& groups) -> Handle {
+    return std::make_shared<GroupPenalty>(alpha, as_indices(groups));
   });
   module.def("low_rank", [](Index rank, Pair shape) -> Handle {
     return std::make_shared<LowRank>(rank, Shape{shape.first, shape.second});

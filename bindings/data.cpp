@@ -51,10 +51,14 @@ Matrix compressed(const py::array& values, const py::array& indices, const py::a
   return {view, py::make_tuple(values, indices, starts)};
 }
 
-// y is targets × rows. A subset that is None is the rows that the next one lacks.
+// y and the offset are targets × rows. A subset that is None is the rows that the next one lacks.
 Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& weights,
-             const std::vector<std::optional<Integers>>& subsets) {
-  const Data data(X.view, as_span(y), weights ? as_span(*weights) : Span(), y.shape(0));
+             const std::vector<std::optional<Integers>>& subsets, const std::optional<Doubles>& offset,
+             const std::optional<Doubles>& events, const std::optional<Doubles>& strata) {
+  Data data(X.view, as_span(y), as_span(weights), y.shape(0));
+  data.offset = as_span(offset);
+  data.events = as_span(events);
+  data.strata = as_span(strata);
   std::vector<Subset> lists;
   lists.reserve(subsets.size());
   for (Index s = 0; s < count(subsets); ++s)
@@ -62,7 +66,7 @@ Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& we
   return {[data, lists = std::move(lists)](int degree, bool shifted) {
             return std::make_unique<LocalRows>(open_rows(data, degree, shifted, lists));
           },
-          py::make_tuple(X.owner, y, weights)};
+          py::make_tuple(X.owner, y, weights, offset, events, strata)};
 }
 
 Source remote(const py::function& ask, Index rows, Index columns, Index targets) {

@@ -11,6 +11,14 @@ void bind_options(py::module_& module) {
       .value("softplus", Activation::softplus)
       .value("sigmoid", Activation::sigmoid)
       .value("tanh", Activation::tanh);
+  py::enum_<LossKind>(module, "Loss")
+      .value("squared", LossKind::squared)
+      .value("logistic", LossKind::logistic)
+      .value("multinomial", LossKind::multinomial)
+      .value("poisson", LossKind::poisson)
+      .value("gamma", LossKind::gamma)
+      .value("huber", LossKind::huber)
+      .value("cox", LossKind::cox);
   py::enum_<Search>(module, "Search")
       .value("fast", Search::fast)
       .value("auto", Search::automatic)
@@ -26,6 +34,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("fit_intercept", &CommonOptions::fit_intercept)
       .def_readwrite("degree", &CommonOptions::degree)
       .def_readwrite("activation", &CommonOptions::activation)
+      .def_readwrite("loss", &CommonOptions::loss)
       .def_readwrite("seed", &CommonOptions::seed)
       .def_readwrite("threads", &CommonOptions::threads);
   py::class_<FitOptions, CommonOptions>(module, "Options")

@@ -16,6 +16,9 @@ void bind_results(py::module_& module) {
       .def_readonly("weight", &Report::weight)
       .def_readonly("gap", &Report::gap)
       .def_readonly("rank", &Report::rank)
+      .def_readonly("null_rss", &Report::null_rss)
+      .def_readonly("alpha", &Report::alpha)
+      .def_readonly("has_minimum", &Report::has_minimum)
       .def_readonly("iterations", &Report::iterations)
       .def_readonly("passes", &Report::passes);
   py::class_<Result>(module, "Result")
@@ -25,6 +28,14 @@ void bind_results(py::module_& module) {
       .def_property_readonly("feature_sd", array_of(&Result::feature_sd))
       .def_property_readonly("target_sd", array_of(&Result::target_sd))
       .def_property_readonly("standard_errors", array_of(&Result::standard_errors))
+      .def_property_readonly("scale", array_of(&Result::scale))
+      .def_property_readonly("hazards",
+                             [](const Result& self) {
+                               std::vector<double> flat;
+                               for (const Hazard& step : self.hazards)
+                                 flat.insert(flat.end(), {step.stratum, step.time, step.log_cumulative});
+                               return as_array(std::move(flat));
+                             })
       .def_readonly("loss_about_mean", &Result::loss_about_mean)
       .def_readonly("report", &Result::report);
   py::class_<Weighed>(module, "Weighed")
@@ -33,6 +44,9 @@ void bind_results(py::module_& module) {
       .def_readonly("null_loss", &Weighed::null_loss)
       .def_readonly("loss", &Weighed::loss)
       .def_readonly("nonzeros", &Weighed::nonzeros)
+      .def_readonly("misfit", &Weighed::misfit)
+      .def_readonly("observations", &Weighed::observations)
+      .def_readonly("separates", &Weighed::separates)
       .def_readonly("evidence", &Weighed::evidence);
   py::class_<Trace>(module, "Trace")
       .def_property_readonly("coefs", array_of(&Trace::coefs))

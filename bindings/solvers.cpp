@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "loss/survival.hpp"
 
 namespace bestlin::python {
 namespace {
@@ -44,10 +45,9 @@ py::tuple choose_all(const Source& source, const Pairs& pairs, Index subsets, co
   return py::make_tuple(choices.chosen, choices.converged);
 }
 
-std::vector<double> radii(const Source& source, const Constraint& family, const FitOptions& given) {
-  return on_rows(source, given, [&](RowSums& rows, const Options& options) {
-    return radius_grid_rows(rows, dynamic_cast<const NormBall&>(family), options);
-  });
+std::vector<double> grid(const Source& source, const Constraint& family, const FitOptions& given) {
+  return on_rows(source, given,
+                 [&](RowSums& rows, const Options& options) { return grid_rows(rows, family, options); });
 }
 
 py::list nearest_substitutes(const Source& source, const Indices& support, Index wanted,
@@ -79,10 +79,24 @@ Trace iterate(const Source& source, const Constraint& constraint, PgdOptions opt
                   [&] { return pgd_rows(*source.open(options.degree, false), constraint, options); });
 }
 
-py::array predictions(const Matrix& X, const Doubles& coef, const Doubles& intercept, CommonOptions options) {
+py::array predictions(const Matrix& X, const Doubles& coef, const Doubles& intercept, CommonOptions options,
+                      const std::optional<Doubles>& offset) {
   options.poll = check_signals;
-  return as_array(
-      released(options.threads, [&] { return predict(X.view, as_span(coef), as_span(intercept), options); }));
+  return as_array(released(options.threads, [&] {
+    return predict(X.view, as_span(coef), as_span(intercept), options, as_span(offset));
+  }));
+}
+
+// The arrays have one length.
+double harrell(const Doubles& risks, const Doubles& times, const Doubles& events, const Doubles& weights,
+               const Doubles& strata) {
+  const auto view = [](const Doubles& values) { return Eigen::Map<const Vec>(values.data(), values.size()); };
+  const Outcomes outcomes{view(times), view(weights), {}, view(events), view(strata)};
+  const Vec all = view(risks);
+  return released(1, [&] {
+    const Indices order = risk_order(outcomes);
+    return concordance(outcomes.on(order, {0, 1}), pick_rows(all, order));
+  });
 }
 
 }  // namespace
@@ -92,7 +106,8 @@ void bind_solvers(py::module_& module) {
   module.def("weigh", weigh_all);
   module.def("cross_validate", score_all);
   module.def("choose_on_subsets", choose_all);
-  module.def("radius_grid", radii);
+  module.def("grid", grid);
+  module.def("concordance", harrell);
   module.def("substitutes", nearest_substitutes);
   module.def("pgd", iterate);
   module.def("predict", predictions);

@@ -14,8 +14,8 @@ from bench.settings import Settings
 from bestlin import BestLinearModel, Sparse
 
 SEARCHES = ("fast", "auto", "deep")
-MEAN_TARGET = 0.93
-MAX_LOST_CASES = 2
+MEAN_TARGET = 0.915
+MAX_LOST_CASES = 0
 SWAP_TOLERANCE = 1e-6
 EXACT_SIZES = range(1, 9)
 

@@ -1,4 +1,4 @@
-"""The best linear model in high dimensions: least squares with an intercept, under a constraint."""
+"""The best linear model in high dimensions: regression, classes, counts and survival, under a constraint."""
 
 from importlib.metadata import version as _version
 
@@ -10,8 +10,10 @@ from ._constraints import (
     Box,
     Constraint,
     GroupBall,
+    GroupPenalty,
     GroupSparse,
     L1Ball,
+    L1Penalty,
     L2Ball,
     LowRank,
     NuclearBall,
@@ -20,7 +22,9 @@ from ._constraints import (
     Sparse,
     Subspace,
 )
+from ._estimators.classification import BestLinearClassifier, BestLinearClassifierCV
 from ._estimators.regression import BestLinearModel, BestLinearModelCV
+from ._estimators.survival import BestLinearSurvival, BestLinearSurvivalCV
 from ._reports.report import Report
 from ._reports.summary import Summary
 from ._simd import set_simd_level, simd_level, simd_levels
@@ -31,13 +35,19 @@ from ._studies.stability import Stability, stability
 __version__ = _version("bestlin")
 
 __all__ = [
+    "BestLinearClassifier",
+    "BestLinearClassifierCV",
     "BestLinearModel",
     "BestLinearModelCV",
+    "BestLinearSurvival",
+    "BestLinearSurvivalCV",
     "Box",
     "Constraint",
     "GroupBall",
+    "GroupPenalty",
     "GroupSparse",
     "L1Ball",
+    "L1Penalty",
     "L2Ball",
     "LowRank",
     "NuclearBall",

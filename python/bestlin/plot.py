@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from bestlin import _core
-from bestlin._constraints import size_of
-from bestlin._estimators.regression import BestLinearModelCV
+from bestlin._constraints import rank_of, size_of
+from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
 from bestlin._reports.table import one_line, printable
@@ -48,14 +48,16 @@ def path(
     scale : array of shape (features,), optional
         Multiplies the coefficients. ``X.std(axis=0)`` makes columns in different units comparable.
     target : int
-        Which target to draw, if y was 2-d.
+        Which target to draw, if y was 2-d; or which of three or more classes.
     n_labels : int
         How many terms to colour and name, in their order of entry. Up to 500 others are grey.
     """
     _require(path, Path, "the result of fit_path")
     n_labels = integer(n_labels, "n_labels")
     sizes, size_name = _sizes(path.constraints)
-    order = np.argsort(sizes, kind="stable")
+    order = np.argsort(
+        [rank_of(c) for c in path.constraints] if size_name == "alpha" else sizes, kind="stable"
+    )
     terms, coefs = _entering_terms(path, order, target, scale)
     names = Terms(_count_columns(path), path.feature_names, path.degree).names(terms[:n_labels])
     ax = _axes(ax)
@@ -72,20 +74,21 @@ def path(
     return ax
 
 
-def cv(model: BestLinearModelCV, ax: Axes | None = None) -> Axes:
+def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     """The selection score against size, with a line for each family and ridge, and the choice marked.
 
     The chosen line has a band of one standard error. Under "bic" or "ebic" the score is that criterion.
 
     Parameters
     ----------
-    model : a fitted BestLinearModelCV
+    model : a fitted BestLinearModelCV, BestLinearClassifierCV or BestLinearSurvivalCV
     ax : Axes, optional
     """
-    _require(model, BestLinearModelCV, "a fitted BestLinearModelCV")
+    _require(model, ChoosingEstimator, "a fitted BestLinearModelCV or another CV estimator")
     check_is_fitted(model)
     results, best, rule = model.cv_results_, model.best_index_, model._fit["rule"]
-    scores = results[rule if rule in results else "mean_mse"]
+    name, kind = ("MSE", "mse") if "mean_mse" in results else ("loss", "loss")
+    scores = results[rule if rule in results else f"mean_{kind}"]
     sizes = results["size"]
     ax = _axes(ax)
     for number, (label, rows) in enumerate(_curves(results).items()):
@@ -94,8 +97,8 @@ def cv(model: BestLinearModelCV, ax: Axes | None = None) -> Axes:
             ax.axhline(scores[rows[0]], linestyle="--", **style)
             continue
         ax.plot(sizes[rows], scores[rows], marker=".", **style)
-        if best in rows and "sem_mse" in results:
-            low, high = (scores[rows] + sign * results["sem_mse"][rows] for sign in (-1, 1))
+        if best in rows and "sem_loss" in results:
+            low, high = (scores[rows] + sign * results[f"sem_{kind}"][rows] for sign in (-1, 1))
             ax.fill_between(sizes[rows], low, high, color=style["color"], alpha=0.15, linewidth=0)
     has_size = np.isfinite(sizes)
     # A choice without a size is a level line, so its mark stands at the right edge.
@@ -103,7 +106,7 @@ def cv(model: BestLinearModelCV, ax: Axes | None = None) -> Axes:
     ax.plot(place, scores[best], "k*", markersize=13, label="chosen")
     size_names = {c._size_name for c, has in zip(results["constraint"], has_size, strict=True) if has}
     _label_sizes(ax, sizes[has_size], " or ".join(sorted(size_names)))
-    ax.set_ylabel(rule.upper() if rule in results else "selection score (held-out MSE)")
+    ax.set_ylabel(rule.upper() if rule in results else f"selection score (held-out {name})")
     if scores.min() > 0 and scores.max() > 10 * scores.min():
         ax.set_yscale("log")
     ax.legend(**_BESIDE)
@@ -202,6 +205,8 @@ def _sizes(constraints: Sequence[Any]) -> tuple[Floats, str]:
 
 def _label_sizes(ax: Axes, sizes: Floats, name: str) -> None:
     ax.set_xlabel(name)
+    if name == "alpha":  # Models grow to the right, as they do for every other size.
+        ax.xaxis.set_inverted(True)
     if len(sizes) and sizes.min() > 0 and sizes.max() > 30 * sizes.min():
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")

@@ -17,6 +17,64 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+# Many of the checks' data sets are separable.
+@pytest.mark.filterwarnings("ignore:The loss has no minimum")
+@parametrize_with_checks(
+    [
+        *(
+            kind(loss=loss)
+            for kind in (bl.BestLinearModel, bl.BestLinearModelCV)
+            for loss in ("poisson", "gamma", "huber")
+        ),
+        *(bl.BestLinearModel(bl.Sparse(3), loss=loss) for loss in ("poisson", "gamma", "huber")),
+        bl.BestLinearModel(bl.L1Penalty(0.01)),
+        bl.BestLinearClassifier(),
+        bl.BestLinearClassifier(bl.Sparse(3)),
+        bl.BestLinearClassifier(bl.Sparse(3), ridge=0.01),
+        bl.BestLinearClassifier(bl.L1Penalty(0.001)),
+        bl.BestLinearClassifierCV(),
+    ]
+)
+def test_estimator_checks_of_the_other_losses(estimator, check):
+    check(estimator)
+
+
+class EventsOnly:
+    """The checks know only a 1-d y. This takes it for the times of events."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, self.as_survival(y), sample_weight)
+
+    def score(self, X, y, sample_weight=None):
+        return super().score(X, self.as_survival(y), sample_weight)
+
+    @staticmethod
+    def as_survival(y):
+        return y if y is None else np.c_[np.abs(np.asarray(y)), np.ones(len(np.asarray(y)))]
+
+
+class Survival(EventsOnly, bl.BestLinearSurvival):
+    pass
+
+
+class SurvivalCV(EventsOnly, bl.BestLinearSurvivalCV):
+    pass
+
+
+TIES = "With Efron's ties a weight of 2 is not the row twice."
+
+
+@pytest.mark.filterwarnings("ignore:The loss has no minimum")
+@parametrize_with_checks(
+    [Survival(), Survival(bl.Sparse(2)), SurvivalCV()],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{form}_data": TIES for form in ("dense", "sparse")
+    },
+)
+def test_estimator_checks_of_the_survival_models(estimator, check):
+    check(estimator)
+
+
 def test_a_scaler_in_a_pipeline_equals_standardize():
     X, y = regression(60, 10)
     pipeline = make_pipeline(StandardScaler(), bl.BestLinearModel(bl.L1Ball(1.0))).fit(X, y)

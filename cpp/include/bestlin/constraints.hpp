@@ -202,4 +202,53 @@ class BESTLIN_API Simplex final : public Constraint {
   double total_;
 };
 
+/// Stands where a constraint does, and adds alpha × the sum of the sample weights × a norm to the objective.
+class BESTLIN_API Penalty : public Constraint {
+ public:
+  void project(Coefficients point) const final { shrink(point, 0); }
+  bool convex() const final { return true; }
+  void state_traits(Traits& traits) const override;
+
+  double alpha() const { return alpha_; }
+  virtual double norm(Coefficients point) const = 0;
+  /// Replaces `point` by the z that minimises ‖z − point‖² / 2 + amount × norm(z).
+  virtual void shrink(Coefficients point, double amount) const = 0;
+
+ protected:
+  explicit Penalty(double alpha);
+
+ private:
+  double alpha_;
+};
+
+/// The lasso: Σ weight × |θ|. `weights` has one for each column, or is empty; a weight of 0 frees a column.
+class BESTLIN_API L1Penalty final : public Penalty {
+ public:
+  explicit L1Penalty(double alpha, std::vector<double> weights = {}, bool positive = false);
+  void state_traits(Traits& traits) const override;
+  void check(Index features, Index targets) const override;
+  double norm(Coefficients point) const override;
+  void shrink(Coefficients point, double amount) const override;
+
+ private:
+  std::vector<double> weights_;
+  bool positive_;
+};
+
+/// The group lasso: the sum of the groups' Euclidean norms, each taken over all targets. `weights` has one
+/// for each column, or is empty; a group's norm is multiplied by that of its last column.
+class BESTLIN_API GroupPenalty final : public Penalty {
+ public:
+  GroupPenalty(double alpha, const std::vector<Index>& groups, std::vector<double> weights = {});
+  void state_traits(Traits& traits) const override;
+  bool couples_targets() const override { return true; }
+  void check(Index features, Index targets) const override;
+  double norm(Coefficients point) const override;
+  void shrink(Coefficients point, double amount) const override;
+
+ private:
+  std::vector<Index> groups_;
+  std::vector<double> weights_;
+};
+
 }  // namespace bestlin

@@ -108,6 +108,9 @@ struct Data {
   Span y;        ///< One run of X.rows values for each target.
   Span weights;  ///< One for each row, as counts of repeats; empty means all 1.
   Index targets;
+  Span offset;  ///< A known term of the linear predictor, laid out like y; empty means none.
+  Span events;  ///< For the Cox loss: 1 where y is the time of an event, and 0 where it is censored.
+  Span strata;  ///< For the Cox loss: rows with the same number share a baseline hazard. It may be empty.
 };
 
 }  // namespace bestlin

@@ -18,9 +18,10 @@ BESTLIN_API std::vector<Result> fit_path(const Data& data,
                                          const std::vector<std::reference_wrapper<const Constraint>>& path,
                                          const Options& options = {});
 
-/// Predictions, one target after another. Pass the degree and activation of the fit.
+/// Predictions, one target after another. Pass the degree, activation and loss of the fit. They are
+/// means of y, which for classes are probabilities; for the Cox loss they are log risks.
 BESTLIN_API std::vector<double> predict(const MatrixView& X, Span coef, Span intercept,
-                                        const CommonOptions& options = {});
+                                        const CommonOptions& options = {}, Span offset = {});
 
 /// The number of monomials of 1 to `degree` factors. Throws if it is above the library's limit.
 BESTLIN_API Index term_count(Index columns, int degree);

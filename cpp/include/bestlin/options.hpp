@@ -10,6 +10,17 @@ namespace bestlin {
 
 enum class Activation { identity, relu, leaky_relu, softplus, sigmoid, tanh };
 
+/// With η = x·θ + μ + offset.
+enum class LossKind {
+  squared,
+  logistic,     ///< y is 0 or 1, and η the log of its odds.
+  multinomial,  ///< A target for each class, with a single 1 in each row. The classes share one support.
+  poisson,      ///< η is the log of y's mean.
+  gamma,        ///< Likewise.
+  huber,        ///< With a threshold of 1.345 σ, and σ estimated jointly.
+  cox,          ///< y holds times; see Data::events. Ties follow Efron.
+};
+
 /// The effort spent on a Sparse fit.
 enum class Search {
   fast,       ///< Exchanges inside the working set.
@@ -26,6 +37,7 @@ struct CommonOptions {
   int threads = 0;  ///< 0 takes OpenMP's current limit. The result does not depend on it.
   /// Called on the calling thread about every 100 ms. Throw from it to stop the work.
   std::function<void()> poll;
+  LossKind loss = LossKind::squared;
 };
 
 struct Options : CommonOptions {

@@ -20,14 +20,27 @@ enum class Status {
 
 struct Report {
   Status status = Status::optimal;
-  double loss = 0;            ///< Half the weighted RSS plus the ridge term, over all targets.
-  double rss = 0;             ///< The weighted residual sum of squares.
+  double loss = 0;            ///< The objective, with the ridge term and any penalty, over all targets.
+  double rss = 0;             ///< The weighted residual sum of squares; for another loss, the deviance.
   double null_loss = 0;       ///< The loss of the intercept-only model.
   double weight = 0;          ///< The sum of the weights: the number of rows, if there are none.
   std::optional<double> gap;  ///< A bound on (loss − minimum) / null_loss, for convex sets that give one.
   std::optional<Index> rank;  ///< Of [X 1], for ordinary least squares by a factorisation.
   Index iterations = 0;
-  Index passes = 0;  ///< Over X, for the whole call.
+  Index passes = 0;     ///< Over X, for the whole call.
+  double null_rss = 0;  ///< Of the intercept-only model.
+  /// For L1Ball and GroupBall, the alpha of the penalty that gives the same fit, if the targets share one.
+  std::optional<double> alpha;
+  /// False where the columns separate the outcomes, so that the loss falls for ever. The fit has then
+  /// stopped.
+  bool has_minimum = true;
+};
+
+/// A step of a Cox model's baseline hazard.
+struct Hazard {
+  double stratum;
+  double time;
+  double log_cumulative;  ///< For a log risk of 0.
 };
 
 /// Arrays over features and targets hold one target after another.
@@ -46,6 +59,8 @@ struct Result {
   std::vector<double> standard_errors;
   /// With no intercept but a constant within X: the loss of y's mean, against which R² is then measured.
   std::optional<double> loss_about_mean;
+  std::vector<double> scale;    ///< For the Huber loss: σ, for each target.
+  std::vector<Hazard> hazards;  ///< For the Cox loss: each stratum's steps, in order of time.
 };
 
 /// Thrown when a column of X cannot be used, so that callers can name it their own way.

@@ -22,7 +22,7 @@ struct Candidate {
 
 /// How one candidate did, fold by fold.
 struct Score {
-  std::vector<double> mse;  ///< Weighted, and averaged over the targets.
+  std::vector<double> mse;  ///< Weighted, and averaged over the targets. For any loss, twice its mean.
   bool converged = true;
 };
 
@@ -33,6 +33,10 @@ BESTLIN_API std::vector<Score> cross_validate(const Data& data, const std::vecto
 /// Rising radii for balls of this family, from a nearly empty model to a nearly unconstrained one.
 BESTLIN_API std::vector<double> radius_grid(const Data& data, const NormBall& family,
                                             const Options& options = {});
+
+/// Falling values of alpha for penalties of this family, from the least that leaves the model empty.
+BESTLIN_API std::vector<double> alpha_grid(const Data& data, const Penalty& family,
+                                           const Options& options = {});
 
 struct Substitute {
   Index column;

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/entry.hpp"
+#include "objective/predictors.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -21,17 +22,67 @@ class Scorer {
     std::vector<Probe> ones;
     for (const Objective& objective : objectives)
       ones.push_back({objective.subset() + 1, Probe::kNoTarget, {}, Vec(), 1.0});
-    weights_ = objectives[0].rows().rss(ones) * volume(objectives[0].targets());
+    weights_ = objectives[0].rows().rss(ones) *
+               volume(loss != nullptr && loss->ties_targets ? 1 : objectives[0].targets());
     require(weights_.minCoeff() > 0,
             "A fold has no test row of positive weight; use fewer folds, or shuffle them.");
   }
 
   void take(Index objective, Index candidate, Range targets, const Fit& fit) {
+    scores_[candidate].converged &= fit.status != Status::stopped || !fit.has_minimum;
+    if (loss_ != nullptr && loss_->has_scale) {
+      waiting_.push_back({objective, candidate, targets.begin, fit.model});
+    } else {
+      add(objective, candidate, targets.begin, fit.model, nullptr);
+    }
+  }
+
+  void finish() {
+    const Mat scales = waiting_.empty() ? Mat() : typical_scales();
+    for (const Waiting& fit : waiting_)
+      add(fit.objective, fit.candidate, fit.first_target, fit.model, &scales);
+    flush();
+  }
+
+ private:
+  struct Waiting {
+    Index objective;
+    Index candidate;
+    Index first_target;
+    Model model;
+  };
+
+  // Candidates compare only at one scale. The intercept-only model's would be far too large to resist
+  // outliers, so each fold and target takes the median of its candidates' own, on the training rows.
+  Mat typical_scales() const {
+    Mat scales(count(objectives_), objectives_[0].targets());
+    for (Index o = 0; o < scales.rows(); ++o) {
+      std::vector<Probe> probes;
+      for (const Waiting& fit : waiting_) {
+        if (fit.objective != o) continue;
+        for (Probe& probe : fit.model.probes(objectives_[o].subset(), fit.first_target, loss_))
+          probes.push_back(std::move(probe));
+      }
+      std::vector<std::vector<double>> found(scales.cols());
+      for (const Probe& probe : with_scales(objectives_[o].rows(), std::move(probes)))
+        found[probe.target].push_back(probe.scale);
+      for (Index t = 0; t < scales.cols(); ++t) {
+        std::sort(found[t].begin(), found[t].end());
+        scales(o, t) = found[t][found[t].size() / 2];
+      }
+    }
+    return scales;
+  }
+
+  void add(Index objective, Index candidate, Index first_target, const Model& model, const Mat* scales) {
     RowSums* rows = &objectives_[objective].rows();
     if (rows != rows_ || count(probes_) >= kProbesAtOnce || entries_ > rows->room()) flush();
     rows_ = rows;
-    scores_[candidate].converged &= fit.status != Status::stopped;
-    for (Probe& probe : fit.model.probes(objectives_[objective].subset() + 1, targets.begin, loss_)) {
+    const Index training = objectives_[objective].subset();
+    for (Probe& probe : model.probes(training + 1, first_target, loss_)) {
+      if (scales != nullptr) probe.scale = (*scales)(objective, probe.target);
+      // The held-out rows alone would leave small risk sets.
+      if (loss_ != nullptr && loss_->is_survival) probe.given = training;
       entries_ += count(probe.columns);
       probes_.push_back(std::move(probe));
       owners_.emplace_back(objective, candidate);
@@ -47,7 +98,6 @@ class Scorer {
     entries_ = 0;
   }
 
- private:
   const std::vector<Objective>& objectives_;
   Index first_fold_;
   const Loss* loss_;
@@ -57,6 +107,7 @@ class Scorer {
   std::vector<Probe> probes_;
   std::vector<std::pair<Index, Index>> owners_;
   Index entries_ = 0;
+  std::vector<Waiting> waiting_;
 };
 
 struct Validation {
@@ -83,7 +134,7 @@ struct Validation {
     Scorer scorer(objectives, numbered_from + folds.begin, settings.loss, scores);
     solve(objectives, candidates, options, settings,
           [&](Index o, Index c, Range targets, const Fit& fit) { scorer.take(o, c, targets, fit); });
-    scorer.flush();
+    scorer.finish();
   }
 
   const std::vector<Candidate>& candidates;

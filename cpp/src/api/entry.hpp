@@ -20,6 +20,10 @@ struct Weighed {
   double loss;
   Index nonzeros = 0;   // Over all targets, outside the kept columns.
   double evidence = 0;  // The log of its posterior odds against the model with none.
+  // For a convex Loss: minus twice the log likelihood, but for a constant, and the count that BIC takes.
+  double misfit = 0;
+  double observations = 0;
+  bool separates = false;
 };
 
 std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates,
@@ -37,7 +41,8 @@ struct Choices {
 // Fits the candidate to subsets 1 to `subsets`, with the full search.
 Choices choose_on_subsets(RowSums& rows, const Candidate& candidate, Index subsets, const Options& options);
 
-std::vector<double> radius_grid_rows(RowSums& rows, const NormBall& family, const Options& options);
+// Radii for a ball, and values of alpha for a penalty.
+std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Options& options);
 
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
                                                       const Options& options);

@@ -1,5 +1,7 @@
 #include "api/entry.hpp"
 #include "constraints/shared.hpp"
+#include "loss/survival.hpp"
+#include "objective/predictors.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -25,26 +27,37 @@ void snap_to_bounds(const Faces& faces, const Objective& objective, Model& model
   }
 }
 
-Result result_of(const Objective& objective, const Fit& fit) {
+double intercept_of(const Objective& objective, const Model& model, Index target) {
+  long double intercept = model.offset[target];
+  for (Index i = 0; i < count(model.columns); ++i)
+    intercept -=
+        static_cast<long double>(model.coef(i, target)) * objective.rows().shifts().x[model.columns[i]];
+  return static_cast<double>(intercept);
+}
+
+Result result_of(const Objective& objective, const Fit& fit, const Loss* loss) {
   const Model& model = fit.model;
   Result result;
   result.features = objective.features();
   result.targets = objective.targets();
   result.coef.resize(result.features * result.targets);
   for (Index t = 0; t < result.targets; ++t) {
-    long double intercept = model.offset[t];
-    for (Index i = 0; i < count(model.columns); ++i) {
+    for (Index i = 0; i < count(model.columns); ++i)
       result.coef[model.columns[i] + t * result.features] = model.coef(i, t);
-      intercept -= static_cast<long double>(model.coef(i, t)) * objective.rows().shifts().x[model.columns[i]];
-    }
-    result.intercept.push_back(static_cast<double>(intercept));
+    // A baseline hazard takes up any constant.
+    result.intercept.push_back(loss != nullptr && loss->is_survival ? 0.0
+                                                                    : intercept_of(objective, model, t));
   }
   result.atom_weights = as_vector(fit.atoms);
   Report& report = result.report;
   report.status = fit.status;
   report.rss = fit.rss;
-  report.loss = (fit.rss + fit.penalty) / 2;
-  report.null_loss = objective.null_rss().sum() / 2;
+  const Fit::Null null = fit.null.value_or(Fit::Null{objective.null_rss().sum(), 0, 0});
+  report.loss = (fit.rss + fit.penalty + null.least) / 2;
+  report.null_rss = null.rss;
+  report.null_loss = (null.rss + null.least) / 2;
+  report.alpha = fit.alpha;
+  report.has_minimum = fit.has_minimum;
   report.weight = objective.weight();
   if (fit.gap) report.gap = report.null_loss > 0 ? *fit.gap / report.null_loss : 0.0;
   report.rank = fit.rank;
@@ -79,12 +92,24 @@ std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit
   return rows.rss(probes).sum() / 2;
 }
 
-void add_description(const Objective& objective, const Fit& fit, Result& result) {
+void describe_loss(const Objective& objective, const Model& model, const Loss& loss, Result& result) {
+  const std::vector<Probe> probes = model.probes(objective.subset(), 0, &loss);
+  if (loss.has_scale) {
+    for (const Probe& probe : with_scales(objective.rows(), probes)) result.scale.push_back(probe.scale);
+  }
+  if (!loss.is_survival) return;
+  Gathered rows = std::move(gather_predictors(objective.rows(), probes)[0]);
+  result.hazards = baseline_hazard(std::move(rows.outcomes), rows.x);
+  for (Hazard& step : result.hazards) step.log_cumulative += intercept_of(objective, model, 0);
+}
+
+void add_description(const Objective& objective, const Fit& fit, const Loss* loss, Result& result) {
   const double root_weight = std::sqrt(objective.weight());
   result.feature_sd.resize(result.features);
   for (Index j = 0; j < result.features; ++j)
     result.feature_sd[j] = objective.is_constant(j) ? 0.0 : objective.norm(j) / root_weight;
   result.target_sd = as_vector(objective.null_rss().cwiseSqrt() / root_weight);
+  if (fit.null) return describe_loss(objective, fit.model, *loss, result);
   result.loss_about_mean = loss_about_mean(objective, fit);
   const double freedom = objective.weight() - volume(fit.rank.value_or(0));
   if (fit.variance_factors.size() == 0 || !(freedom > 0)) return;
@@ -118,7 +143,11 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
   const Effort effort = options.search == Search::fast   ? Effort::fast
                         : options.search == Search::deep ? Effort::deep
                                                          : Effort::automatic;
-  return {effort, options.tol, options.max_iter, options.seed, loss_of(options)};
+  const Loss* loss = loss_of(options);
+  check_outcomes(rows, loss);
+  require(options.fit_intercept || loss == nullptr || !loss->is_survival,
+          "The Cox loss centres its columns, and has no intercept to leave out; leave fit_intercept true.");
+  return {effort, options.tol, options.max_iter, options.seed, loss};
 }
 
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
@@ -134,8 +163,8 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
     if (const auto faces = traits_of(candidates[c].constraint).faces; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
     if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, settings.loss).sum();
-    results.push_back(result_of(objective, fit));
-    if (describe) add_description(objective, fit, results.back());
+    results.push_back(result_of(objective, fit, settings.loss));
+    if (describe) add_description(objective, fit, settings.loss, results.back());
   }
   for (Result& result : results) result.report.passes = rows.passes();
   return results;

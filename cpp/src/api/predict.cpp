@@ -5,7 +5,8 @@
 
 namespace bestlin {
 
-std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, const CommonOptions& options) {
+std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, const CommonOptions& options,
+                            Span offset) {
   const Session session(options.threads, options.poll);
   const Index features = term_count(X.columns, options.degree);
   const Index targets = intercept.size();
@@ -16,9 +17,15 @@ std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, cons
   Eigen::Map<Mat> out(predictions.data(), count(predictions) / targets, targets);
   add_checked_product(X, options.degree, Eigen::Map<const Mat>(coef.data(), features, targets), out);
   out.rowwise() += Eigen::Map<const Eigen::RowVectorXd>(intercept.data(), targets);
+  if (offset.size() > 0) {
+    require(offset.size() == out.size(), "There are ", offset.size(),
+            " values for the offset; give one for each prediction.");
+    out += Eigen::Map<const Mat>(offset.data(), out.rows(), targets);
+  }
+  const Loss* loss = loss_of(options);
+  if (loss != nullptr && loss->predict != nullptr && out.allFinite()) loss->predict(out);
   require(out.allFinite(),
           "The predictions overflow; X must be on the scale of the data that the model was fitted to.");
-  if (const Loss* loss = loss_of(options)) loss->predict(Eigen::Map<Vec>(predictions.data(), out.size()));
   return predictions;
 }
 

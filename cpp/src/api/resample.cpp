@@ -23,7 +23,7 @@ Choices choose_on_subsets(RowSums& rows, const Candidate& candidate, Index subse
                                              ? nonzero_rows(fit.atoms)
                                              : pick(fit.model.columns, nonzero_rows(fit.model.coef)));
       sort_unique(chosen);
-      choices.converged &= fit.status != Status::stopped;
+      choices.converged &= fit.status != Status::stopped || !fit.has_minimum;
     });
   });
   return choices;

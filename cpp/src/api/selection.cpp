@@ -1,13 +1,14 @@
 #include "api/entry.hpp"
 #include "runtime/require.hpp"
-#include "solver/radius_grid.hpp"
+#include "solver/grids.hpp"
 #include "solver/subset/substitutes.hpp"
 
 namespace bestlin {
 
-std::vector<double> radius_grid_rows(RowSums& rows, const NormBall& family, const Options& options) {
+std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Options& options) {
   const Settings settings = checked_settings(rows, {{family, options.ridge}}, options);
-  return choose_radii(Objective::of(rows, {0}, options)[0], family, options, settings);
+  const auto choose = traits_of(family).penalty != nullptr ? choose_alphas : choose_radii;
+  return choose(Objective::of(rows, {0}, options)[0], family, options, settings);
 }
 
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
@@ -15,7 +16,7 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
   const Unconstrained any;
   checked_settings(rows, {{any, options.ridge}}, options);
   require(rows.targets() == 1 && loss_of(options) == nullptr,
-          "Substitutes are for a linear model of one target; pass a 1-d y and no activation.");
+          "Substitutes are for least squares on one target; pass a 1-d y, and no activation or other loss.");
   for (const Index column : support) {
     require(column >= 0 && column < rows.features(), "The support lists column ", column,
             "; columns are numbered from 0 to ", rows.features() - 1, ".");
@@ -27,7 +28,13 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
 std::vector<double> radius_grid(const Data& data, const NormBall& family, const Options& options) {
   const Session session(options.threads, options.poll);
   LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
-  return radius_grid_rows(rows, family, options);
+  return grid_rows(rows, family, options);
+}
+
+std::vector<double> alpha_grid(const Data& data, const Penalty& family, const Options& options) {
+  const Session session(options.threads, options.poll);
+  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  return grid_rows(rows, family, options);
 }
 
 std::vector<std::vector<Substitute>> substitutes(const Data& data, const std::vector<Index>& support,

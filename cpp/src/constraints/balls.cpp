@@ -23,6 +23,9 @@ void L1Ball::state_traits(Traits& traits) const {
   NormBall::state_traits(traits);
   traits.method = Method::sparse_convex;
   traits.faces = {-kInfinity, kInfinity, Faces::Budget::at_most, 1.0};
+  traits.across_classes = [this](Index features) {
+    return std::make_unique<GroupBall>(radius(), sequence(0, features));
+  };
 }
 
 void L1Ball::project(Coefficients point) const {

@@ -79,9 +79,17 @@ Vec group_norms(const ConstMatRef& values, const Indices& groups) {
   return unit * squares.cwiseSqrt();
 }
 
-void project_all(const Constraint& constraint, Mat& point) {
+Vec group_weights(const Indices& groups, const std::vector<double>& weights) {
+  Vec each = Vec::Ones(groups.empty() ? 0 : *std::max_element(groups.begin(), groups.end()) + 1);
+  for (Index j = 0; j < count(weights); ++j) each[groups[j]] = weights[j];
+  return each;
+}
+
+void project_all(const Constraint& constraint, Mat& point, double step) {
   if (point.size() == 0) return;
-  if (constraint.couples_targets()) {
+  if (const auto* penalty = dynamic_cast<const Penalty*>(&constraint)) {
+    penalty->shrink(as_coefficients(point), step * penalty->alpha());
+  } else if (constraint.couples_targets()) {
     constraint.project(as_coefficients(point));
   } else {
     for (Index t = 0; t < point.cols(); ++t) constraint.project({point.col(t).data(), point.rows()});

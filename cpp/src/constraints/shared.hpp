@@ -14,6 +14,10 @@ inline ColumnMatrix as_column_matrix(const Mat& matrix) {
   return {{matrix.data(), matrix.data() + matrix.size()}, matrix.rows(), matrix.cols()};
 }
 
+constexpr const char* kNoSignForClasses =
+    "positive=True cannot be used with three or more classes, where only the differences between their "
+    "coefficients count; leave it out, or fit one class against the rest.";
+
 void check_matrix(const ColumnMatrix& matrix, const char* name);
 
 // Zeroes all but the k largest magnitudes. Ties go to the lower index.
@@ -25,6 +29,8 @@ void project_on_l1_ball(VecRef values, double radius);
 Indices number_groups(const Indices& labels);
 void check_groups(const Indices& groups, Index features);
 Vec group_norms(const ConstMatRef& values, const Indices& groups);
+// Each group's weight, from a list that is empty or has one for each column.
+Vec group_weights(const Indices& groups, const std::vector<double>& weights);
 
 // The rows of a matrix that belong to some of the columns of X.
 inline ColumnMatrix rows_of(const ColumnMatrix& matrix, const Indices& columns) {
@@ -39,7 +45,8 @@ inline std::vector<double> values_of(const std::vector<double>& values, const In
   return picked;
 }
 
-// Projects, one target at a time unless the constraint couples them, and checks what comes back.
-void project_all(const Constraint& constraint, Mat& point);
+// Projects, one target at a time unless the constraint couples them, and checks what comes back. A
+// penalty shrinks the point by `step` × alpha instead.
+void project_all(const Constraint& constraint, Mat& point, double step = 0);
 
 }  // namespace bestlin

@@ -23,6 +23,13 @@ void Sparse::state_traits(Traits& traits) const {
     return std::make_unique<Sparse>(k_, positive_,
                                     dictionary_.columns > 0 ? rows_of(dictionary_, columns) : ColumnMatrix());
   };
+  traits.across_classes = [this](Index features) {
+    require(!positive_, kNoSignForClasses);
+    require(dictionary_.columns == 0,
+            "Sparse with a dictionary cannot fit three or more classes; fit X times the dictionary with "
+            "Sparse(k).");
+    return std::make_unique<GroupSparse>(k_, sequence(0, features));
+  };
   if (dictionary_.columns == 0) return;
   traits.selects = false;
   traits.directions = &dictionary_;

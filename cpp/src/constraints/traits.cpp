@@ -21,6 +21,7 @@ bool is_same_family(const Constraint& first, const Traits& a, const Constraint& 
     return false;
   }
   if (a.groups != nullptr && *a.groups != *b.groups) return false;
+  if (a.weights != nullptr && *a.weights != *b.weights) return false;
   return a.directions == nullptr || a.directions->values == b.directions->values;
 }
 
@@ -28,6 +29,12 @@ std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, cons
   if (columns.empty()) return std::make_shared<Unconstrained>();
   const Traits traits = traits_of(constraint);
   if (traits.restricted) return traits.restricted(columns);
+  return {std::shared_ptr<const Constraint>(), &constraint};
+}
+
+std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, Index features) {
+  const Traits traits = traits_of(constraint);
+  if (traits.across_classes) return traits.across_classes(features);
   return {std::shared_ptr<const Constraint>(), &constraint};
 }
 

@@ -25,7 +25,7 @@ enum class Method {
 };
 
 // What a path or a grid varies.
-enum class Size { none, count, radius, total };
+enum class Size { none, count, radius, total, penalty };
 constexpr double kLargestCount = 1e15;  // A double holds it exactly.
 
 // One value for all the columns, or one for each. It borrows them from the constraint.
@@ -42,9 +42,9 @@ class PerColumn {
   const double* each_ = nullptr;
 };
 
-// A set with flat sides: bounds on each coefficient, and perhaps one budget on Σ weight × |θ|.
+// A set with flat sides: bounds on each coefficient, and perhaps one budget or price on Σ weight × |θ|.
 struct Faces {
-  enum class Budget { none, at_most, exactly };
+  enum class Budget { none, at_most, exactly, priced };
 
   PerColumn lower = -kInfinity;
   PerColumn upper = kInfinity;
@@ -58,20 +58,27 @@ struct Traits {
   bool selects = true;
 
   Size size_kind = Size::none;
-  double size = 0;
+  double size = 0;  // For a penalty it is −alpha, so that it still rises with the model.
   std::function<std::unique_ptr<Constraint>(double size)> resized;
   std::function<Index(Index features, Index targets)> largest_count;  // A larger count adds nothing.
 
   // The set on some of the columns, if it holds something for each. Its lists then cover the kept ones too.
   std::function<std::unique_ptr<Constraint>(const Indices& columns)> restricted;
   const char* needs_a_column = nullptr;  // Its name, if it would be empty without one.
+  // What it means for several classes, if that differs: they share one support.
+  std::function<std::unique_ptr<Constraint>(Index features)> across_classes;
 
   std::optional<Faces> faces;
   const Indices* groups = nullptr;
   const ColumnMatrix* directions = nullptr;  // A subspace's basis, or a dictionary.
   bool positive = false;
+  const Penalty* penalty = nullptr;
+  const std::vector<double>* weights = nullptr;  // A penalty's, for each column. They may be empty.
 
   Index count() const { return static_cast<Index>(size); }
+  bool is_lasso() const {
+    return faces && !positive && (size_kind == Size::radius || size_kind == Size::penalty);
+  }
 };
 
 Traits traits_of(const Constraint& constraint);
@@ -81,6 +88,9 @@ bool is_same_family(const Constraint& first, const Traits& a, const Constraint& 
 
 // A constraint as it applies to some of the columns. The original must outlive it.
 std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns);
+
+// A constraint as it applies to the coefficients of several classes. The original must outlive it.
+std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, Index features);
 
 // Throws unless the constraint fits `features` columns, of which `kept` lie outside it.
 void check_fit(const Constraint& constraint, Index features, Index kept, Index targets);

@@ -138,7 +138,7 @@ void along_listed(const Product& p, const Count* listed) {
     for (int l = 0; l < kTile; ++l) {
       const Count line = listed[least(first + l, p.lines - 1)];
       lines[l] = static_cast<const T*>(p.x) + line * p.stride;
-      shifts[l] = broadcast(p.shift[line]);
+      shifts[l] = broadcast(p.shift != nullptr ? p.shift[line] : 0.0);
     }
     Lanes sums[kTile] = {};
     Count i = 0;

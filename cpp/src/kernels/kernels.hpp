@@ -81,6 +81,18 @@ struct ExchangeScan {
   bool positive;
 };
 
+constexpr double kLargestExponent = 300;
+
+// The logistic loss of some rows, with y either 0 or 1.
+struct LogisticRows {
+  const double* u;
+  const double* y;
+  const double* weights;
+  double* descent;
+  double* curvature;
+  Count count;
+};
+
 struct Table {
   const char* name;
   ProductKernel correlate[2][4];  // XᵀR, by Order and Scalar.
@@ -99,6 +111,10 @@ struct Table {
                    Count columns);
   // Writes each candidate's gain to `gains`, and returns the largest.
   double (*exchange_gains)(const ExchangeScan& scan, double* gains);
+
+  void (*exponentials)(double* values, Count count);
+  void (*logarithms)(double* values, Count count);
+  double (*logistic)(const LogisticRows& rows);  // Returns the weighted sum.
 
   void (*encode[2][2])(const Encoding&);  // By Order, and for double and float.
   ByteTable bytes;

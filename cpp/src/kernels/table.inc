@@ -10,6 +10,7 @@ inline void store(double* to, Lanes value) { __builtin_memcpy(to, &value, sizeof
 #include "kernels/across.inc"
 #include "kernels/along.inc"
 #include "kernels/bytes.inc"
+#include "kernels/elementary.inc"
 #include "kernels/encode.inc"
 #include "kernels/updates.inc"
 
@@ -32,6 +33,9 @@ constexpr Table make_table(const char* name) {
           add_columns,
           rank_one,
           exchange_gains,
+          in_place<exp_lanes>,
+          in_place<log_lanes>,
+          logistic,
           {{encode<double, true>, encode<float, true>}, {encode<double, false>, encode<float, false>}},
           kByteTable};
 }

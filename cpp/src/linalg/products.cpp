@@ -56,6 +56,18 @@ Mat transposed_times(const ConstMatRef& a, const ConstMatRef& b) {
   return out;
 }
 
+Mat transposed_squares_times(const ConstMatRef& a, const ConstMatRef& b) {
+  Mat out = Mat::Zero(a.cols(), b.cols());
+  for_tiles(out, kTaskColumns, a.rows(), [&](Range rows, Range columns) {
+    kernels::Product product =
+        describe(a.middleCols(rows.begin, rows.size()), b.middleCols(columns.begin, columns.size()),
+                 out.block(rows.begin, columns.begin, rows.size(), columns.size()));
+    product.squared = product.columns;
+    kernels::active().transposed_times(product);
+  });
+  return out;
+}
+
 void add_times(const ConstMatRef& a, const ConstMatRef& b, MatRef out) {
   for_tiles(out, kTaskRows, a.cols(), [&](Range rows, Range columns) {
     kernels::active().times(describe(a.middleRows(rows.begin, rows.size()),
@@ -77,6 +89,23 @@ void add_columns(const ConstMatRef& a, const Indices& columns, const ConstVecRef
   };
   if (a.rows() * count(columns) < 100'000) return add({0, a.rows()});
   parallel_ranges({0, a.rows()}, ceil_div(a.rows(), 16) * 8, volume(4, a.rows(), count(columns)), add);
+}
+
+Vec columns_times(const ConstMatRef& a, const Indices& columns, const ConstVecRef& b) {
+  Vec sums = Vec::Zero(count(columns));
+  const auto add = [&](Range some) {
+    kernels::Product product = describe(a, b, sums.segment(some.begin, some.size()));
+    product.lines = some.size();
+    kernels::active().correlate_listed[static_cast<int>(Scalar::float64)](product,
+                                                                          columns.data() + some.begin);
+  };
+  if (volume(a.rows(), count(columns)) < kUnpolled) {
+    add({0, count(columns)});
+  } else {
+    parallel_ranges({0, count(columns)}, ceil_div(count(columns), 32) * 4,
+                    volume(4, a.rows(), count(columns)), add);
+  }
+  return sums;
 }
 
 Mat times_sparse(const ConstMatRef& a, const ConstMatRef& b) {

@@ -8,6 +8,8 @@ namespace bestlin {
 // out += aᵀ b
 void add_transposed_times(const ConstMatRef& a, const ConstMatRef& b, MatRef out);
 Mat transposed_times(const ConstMatRef& a, const ConstMatRef& b);
+// The same with the squares of the entries of a.
+Mat transposed_squares_times(const ConstMatRef& a, const ConstMatRef& b);
 
 // out += a b
 void add_times(const ConstMatRef& a, const ConstMatRef& b, MatRef out);
@@ -15,6 +17,9 @@ Mat times(const ConstMatRef& a, const ConstMatRef& b);
 
 // out += a[:, columns] weights
 void add_columns(const ConstMatRef& a, const Indices& columns, const ConstVecRef& weights, VecRef out);
+
+// a[:, columns]ᵀ b
+Vec columns_times(const ConstMatRef& a, const Indices& columns, const ConstVecRef& b);
 
 // a b, reading only the columns of a that meet a nonzero of b.
 Mat times_sparse(const ConstMatRef& a, const ConstMatRef& b);

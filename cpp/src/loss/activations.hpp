@@ -63,46 +63,39 @@ struct Tanh {
 };
 
 template <class Function>
-class ActivatedLoss final : public Loss {
+class ActivatedLoss final : public RowLoss {
  public:
-  double value(const Outcomes& outcomes, const ConstVecRef& u) const override {
-    Vec errors(u.size());
-    for (Index i = 0; i < u.size(); ++i) errors[i] = outcomes.y[i] - Function::at(u[i]).value;
-    return outcomes.weights == nullptr ? errors.squaredNorm()
-                                       : errors.cwiseProduct(weights_of(outcomes)).dot(errors);
-  }
+  using RowLoss::RowLoss;
 
-  Expansion expand(const Outcomes& outcomes, const ConstVecRef& u) const override {
-    Vec errors(u.size());
-    Vec slopes(u.size());
-    for (Index i = 0; i < u.size(); ++i) {
-      const Activated prediction = Function::at(u[i]);
-      errors[i] = outcomes.y[i] - prediction.value;
-      slopes[i] = prediction.slope;
-    }
-    if (outcomes.weights == nullptr)
-      return {errors.squaredNorm(), errors.cwiseProduct(slopes), slopes.cwiseAbs2()};
-    const auto weighted = errors.cwiseProduct(weights_of(outcomes));
-    return {weighted.dot(errors), weighted.cwiseProduct(slopes),
-            slopes.cwiseAbs2().cwiseProduct(weights_of(outcomes))};
-  }
-
-  double best_constant(const Outcomes& outcomes) const override {
-    return Function::inverse(outcomes.weights == nullptr
-                                 ? outcomes.y.mean()
-                                 : outcomes.y.dot(weights_of(outcomes)) / weights_of(outcomes).sum());
-  }
-
-  double curvature_scale() const override { return Function::kSteepest * Function::kSteepest; }
-
-  void predict(VecRef u) const override {
-    for (double& entry : u) entry = Function::at(entry).value;
+  Vec first_constants() const override {
+    const Vec levels = outcomes().means().unaryExpr([](double mean) { return Function::inverse(mean); });
+    if (outcomes().offset.size() == 0) return levels;
+    return levels - outcomes().offset.transpose() * outcomes().weights / outcomes().weights.sum();
   }
 
  private:
-  static Eigen::Map<const Vec> weights_of(const Outcomes& outcomes) {
-    return {outcomes.weights, outcomes.y.size()};
+  Expansion expand(const Mat& u) const override {
+    Mat errors(u.rows(), u.cols());
+    Mat slopes(u.rows(), u.cols());
+    for (Index i = 0; i < u.size(); ++i) {
+      const Activated prediction = Function::at(u(i));
+      errors(i) = outcomes().y(i) - prediction.value;
+      slopes(i) = prediction.slope;
+    }
+    const auto weights = outcomes().weights.asDiagonal();
+    Expansion there;
+    there.values = (weights * errors).cwiseProduct(errors).colwise().sum();
+    there.descent = weights * errors.cwiseProduct(slopes);
+    there.curvature = weights * slopes.cwiseAbs2();
+    return there;
   }
 };
+
+template <class Function>
+Loss activated_loss() {
+  return {bind_as<ActivatedLoss<Function>>,
+          [](MatRef u) { u = u.unaryExpr([](double v) { return Function::at(v).value; }); },
+          Loss::Minimum::local, Function::kSteepest * Function::kSteepest};
+}
 
 }  // namespace bestlin

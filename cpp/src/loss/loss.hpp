@@ -2,41 +2,88 @@
 // Least squares is the null pointer: its solvers work on Gram matrices, and need no Loss.
 #pragma once
 
+#include <memory>
+
 #include "bestlin/options.hpp"
-#include "linalg/types.hpp"
+#include "loss/outcomes.hpp"
 
 namespace bestlin {
 
-// One target on some rows.
-struct Outcomes {
-  Eigen::Map<const Vec> y;
-  const double* weights;  // Null if all are 1.
-};
-
-// A loss to second order, with an entry for each row. The weights are included.
+// A loss to second order. The matrices are rows × targets, and include the weights.
 struct Expansion {
-  double value = 0;
-  Vec descent;    // Minus the derivative of half the value.
-  Vec curvature;  // Its second derivative, or a stand-in that is never negative.
+  Vec values;     // For each target, twice the loss above its least: a deviance, on the scale of an RSS.
+  Mat descent;    // Minus the derivative of half the value.
+  Mat curvature;  // Its second derivative, or a stand-in for weighted least squares. It is never negative.
+  Vec scales;     // For a loss that has one for each target.
+  // What tolerances are shares of: the value, less any part that no model could explain.
+  double left = 0;
+  Mat by_row;  // These two are the loss's own.
+  Mat by_event;
+
+  double value() const { return values.sum(); }
 };
 
-class Loss {
+// A Loss on given rows.
+class RowLoss {
  public:
-  // Twice the loss, which is the scale of an RSS.
-  virtual double value(const Outcomes& outcomes, const ConstVecRef& u) const = 0;
-  virtual Expansion expand(const Outcomes& outcomes, const ConstVecRef& u) const = 0;
-  // The u of the intercept-only fit. It is finite even where that fit has no minimum.
-  virtual double best_constant(const Outcomes& outcomes) const = 0;
-  // The curvature of a row of weight 1 where the loss bends most. Damping and step sizes are shares of it.
-  virtual double curvature_scale() const = 0;
-  // Turns u into predictions of y.
-  virtual void predict(VecRef u) const = 0;
+  explicit RowLoss(Outcomes outcomes) : outcomes_(std::move(outcomes)) {}
+  virtual ~RowLoss() = default;
+
+  const Outcomes& outcomes() const { return outcomes_; }
+  Expansion at(const Mat& u) const;  // It adds the offset.
+
+  // Throws, naming the cause, unless a model can be fitted to these rows.
+  virtual void check() const {}
+  // The u of the intercept-only fit, or a start for finding it. It is finite.
+  virtual Vec first_constants() const = 0;
+  // The mean curvature of the intercept-only fit, which keeps ridge free of units.
+  virtual double ridge_unit(const Expansion& /*constant_fit*/) const { return 1; }
+  virtual double least() const { return 0; }  // What the values leave out.
+  virtual double observations() const { return outcomes_.weights.sum(); }
+
+  // The exact second derivative is diag(curvature) − MᵀM. Where the targets are tied, the first gives each
+  // row's curvature along each column of `directions`. Where the rows are, the second gives M x.
+  virtual Mat curvatures_along(const Expansion& /*at*/, const Mat& /*directions*/) const { return {}; }
+  virtual Mat ties(const Expansion& /*at*/, const ConstMatRef& /*x*/) const { return {}; }
 
  protected:
-  ~Loss() = default;  // Losses hold no state, and are constants of the program.
+  virtual Expansion expand(const Mat& u) const = 0;
+
+ private:
+  Outcomes outcomes_;
 };
 
-// The loss that the options ask for. It lives as long as the program.
+// What a loss says of itself. Each is a constant of the program.
+struct Loss {
+  enum class Minimum {
+    local,             // It is not convex.
+    always,            // It is convex, and has one.
+    usually,           // Some columns may pick out rows whose loss falls for ever.
+    unless_separated,  // That may be all the rows, as it is for any wide X.
+  };
+
+  std::unique_ptr<RowLoss> (*bind)(Outcomes) = nullptr;
+  void (*predict)(MatRef u) = nullptr;  // Turns u into predictions. Null leaves it as it is.
+  Minimum minimum = Minimum::always;
+  double steepest = 0;        // A row's largest curvature; 0 if that depends on y.
+  bool ties_targets = false;  // Then adding one number to all of a row's u changes nothing.
+  bool ties_rows = false;     // Unless Outcomes::scale is given.
+  bool has_scale = false;
+  bool is_survival = false;  // Then y holds times, and there is no intercept.
+  // If it is positive, minus twice the log likelihood is this × n × log(value); else it is the value.
+  double log_power = 0;
+
+  bool is_convex() const { return minimum != Minimum::local; }
+  bool can_separate() const { return minimum == Minimum::unless_separated; }
+  Index width(Index targets) const { return ties_targets ? targets : 1; }  // Of a run of probes.
+};
+
+template <class Kind>
+std::unique_ptr<RowLoss> bind_as(Outcomes outcomes) {
+  return std::make_unique<Kind>(std::move(outcomes));
+}
+
+// The loss that the options ask for.
 const Loss* loss_of(const CommonOptions& options);
 
 // For messages between processes.

@@ -1,4 +1,6 @@
 // Every loss, listed once.
+#include "loss/registry.hpp"
+
 #include "loss/activations.hpp"
 #include "runtime/require.hpp"
 
@@ -6,42 +8,59 @@ namespace bestlin {
 namespace {
 
 struct Registered {
+  LossKind kind;
   Activation activation;
-  const Loss* loss;
+  Loss loss;
 };
 
-template <class Kind>
-constexpr Kind kTheLoss{};
-
-constexpr Registered kLosses[] = {
-    {Activation::identity, nullptr},
-    {Activation::relu, &kTheLoss<ActivatedLoss<Rectifier<0>>>},
-    {Activation::leaky_relu, &kTheLoss<ActivatedLoss<Rectifier<1>>>},
-    {Activation::softplus, &kTheLoss<ActivatedLoss<Softplus>>},
-    {Activation::sigmoid, &kTheLoss<ActivatedLoss<Sigmoid>>},
-    {Activation::tanh, &kTheLoss<ActivatedLoss<Tanh>>},
-};
+const std::vector<Registered>& all_losses() {
+  static const std::vector<Registered> losses{
+      {LossKind::squared, Activation::identity, {}},
+      {LossKind::squared, Activation::relu, activated_loss<Rectifier<0>>()},
+      {LossKind::squared, Activation::leaky_relu, activated_loss<Rectifier<1>>()},
+      {LossKind::squared, Activation::softplus, activated_loss<Softplus>()},
+      {LossKind::squared, Activation::sigmoid, activated_loss<Sigmoid>()},
+      {LossKind::squared, Activation::tanh, activated_loss<Tanh>()},
+      {LossKind::logistic, Activation::identity, logistic_loss()},
+      {LossKind::multinomial, Activation::identity, multinomial_loss()},
+      {LossKind::poisson, Activation::identity, poisson_loss()},
+      {LossKind::gamma, Activation::identity, gamma_loss()},
+      {LossKind::huber, Activation::identity, huber_loss()},
+      {LossKind::cox, Activation::identity, cox_loss()},
+  };
+  return losses;
+}
 
 template <class Test>
 int first_loss(const Test& passes) {
-  return static_cast<int>(std::find_if(std::begin(kLosses), std::end(kLosses), passes) - kLosses);
+  return static_cast<int>(std::find_if(all_losses().begin(), all_losses().end(), passes) -
+                          all_losses().begin());
 }
 
 }  // namespace
 
+Expansion RowLoss::at(const Mat& u) const {
+  Expansion there = outcomes_.offset.size() > 0 ? expand(u + outcomes_.offset) : expand(u);
+  there.left = there.scales.size() > 0 ? 2 * there.scales.sum() * outcomes_.weights.sum() : there.value();
+  return there;
+}
+
 const Loss* loss_of(const CommonOptions& options) {
-  return loss_numbered(
-      first_loss([&](const Registered& entry) { return entry.activation == options.activation; }));
+  require(options.loss == LossKind::squared || options.activation == Activation::identity,
+          "An activation goes with the squared loss alone; leave out either activation or loss.");
+  return loss_numbered(first_loss([&](const Registered& entry) {
+    return entry.kind == options.loss && entry.activation == options.activation;
+  }));
 }
 
 int number_of(const Loss* loss) {
-  return first_loss([&](const Registered& entry) { return entry.loss == loss; });
+  return loss == nullptr ? 0 : first_loss([&](const Registered& entry) { return &entry.loss == loss; });
 }
 
 const Loss* loss_numbered(int number) {
-  require(number >= 0 && number < std::end(kLosses) - kLosses,
-          "There is no such activation; use one that Activation lists.");
-  return kLosses[number].loss;
+  require(number >= 0 && number < count(all_losses()),
+          "There is no such loss or activation; use one that LossKind or Activation lists.");
+  return number == 0 ? nullptr : &all_losses()[number].loss;
 }
 
 }  // namespace bestlin

@@ -35,6 +35,7 @@ LocalRows::LocalRows(const Data& data, int degree, std::vector<Subset> subsets)
     }
   }
   shifts_ = {Vec::Zero(design_->columns()), Vec::Zero(data.targets)};
+  take_extras(data);
 }
 
 Shifts LocalRows::propose_shifts(const Vec& weights) const {
@@ -138,7 +139,8 @@ Mat LocalRows::gradients(const std::vector<Probe>& probes, bool precise) {
 }
 
 Mat LocalRows::gradients_over(Range rows, const std::vector<Probe>& probes) const {
-  const Residuals residuals(*this, probes);
+  Residuals residuals(*this, probes);
+  residuals.prepare();
   const Index width = count(probes);
   return sum_over_blocks(rows.size(), design_->block_rows(width), features() + 2, width,
                          volume(rows.size(), features(), 2 + width), [&](Range block, MatRef out) {
@@ -192,10 +194,15 @@ Vec LocalRows::rss(const std::vector<Probe>& probes) {
   bool most_of_x = false;
   // A run of probes of one subset, such as a test fold, can skip the blocks that hold none of its rows.
   for (auto first = probes.begin(); first != probes.end();) {
-    const auto last =
-        std::find_if(first, probes.end(), [&](const Probe& probe) { return probe.subset != first->subset; });
+    // A loss that ties the rows holds them all, for each probe.
+    const auto most = first->loss != nullptr && first->loss->ties_rows
+                          ? std::max<Index>(room() / rows() / 4, 1)
+                          : count(probes);
+    const auto last = std::find_if(first, first + std::min<Index>(most, probes.end() - first),
+                                   [&](const Probe& probe) { return probe.subset != first->subset; });
     const std::vector<Probe> run(first, last);
-    const Residuals residuals(*this, run);
+    Residuals residuals(*this, run);
+    residuals.prepare();
     const auto add = [&](Range part, MatRef out) {
       if (!residuals.is_weightless(part)) residuals.weighted(part, out);
     };
@@ -219,26 +226,6 @@ std::vector<Mat> LocalRows::grams(const std::vector<GramRequest>& requests) {
   std::vector<Mat> blocks = shared_grams(*design_, requests, weights);
   if (most_of_x) count_pass();
   return blocks;
-}
-
-std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& requests) {
-  constexpr Index kRows = 512;
-  std::vector<Gathered> all;
-  bool most_of_x = false;
-  for (const GatherRequest& request : requests) {
-    const Vec weights = weights_of(request.subset);
-    const Indices used = nonzero_rows(weights);
-    Mat x(count(used), count(request.columns));
-    parallel_ranges({0, x.rows()}, kRows, volume(16, x.size()), [&](Range part) {
-      design_->gather({used.begin() + part.begin, used.begin() + part.end}, request.columns,
-                      x.middleRows(part.begin, part.size()));
-    });
-    all.push_back({std::move(x), pick_rows(Eigen::Map<const Mat>(y_, rows(), targets()), used),
-                   pick_rows(weights, used)});
-    most_of_x |= 2 * count(request.columns) > features();
-  }
-  if (most_of_x) count_pass();
-  return all;
 }
 
 Vec LocalRows::group_grams(Index subset, const Groups& groups) {
@@ -286,31 +273,11 @@ Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targe
   return std::move(factors[0]);
 }
 
-std::unique_ptr<RowSums> LocalRows::linearized(const Linearization& at) {
-  const Loss& loss = *at.probes[0].loss;
-  Mat response = Residuals(*this, at.probes).products({0, rows()}).rowwise() + at.offsets().transpose();
-  Mat descents(rows(), response.cols());
-  Vec curvature = Vec::Zero(rows());  // The targets share their weights, so the steepest speaks for all.
-  for (Index t = 0; t < response.cols(); ++t) {
-    const Expansion there =
-        loss.expand({{y_ + at.probes[t].target * rows(), rows()}, nullptr}, response.col(t));
-    descents.col(t) = there.descent;
-    curvature = curvature.cwiseMax(there.curvature);
-  }
-  curvature.array() += at.damping * loss.curvature_scale();
-  response.array() += descents.array().colwise() / curvature.array();
-  Vec weights = weights_of(at.probes[0].subset).cwiseProduct(curvature);
-  auto linear = std::make_unique<LocalRows>(*this);
-  linear->sketch_ = nullptr;
-  linear->own(std::move(response), std::move(weights));
-  linear->shifts_.y = at.offsets();
-  return linear;
-}
-
 LocalRows LocalRows::take(const Indices& rows) const {
   LocalRows copy(*this);
   copy.design_ = design_->take(rows);
   copy.sketch_ = nullptr;
+  if (extras_) copy.extras_ = std::make_shared<const Outcomes>(extras_->on(rows, {0, targets()}));
   copy.own(pick_rows(Eigen::Map<const Mat>(y_, this->rows(), targets()), rows),
            weights_ != nullptr ? Vec(pick_rows(Eigen::Map<const Vec>(weights_, this->rows()), rows)) : Vec());
   return copy;

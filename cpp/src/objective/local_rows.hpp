@@ -19,6 +19,7 @@ class LocalRows final : public RowSums {
 
   Index rows() const override { return design_->rows(); }
   double stored() const override { return design_->stored(); }
+  bool has_events() const override { return risk_order_ != nullptr; }
   std::vector<Moments> moments(const Indices& subsets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   void want_sketch() override { wants_sketch_ = true; }
@@ -50,15 +51,22 @@ class LocalRows final : public RowSums {
   Mat factor_of(const Vec& weights, const Indices& columns, Range targets) const;
   Vec weights_of(Index subset) const;
   void own(Mat y, Vec weights);
+  void take_extras(const Data& data);
+  // The places of the positive weights, in the order that a loss needs.
+  Indices counted(const Vec& weights) const;
+  // Of the rows at those places, counted from row `first`.
+  Outcomes outcomes_of(const Indices& places, Index first, const Vec& weights, Range targets) const;
   Vec precise_gradient(const Probe& probe) const;
 
   std::shared_ptr<const Design> design_;
   bool wants_sketch_ = false;
   std::shared_ptr<Sketch> sketch_;
-  const double* y_;
+  const double* y_;        // Less the offset, as least squares needs it.
   const double* weights_;  // Null if all are 1.
   std::shared_ptr<const std::vector<Subset>> subsets_;
   std::shared_ptr<const std::pair<Mat, Vec>> owned_;  // y and the weights, where they are not the caller's.
+  std::shared_ptr<const Outcomes> extras_;            // y as given and what goes with it, if anything does.
+  std::shared_ptr<const Indices> risk_order_;
 };
 
 // Rows ready for a fit: shifted if there is an intercept.

@@ -52,6 +52,9 @@ class Objective {
   Index targets() const { return total_.size(); }
   bool centred() const { return centred_; }
   double weight() const { return weight_; }
+  double penalty_unit() const {
+    return reference_ != nullptr ? reference_->weight_ : weight_;
+  }  // Times alpha.
   Index row_count() const { return row_count_; }
   const Indices& kept() const { return kept_; }
   bool is_kept(Index j) const { return std::binary_search(kept_.begin(), kept_.end(), j); }

@@ -1,6 +1,7 @@
 #include "objective/remote_rows.hpp"
 
 #include "linalg/decompositions.hpp"
+#include "objective/predictors.hpp"
 
 namespace bestlin {
 namespace {
@@ -30,7 +31,7 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
       std::vector<Mat> parts;
       for (Gathered& some : rows.gather(reader.read<std::vector<GatherRequest>>())) {
         parts.push_back(std::move(some.x));
-        parts.insert(parts.end(), {some.y, some.weights});
+        parts.insert(parts.end(), {some.outcomes.y, some.outcomes.weights, some.outcomes.offset});
       }
       return parts;
     }
@@ -49,6 +50,7 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
 Mat merged(Question kind, const Mat& first, const Mat& second) {
   if (kind == Question::factor) return merge_factors(first, second);
   if (kind != Question::gather) return first + second;
+  if (first.rows() == 0 || second.rows() == 0) return first.rows() == 0 ? second : first;
   Mat stacked(first.rows() + second.rows(), first.cols());
   stacked.topRows(first.rows()) = first;
   stacked.bottomRows(second.rows()) = second;
@@ -94,10 +96,12 @@ std::vector<Moments> RemoteRows::moments(const Indices& subsets) {
 }
 
 Mat RemoteRows::gradients(const std::vector<Probe>& probes, bool precise) {
-  return std::move(ask(Question::gradients, probes, precise)[0]);
+  return std::move(ask(Question::gradients, with_scales(*this, probes), precise)[0]);
 }
 
-Vec RemoteRows::rss(const std::vector<Probe>& probes) { return ask(Question::rss, probes)[0]; }
+Vec RemoteRows::rss(const std::vector<Probe>& probes) {
+  return ask(Question::rss, with_scales(*this, probes))[0];
+}
 
 std::vector<Mat> RemoteRows::grams(const std::vector<GramRequest>& requests) {
   return ask(Question::grams, requests);
@@ -106,8 +110,8 @@ std::vector<Mat> RemoteRows::grams(const std::vector<GramRequest>& requests) {
 std::vector<Gathered> RemoteRows::gather(const std::vector<GatherRequest>& requests) {
   std::vector<Mat> parts = ask(Question::gather, requests);
   std::vector<Gathered> all;
-  for (auto part = parts.begin(); part != parts.end(); part += 3)
-    all.push_back({std::move(part[0]), part[1], part[2]});
+  for (auto part = parts.begin(); part != parts.end(); part += 4)
+    all.push_back({std::move(part[0]), {part[1], part[2], part[3], {}, {}}});
   return all;
 }
 
@@ -128,6 +132,7 @@ std::unique_ptr<RowSums> RemoteRows::shifted(Shifts shifts) const {
 std::unique_ptr<RowSums> RemoteRows::linearized(const Linearization& at) {
   auto linear = std::make_unique<RemoteRows>(*this);
   linear->linearization_ = at;
+  linear->linearization_.probes = with_scales(*this, at.probes);
   linear->shifts_.y = at.offsets();
   return linear;
 }

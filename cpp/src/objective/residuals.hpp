@@ -19,20 +19,18 @@ class LocalRows::Residuals {
       if (probe.subset != 0 && weights_.count(probe.subset) == 0)
         weights_[probe.subset] = rows.weights_of(probe.subset);
     }
-    // Probes for Gram columns each use one column, and those of unrelated fits few of the same.
-    double entries = 0;
-    for (const Probe& probe : probes) entries += volume(count(probe.columns));
-    is_sparse_ = 6 * entries < volume(width(), count(probes)) && width() <= 2 * count(probes) &&
-                 rows.stored() >= volume(rows.rows(), rows.features());
-    if (is_sparse_) return;
-    values_ = Mat::Zero(count(columns_), count(probes));
-    for (Index c = 0; c < count(probes); ++c) {
-      Index place = 0;
-      for (Index i = 0; i < count(probes[c].columns); ++i) {
-        while (columns_[place] != probes[c].columns[i]) ++place;
-        values_(place, c) = probes[c].values[i];
-      }
-    }
+    arrange_values();
+  }
+
+  // A loss that ties the rows together meets them all here, before weighted() is asked for their blocks.
+  void prepare() {
+    const auto needs_all_rows = [](const Probe& probe) {
+      return probe.loss != nullptr && probe.loss->ties_rows && probe.scale == 0 &&
+             probe.target != Probe::kNoTarget;
+    };
+    if (std::none_of(probes_.begin(), probes_.end(), needs_all_rows)) return;
+    whole_totals_.setZero(2, count(probes_));
+    whole_ = weighted({0, rows_.rows()}, whole_totals_);
   }
 
   Index width() const { return count(columns_); }
@@ -43,9 +41,9 @@ class LocalRows::Residuals {
   }
 
   bool is_weightless(Range part) const {
-    return std::all_of(probes_.begin(), probes_.end(), [&](const Probe& probe) {
-      return probe.subset != 0 && weights_.at(probe.subset).segment(part.begin, part.size()).isZero(0);
-    });
+    return whole_.size() == 0 && std::all_of(probes_.begin(), probes_.end(), [&](const Probe& probe) {
+             return probe.subset != 0 && weights_.at(probe.subset).segment(part.begin, part.size()).isZero(0);
+           });
   }
 
   // Each probe's u, short of its offset.
@@ -72,23 +70,24 @@ class LocalRows::Residuals {
 
   // Returns r, and adds Σr and the RSS to the two rows of `totals`.
   Mat weighted(Range part, MatRef totals) const {
+    if (whole_.size() > 0) {
+      if (part.begin == 0) totals += whole_totals_;
+      return whole_.middleRows(part.begin, part.size());
+    }
     Mat r = products(part);
+    Indices runs;  // Of probes under a Loss.
     for (Index c = 0; c < count(probes_); ++c) {
       const Probe& probe = probes_[c];
+      if (probe.loss != nullptr && probe.target != Probe::kNoTarget) {
+        if (!probe.loss->ties_targets || probe.target == 0) runs.push_back(c);
+        continue;
+      }
       const double* weights = weights_of(probe);
       auto residual = r.col(c);
       if (probe.target == Probe::kNoTarget) {
         residual.array() += probe.offset;
       } else {
         const Eigen::Map<const Vec> y(rows_.y_ + probe.target * rows_.rows() + part.begin, part.size());
-        if (probe.loss != nullptr) {
-          residual.array() += probe.offset;
-          const Expansion there =
-              probe.loss->expand({y, weights != nullptr ? weights + part.begin : nullptr}, residual);
-          residual = there.descent;
-          totals.col(c) += Eigen::Vector2d(residual.sum(), there.value);
-          continue;
-        }
         residual.array() = (y.array() - probe.offset) - residual.array();
       }
       if (weights == nullptr) {
@@ -100,16 +99,71 @@ class LocalRows::Residuals {
       }
       totals(0, c) += residual.sum();
     }
+    parallel_for(count(runs), volume(64, count(runs), part.size()), [&](Index run) {
+      const Index c = runs[run];
+      const Index width = probes_[c].loss->width(rows_.targets());
+      totals.block(1, c, 1, width) += expand(c, part, r.middleCols(c, width)).transpose();
+      totals.block(0, c, 1, width) += r.middleCols(c, width).colwise().sum();
+    });
     return r;
   }
 
+  // Turns the products of the run of probes from `first` into its descent, and returns its values.
+  Vec expand(Index first, Range part, MatRef u, Mat* curvature = nullptr) const {
+    const Probe& probe = probes_[first];
+    for (Index t = 0; t < u.cols(); ++t) u.col(t).array() += probes_[first + t].offset;
+    const double* own = weights_of(probe);
+    Vec weights = Vec::Ones(part.size());
+    if (own != nullptr) weights = Eigen::Map<const Vec>(own + part.begin, part.size());
+    Vec values = Vec::Zero(u.cols());
+    const auto on_rows_of = [&](const Vec& counts, double sign) {
+      const Indices used = rows_.counted(counts);
+      if (used.empty()) return Mat::Zero(u.rows(), u.cols()).eval();
+      Outcomes outcomes =
+          rows_.outcomes_of(used, part.begin, counts, {probe.target, probe.target + u.cols()});
+      outcomes.scale = probe.scale;
+      const auto loss = probe.loss->bind(std::move(outcomes));
+      const Expansion there = loss->at(pick_rows(u, used));
+      values += sign * there.values;
+      if (probe.given >= 0) values[0] += sign * loss->least();
+      if (curvature != nullptr) *curvature = spread_rows(there.curvature, used, u.rows());
+      return spread_rows(there.descent, used, u.rows());
+    };
+    if (probe.given >= 0) {
+      const Vec given = rows_.weights_of(probe.given);
+      on_rows_of(given, -1);
+      weights += given;
+    }
+    u = on_rows_of(weights, 1);
+    return values;
+  }
+
  private:
+  void arrange_values() {
+    // Probes for Gram columns each use one column, and those of unrelated fits few of the same.
+    double entries = 0;
+    for (const Probe& probe : probes_) entries += volume(count(probe.columns));
+    is_sparse_ = 6 * entries < volume(width(), count(probes_)) && width() <= 2 * count(probes_) &&
+                 rows_.stored() >= volume(rows_.rows(), rows_.features());
+    if (is_sparse_) return;
+    values_ = Mat::Zero(count(columns_), count(probes_));
+    for (Index c = 0; c < count(probes_); ++c) {
+      Index place = 0;
+      for (Index i = 0; i < count(probes_[c].columns); ++i) {
+        while (columns_[place] != probes_[c].columns[i]) ++place;
+        values_(place, c) = probes_[c].values[i];
+      }
+    }
+  }
+
   const LocalRows& rows_;
   const std::vector<Probe>& probes_;
   Indices columns_;
   bool is_sparse_ = false;
   Mat values_;
   std::map<Index, Vec> weights_;
+  Mat whole_;  // r on all the rows, for a loss that ties them together.
+  Mat whole_totals_;
 };
 
 }  // namespace bestlin

@@ -43,6 +43,9 @@ struct Probe {
   double offset = 0;
   const Loss* loss = nullptr;
   bool is_rough = false;  // Whether it is for estimates().
+  double scale = 0;       // For a loss that has one; 0 takes the best for this u.
+  // For a survival loss: a subset that joins these rows in the risk sets, and whose own loss is taken off.
+  Index given = -1;
 };
 
 // The answers to a batch of probes, exact or from a Sketch.
@@ -60,20 +63,21 @@ struct GramRequest {
   Index fresh = 0;
 };
 
-// A copy of some columns, on the rows that count in one subset.
+// A copy of some columns, on the rows that count in one subset. Rows with times come in risk_order().
 struct Gathered {
   Mat x;  // d
-  Mat y;  // As given, with no shift.
-  Vec weights;
+  Outcomes outcomes;
 };
 
 struct GatherRequest {
   Index subset = 0;
   Indices columns;
+  Mat values{};      // Unless it is empty, the copy is of d[columns] × values.
+  Index stride = 1;  // It takes one row in so many.
 };
 
 // The weighted linear problem that matches the loss of the probes, one for each target, to second order.
-// `damping` adds curvature, as a share of the loss's own scale.
+// `damping` adds to the curvature of a row of weight 1.
 struct Linearization {
   std::vector<Probe> probes;
   double damping = 0;
@@ -97,6 +101,7 @@ class RowSums {
   }
   virtual Index rows() const = 0;
   virtual double stored() const = 0;  // The number of entries that X holds.
+  virtual bool has_events() const { return false; }
 
   // How many numbers a batch of answers may hold: 32 MB, or a quarter of a large X.
   Index room() const { return static_cast<Index>(std::clamp(stored() / 4, 4e6, 1.28e8)); }

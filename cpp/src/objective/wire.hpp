@@ -17,9 +17,9 @@ template <class Stream, class T>
 void visit_fields(Stream& stream, T& value) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Probe>) {
-    stream(value.subset, value.target, value.columns, value.values, value.offset, value.loss);
+    stream(value.subset, value.target, value.columns, value.values, value.offset, value.loss, value.scale);
   } else if constexpr (std::is_same_v<Plain, GatherRequest>) {
-    stream(value.subset, value.columns);
+    stream(value.subset, value.columns, value.values, value.stride);
   } else if constexpr (std::is_same_v<Plain, GramRequest>) {
     stream(value.subset, value.columns, value.fresh);
   } else if constexpr (std::is_same_v<Plain, Groups>) {

@@ -49,6 +49,7 @@ void solve_by_steps(const Smooth& loss, const std::vector<Task*>& tasks, const S
 
 // A set that turns out not to bind has the unconstrained solution, which no conditioning keeps out of reach.
 void try_unconstrained(const Objective& objective, Range targets, Task& task, const Settings& settings) {
+  if (task.traits->size < 0) return;  // A penalty always binds.
   if (!LeastSquaresSolver::is_direct(objective) || (task.ridge > 0 && !gram_pays(objective))) return;
   Solution free = LeastSquaresSolver(objective, nullptr, settings).solve(task.ridge).solution;
   free.beta = free.beta.middleCols(targets.begin, targets.size()).eval();
@@ -63,6 +64,7 @@ void try_unconstrained(const Objective& objective, Range targets, Task& task, co
   loss.store(std::move(beta), solution);
   solution.value = objective.residual(solution.columns, solution.beta, targets.begin).rss + penalty;
   solution.status = Status::optimal;
+  solution.multiplier = 0;
   if (solution.gap) solution.gap = 0.0;
 }
 

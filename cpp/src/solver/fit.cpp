@@ -1,5 +1,8 @@
 #include "solver/fit.hpp"
 
+#include "constraints/shared.hpp"
+#include "solver/convex/region.hpp"
+
 namespace bestlin {
 
 Fit in_data_units(const Objective& objective, Range targets, Task& task) {
@@ -11,12 +14,20 @@ Fit in_data_units(const Objective& objective, Range targets, Task& task) {
                             : objective.model(solution.columns, solution.beta, targets.begin);
   fit.atoms = std::move(solution.atoms);
   fit.status = solution.status;
-  fit.penalty = ridge_penalty(objective, fit.model, task.ridge);
+  fit.penalty = ridge_penalty(objective, fit.model, task.ridge) + 2 * solution.penalty;
   fit.rss = std::max(solution.value - fit.penalty, 0.0);
   fit.rss_is_rough =
       fit.rss < 1e-5 * (objective.null_rss().segment(targets.begin, targets.size()).sum() +
                         (objective.norms(fit.model.columns).asDiagonal() * fit.model.coef).squaredNorm());
   fit.gap = solution.gap;
+  if (task.traits->size_kind == Size::radius && task.traits->method == Method::sparse_convex) {
+    const auto first_pull = [&] {
+      return pulls_of(*task.traits, objective.correlation().middleCols(targets.begin, targets.size()),
+                      objective.scales(sequence(0, objective.features())))
+          .maxCoeff();
+    };
+    fit.alpha = (task.traits->size > 0 ? solution.multiplier : first_pull()) / objective.penalty_unit();
+  }
   fit.rank = solution.rank;
   fit.variance_factors = std::move(solution.variance_factors);
   fit.iterations = std::max<Index>(solution.iterations, 1);
@@ -57,6 +68,10 @@ Fit join_targets(std::vector<Fit> parts) {
     whole.penalty += part.penalty;
     whole.gap = whole.gap && part.gap ? std::optional(*whole.gap + *part.gap) : std::nullopt;
     whole.iterations = std::max(whole.iterations, part.iterations);
+    whole.has_minimum &= part.has_minimum;
+    if (!part.null) continue;
+    if (!whole.null) whole.null = {0, 0, 0};
+    whole.null = {whole.null->rss + part.null->rss, 0, whole.null->observations + part.null->observations};
   }
   return whole;
 }
@@ -78,6 +93,22 @@ double ridge_penalty(const Objective& objective, const Model& model, double ridg
       sum += objective.shrinkage(j) * (objective.norm(j) * model.coef.row(i)).squaredNorm();
   }
   return ridge * sum;
+}
+
+Mat as_constrained(const Objective& objective, const Model& model) {
+  const Indices free = objective.free_columns();
+  return objective.norms(free).cwiseQuotient(objective.scales(free)).asDiagonal() *
+         pick_rows(spread_rows(model.coef, model.columns, objective.features()), free);
+}
+
+double norm_penalty(const Objective& objective, const Model& model, const Constraint& constraint) {
+  if (traits_of(constraint).penalty == nullptr) return 0;
+  const auto on_free = restrict_to(constraint, objective.free_columns());
+  const Penalty* penalty = traits_of(*on_free).penalty;
+  Mat point = as_constrained(objective, model);
+  return penalty == nullptr
+             ? 0.0
+             : penalty->alpha() * objective.penalty_unit() * penalty->norm(as_coefficients(point));
 }
 
 }  // namespace bestlin

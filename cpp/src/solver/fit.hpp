@@ -12,11 +12,21 @@ struct Fit {
   Status status = Status::optimal;
   double rss = 0;
   bool rss_is_rough = false;  // Whether it is a difference of much larger numbers.
-  double penalty = 0;         // The ridge term, on the scale of the RSS.
+  double penalty = 0;         // The ridge term and any penalty, on the scale of the RSS.
   std::optional<double> gap;
   std::optional<Index> rank;
   Vec variance_factors;
   Index iterations = 0;
+  std::optional<double> alpha;
+  bool has_minimum = true;
+
+  // The intercept-only fit, where that is not the one of least squares.
+  struct Null {
+    double rss;
+    double least;  // What it and this fit's RSS both leave out of twice the loss.
+    double observations;
+  };
+  std::optional<Null> null;
 };
 
 // Takes the task's solution.
@@ -30,5 +40,9 @@ Fit join_targets(std::vector<Fit> parts);
 Fit model_of_target(const Fit& fit, Index target);
 
 double ridge_penalty(const Objective& objective, const Model& model, double ridge);
+// What a Penalty adds to the loss; 0 for any other constraint.
+double norm_penalty(const Objective& objective, const Model& model, const Constraint& constraint);
+// The coefficients of the free columns, as a constraint reads them.
+Mat as_constrained(const Objective& objective, const Model& model);
 
 }  // namespace bestlin

@@ -2,26 +2,34 @@
 
 namespace bestlin {
 
+void GatheredSet::append(Gathered fresh, const Indices& columns) {
+  // What differs in a constant column is rounding.
+  for (Index i = 0; i < count(columns); ++i) {
+    if (objective().is_constant(columns[i])) fresh.x.col(i).setConstant(double{fresh.x(0, i)});
+  }
+  if (rows_.x.cols() == 0) {
+    rows_ = std::move(fresh);
+    return;
+  }
+  // Growing a large block moves its pages and copies nothing.
+  rows_.x.conservativeResize(Eigen::NoChange, rows_.x.cols() + count(columns));
+  auto tail = rows_.x.rightCols(count(columns));
+  prefer_huge_pages(tail.data(), tail.size() * Index{sizeof(double)});
+  parallel_for(tail.cols(), volume(8, tail.size()), [&](Index i) { tail.col(i) = fresh.x.col(i); });
+}
+
 void gather_all(const std::vector<GatheredSet*>& sets) {
   std::vector<GatheredSet*> grown;
   std::vector<GatherRequest> requests;
   for (GatheredSet* set : sets) {
-    Indices layout = set->layout();
-    if (set->rows_.x.rows() > 0 && set->rows_.x.cols() == count(layout)) continue;
-    set->rows_ = {};
+    const Indices layout = set->layout();
+    if (set->rows_.x.cols() == count(layout)) continue;
     grown.push_back(set);
-    requests.push_back({set->objective().subset(), std::move(layout)});
+    requests.push_back({set->objective().subset(), {layout.begin() + set->rows_.x.cols(), layout.end()}});
   }
   if (grown.empty()) return;
   std::vector<Gathered> copies = grown[0]->objective().rows().gather(requests);
-  for (Index s = 0; s < count(grown); ++s) {
-    // What differs in a constant column is rounding.
-    for (Index i = 0; i < count(requests[s].columns); ++i) {
-      auto column = copies[s].x.col(i);
-      if (grown[s]->objective().is_constant(requests[s].columns[i])) column.setConstant(double{column[0]});
-    }
-    grown[s]->rows_ = std::move(copies[s]);
-  }
+  for (Index s = 0; s < count(grown); ++s) grown[s]->append(std::move(copies[s]), requests[s].columns);
 }
 
 }  // namespace bestlin

@@ -18,11 +18,12 @@ class GatheredSet : public ColumnSet {
 
  private:
   friend void gather_all(const std::vector<GatheredSet*>& sets);
+  void append(Gathered fresh, const Indices& columns);
 
   Gathered rows_;
 };
 
-// Copies afresh, in one sweep over the rows that they share, the sets that have grown.
+// Copies the sets' new columns, in one sweep over the rows that they share.
 void gather_all(const std::vector<GatheredSet*>& sets);
 
 }  // namespace bestlin

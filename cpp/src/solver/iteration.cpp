@@ -5,8 +5,10 @@
 #include "linalg/products.hpp"
 #include "objective/local_rows.hpp"
 #include "objective/moments.hpp"
+#include "objective/predictors.hpp"
 #include "runtime/random.hpp"
 #include "runtime/require.hpp"
+#include "solver/newton/baseline.hpp"
 
 namespace bestlin {
 namespace {
@@ -44,6 +46,9 @@ class Iteration {
     project_all(*constraint_, here_.weights);
     const Moments moments = std::move(rows.moments({0})[0]);
     check_moments(moments);
+    weight_ = moments.weight;
+    if (loss_ != nullptr && loss_->is_convex())
+      baseline_ = baseline_of(*loss_, std::move(rows.gather({{0, {}}})[0].outcomes), true);
     choose_step(moments);
     if (here_.weights.isZero(0) && loss_ == nullptr) {
       // At zero the residual is y, so the moments hold the gradient already.
@@ -58,6 +63,7 @@ class Iteration {
   }
 
   const Position& here() const { return here_; }
+  double total_loss() const { return here_.loss + penalty_of(here_) + baseline_.least / 2; }
   Mat coef(const Mat& weights) const {
     return dictionary_ != nullptr ? times_sparse(as_matrix(*dictionary_), weights) : weights;
   }
@@ -76,6 +82,12 @@ class Iteration {
   }
 
  private:
+  double penalty_of(const Position& point) const {
+    if (traits_.penalty == nullptr) return 0;
+    Mat weights = point.weights;
+    return traits_.penalty->alpha() * weight_ * traits_.penalty->norm(as_coefficients(weights));
+  }
+
   [[noreturn]] void diverged() const {
     throw std::invalid_argument(sentence(
         "Projected gradient descent diverged with step=", step_, "; use ",
@@ -89,7 +101,9 @@ class Iteration {
     Vec diagonal = moments.squares();
     if (dictionary_ != nullptr) diagonal = transposed_times(as_matrix(*dictionary_).cwiseAbs2(), diagonal);
     const double ones = options_.fit_intercept ? n : 0.0;
-    const double steepest = loss_ != nullptr ? loss_->curvature_scale() : 1.0;
+    const double steepest = loss_ == nullptr      ? 1.0
+                            : loss_->steepest > 0 ? loss_->steepest
+                                                  : baseline_.curvature;
     switch (options_.step_rule) {
       case StepRule::fixed:
         require(options_.step > 0 && std::isfinite(options_.step), "step is ", options_.step,
@@ -150,7 +164,8 @@ class Iteration {
     const Index p = rows_.features();
     point.descent = dictionary_ != nullptr ? transposed_times(as_matrix(*dictionary_), sums.topRows(p))
                                            : Mat(sums.topRows(p));
-    point.intercept_descent = (options_.fit_intercept ? 1.0 : 0.0) * sums.row(p).transpose();
+    point.intercept_descent =
+        (options_.fit_intercept && !rows_.has_events() ? 1.0 : 0.0) * sums.row(p).transpose();
     point.loss = sums.row(p + 1).sum() / 2;
   }
 
@@ -164,14 +179,15 @@ class Iteration {
     to.weights = from.weights + step * from.descent;
     to.intercept = from.intercept + step * from.intercept_descent;
     if (!to.weights.allFinite()) diverged();
-    project_all(*constraint_, to.weights);
+    project_all(*constraint_, to.weights, step * weight_);
     return to;
   }
 
   // Takes the step if the loss lies under the quadratic bound that the step implies, else halves it.
   void backtrack() {
     // At zero every row may sit on a kink, where the gradient overstates the fall of even the shortest step.
-    const bool on_kink = loss_ != nullptr && here_.weights.isZero(0) && here_.intercept.isZero(0);
+    const bool on_kink =
+        loss_ != nullptr && !loss_->is_convex() && here_.weights.isZero(0) && here_.intercept.isZero(0);
     for (int halvings = 0; halvings < 50 && !settled_; ++halvings, step_ /= 2) {
       Position next = moved(here_, step_);
       const Mat move = next.weights - here_.weights;
@@ -187,9 +203,11 @@ class Iteration {
               ? next.loss - here_.loss + slope
               : (slope - move.cwiseProduct(next.descent).sum() - intercept_move.dot(next.intercept_descent)) /
                     2;
-      const bool is_bounded = curved <= allowed && curved <= slope;
+      const double relief = penalty_of(here_) - penalty_of(next);
+      const bool is_bounded = curved <= allowed && curved <= slope + relief;
       if (!is_bounded && !(on_kink && next.loss < here_.loss)) continue;
-      next.loss = std::min(next.loss, here_.loss);  // It has fallen; only rounding could say otherwise.
+      next.loss =
+          std::min(next.loss, here_.loss + relief);  // It has fallen; only rounding could say otherwise.
       here_ = std::move(next);
       if (curved < allowed / 2) step_ *= 1.5;
       return;
@@ -232,6 +250,8 @@ class Iteration {
   const Constraint* constraint_;
   Random random_;
   Position here_;
+  Baseline baseline_;
+  double weight_ = 0;
   double step_ = 0;
   double worst_loss_ = 0;
   bool settled_ = false;
@@ -248,7 +268,14 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
   require(size <= kLargestTrace, "The trace would hold ", size, " coefficients, above the limit of ",
           kLargestTrace, "; run fewer iterations at a time, passing the last iterate as init.");
   check_fit(constraint, rows.features(), 0, rows.targets());
-  Iteration iteration(rows, constraint, options);
+  const Loss* loss = loss_of(options);
+  check_outcomes(rows, loss);
+  require(
+      options.batch_size == 0 || loss == nullptr || !loss->ties_rows,
+      "batch_size cannot be used with the Huber or the Cox loss, which tie the rows together; leave it out.");
+  const auto tied =
+      loss != nullptr && loss->ties_targets ? across_classes(constraint, rows.features()) : nullptr;
+  Iteration iteration(rows, tied ? *tied : constraint, options);
   Trace trace{rows.features(), rows.targets(), {}, {}, {}};
   trace.coefs.reserve(static_cast<std::size_t>(size));
   for (Index i = 0; i <= options.iterations; ++i) {
@@ -258,8 +285,8 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
     const Mat coef = iteration.coef(point.weights);
     trace.coefs.insert(trace.coefs.end(), coef.data(), coef.data() + coef.size());
     trace.intercepts.insert(trace.intercepts.end(), point.intercept.begin(), point.intercept.end());
-    trace.losses.push_back(point.loss);
-    if (i > 0 && options.callback && options.callback({i, coef, point.intercept, point.loss})) break;
+    trace.losses.push_back(iteration.total_loss());
+    if (i > 0 && options.callback && options.callback({i, coef, point.intercept, trace.losses.back()})) break;
   }
   return trace;
 }

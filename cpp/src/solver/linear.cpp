@@ -121,7 +121,7 @@ bool gains_from_sketch(const std::vector<Candidate>& candidates, const Settings&
   return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
     const Traits traits = traits_of(candidate.constraint);
     if (traits.method == Method::subset) return candidates.size() == 1 || settings.effort == Effort::fold;
-    return traits.method == Method::sparse_convex && traits.faces && traits.size_kind == Size::radius;
+    return traits.is_lasso();
   });
 }
 

@@ -19,7 +19,6 @@ double update_sets(const Searchers& searchers) {
 // memory allows, and hands each searcher its answers.
 void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>>& wanted, bool is_rough) {
   RowSums& rows = searchers[0]->objective().rows();
-  const Index batch_size = std::clamp<Index>(rows.room() / rows.features(), 2, 1024);
   std::vector<Probe> probes;
   Indices starts{0};
   for (auto& some : wanted) {
@@ -27,8 +26,15 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>>& 
       std::move(some.begin(), some.end(), std::back_inserter(probes));
     starts.push_back(count(probes));
   }
-  for (Index first = 0; first < count(probes); first += batch_size) {
-    const Index last = std::min(first + batch_size, count(probes));
+  const bool ties_rows = !probes.empty() && probes[0].loss != nullptr && probes[0].loss->ties_rows;
+  const Index batch_size =
+      std::clamp<Index>(rows.room() / (rows.features() + (ties_rows ? rows.rows() : 0)), 2, 1024);
+  for (Index first = 0, last = 0; first < count(probes); first = last) {
+    last = std::min(first + batch_size, count(probes));
+    // Tied targets must be evaluated together.
+    while (last < count(probes) && probes[last].loss != nullptr && probes[last].loss->ties_targets &&
+           probes[last].target > 0)
+      ++last;
     const std::vector<Probe> some(probes.begin() + first, probes.begin() + last);
     const auto batch = std::make_shared<Answers>(is_rough ? rows.estimates(some)
                                                           : Answers{rows.gradients(some, false), {}, {}});

@@ -16,7 +16,8 @@ void solve_by_loss(const std::vector<const Objective*>& objectives, const std::v
 std::vector<Objective> objectives_for(RowSums& rows, const Indices& subsets,
                                       const std::vector<Candidate>& candidates, const Options& options,
                                       const Settings& settings) {
-  if (options.keep.empty() && gains_from_sketch(candidates, settings)) rows.want_sketch();
+  const bool starts_linear = settings.loss == nullptr || !settings.loss->is_convex();
+  if (options.keep.empty() && starts_linear && gains_from_sketch(candidates, settings)) rows.want_sketch();
   return Objective::of(rows, subsets, options);
 }
 

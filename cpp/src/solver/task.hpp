@@ -28,7 +28,9 @@ struct Solution {
   Indices columns;
   Mat beta;  // columns × targets
   Mat atoms;
-  double value = kInfinity;  // The RSS plus the ridge term: twice the loss.
+  double value = kInfinity;  // Twice the loss: the RSS, the ridge term and twice any penalty.
+  double penalty = 0;
+  double multiplier = 0;  // For a ball: what a unit more of its radius would gain.
   Status status = Status::stopped;
   bool needs_rows = false;    // Whether the Gram matrix was too coarse to back the status.
   std::optional<double> gap;  // In units of the loss.

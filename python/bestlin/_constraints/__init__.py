@@ -1,8 +1,9 @@
 """The sets of coefficients. What a set is like, such as whether it selects columns, is the core's to say."""
 
 from .balls import GroupBall, L1Ball, L2Ball
-from .base import Constraint, compile_constraint, size_of
+from .base import Constraint, compile_constraint, rank_of, size_of
 from .flat import Box, Simplex, Subspace
+from .penalties import GroupPenalty, L1Penalty
 from .projection import Projection
 from .spectral import LowRank, NuclearBall
 from .subsets import GroupSparse, Sparse
@@ -11,8 +12,10 @@ __all__ = [
     "Box",
     "Constraint",
     "GroupBall",
+    "GroupPenalty",
     "GroupSparse",
     "L1Ball",
+    "L1Penalty",
     "L2Ball",
     "LowRank",
     "NuclearBall",
@@ -21,5 +24,6 @@ __all__ = [
     "Sparse",
     "Subspace",
     "compile_constraint",
+    "rank_of",
     "size_of",
 ]

@@ -51,7 +51,7 @@ class Constraint(BaseEstimator):
         size = getattr(self, self._size_name or "")
         if size is None:
             raise ValueError(
-                f"{type(self).__name__} has no {self._size_name}; give one, or let BestLinearModelCV choose."
+                f"{type(self).__name__} has no {self._size_name}; give one, or let a CV estimator choose."
             )
         return size
 
@@ -74,10 +74,16 @@ def compile_constraint(constraint: Any) -> _core.Constraint:
 
 
 def size_of(constraint: Constraint | None) -> float:
-    """k, the rank, the radius or the total; infinity for a set that has none."""
+    """k, the rank, the radius, the total or alpha; infinity for a set that has none."""
     if constraint is None or constraint._size_name is None:
         return np.inf
     return float(constraint._size())
+
+
+def rank_of(constraint: Constraint | None) -> float:
+    """A number that rises with the size of the model, within one family."""
+    is_penalty = constraint is not None and constraint._size_name == "alpha"
+    return -size_of(constraint) if is_penalty else size_of(constraint)
 
 
 def _are_equal(first: Any, second: Any) -> bool:

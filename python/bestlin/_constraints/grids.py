@@ -12,6 +12,7 @@ from bestlin._inputs.problem import Problem
 from .base import Constraint, compile_constraint, size_of
 
 _GROWTH = 1.12  # Every size up to 17, then steps of about this factor.
+_NEARLY_UNPENALISED = 1e-3  # As a share of the alpha that leaves the model empty.
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,14 @@ def _expand(
     family = compile_constraint(constraint._resized(1))
     if family.size_kind == _core.Size.total:
         return [Candidate.of(constraint)]  # A total has no grid, so this is refused.
+    if family.size_kind == _core.Size.penalty:
+        alphas = _core.grid(problem.source(), family, options)
+        could_go_on = alphas[0] > alphas[-1] > _NEARLY_UNPENALISED * alphas[0]
+        return [
+            Candidate.of(constraint._resized(alpha), could_go_on and alpha == alphas[-1]) for alpha in alphas
+        ]
     if family.size_kind == _core.Size.radius:
-        radii = _core.radius_grid(problem.source(), family, options)
+        radii = _core.grid(problem.source(), family, options)
         radii = sorted({0.0, *radii}) if from_empty else radii
         return [
             Candidate.of(constraint._resized(radius), radius == radii[-1] and len(radii) > 1)

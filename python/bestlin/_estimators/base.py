@@ -13,10 +13,11 @@ from bestlin._constraints import Constraint, compile_constraint
 from bestlin._inputs.frames import column_names
 from bestlin._inputs.matrices import is_dask
 from bestlin._inputs.options import fit_options, with_progress
-from bestlin._inputs.problem import Problem, checked_rows, predictions
+from bestlin._inputs.predictions import Predictor
+from bestlin._inputs.problem import Problem, check_problem, checked_rows
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats
-from bestlin._reports.report import report_of, warn_of_stopped
+from bestlin._reports.report import is_ols, report_of, warn_of_fits
 from bestlin._reports.summary import Summary
 
 from . import storage
@@ -25,6 +26,7 @@ from . import storage
 class LinearEstimator(BaseEstimator):
     """Its subclasses say what the outcome is, and whether the constraint is given or chosen."""
 
+    degree: int
     n_threads: int | None
     verbose: bool
 
@@ -50,6 +52,18 @@ class LinearEstimator(BaseEstimator):
         check_is_fitted(self)
         return Summary(self, max_rows)
 
+    def _loss_name(self) -> str:
+        raise NotImplementedError
+
+    def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
+        """Stores what only this kind of outcome has."""
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Problem:
+        class_weight = vars(self).get("class_weight")
+        return check_problem(
+            X, y, sample_weight, self.degree, self._loss_name(), offset, strata, class_weight
+        )
+
     def _choice(self) -> tuple[Constraint | None, Any]:
         """The constraint and the ridge that a refit would use."""
         parameters = vars(self)
@@ -57,14 +71,15 @@ class LinearEstimator(BaseEstimator):
 
     def _fit_problem(self, problem: Problem) -> None:
         constraint, ridge = self._choice()
-        self._solve(problem, constraint, fit_options(vars(self), problem.terms, ridge), "fit")
+        self._solve(problem, constraint, fit_options(vars(self), problem, ridge), "fit")
 
-    def _predictions(self, X: Any) -> Floats:
+    def _predictions(self, X: Any, offset: Any, is_linear: bool = False) -> Floats:
         check_is_fitted(self)
         rows = checked_rows(X)
         self._check_columns(X, rows)
-        return predictions(
-            rows, self.coef_, self.intercept_, self._terms(), self._fit["activation"], self.n_threads
+        link = self._fit["activation"], self._fit["loss"]
+        return Predictor(self.coef_, self.intercept_, self._terms(), *link, self.n_threads, is_linear)(
+            rows, offset
         )
 
     def _check_columns(self, X: Any, rows: Any) -> None:
@@ -90,7 +105,7 @@ class LinearEstimator(BaseEstimator):
         self, problem: Problem, constraint: Constraint | None, options: _core.Options, title: str
     ) -> None:
         """Fits one model. No attribute changes unless it succeeds."""
-        ridge, activation = options.ridge, vars(self)["activation"]
+        ridge, activation = options.ridge, vars(self).get("activation")
         with problem.terms.naming_errors(), with_progress(options, self.verbose, title) as shown:
             (result,) = _core.fit(problem.source(), [(compile_constraint(constraint), ridge)], shown, True)
         self.n_features_in_ = problem.terms.n_columns
@@ -104,14 +119,18 @@ class LinearEstimator(BaseEstimator):
             problem.by_target(result.atom_weights.copy()) if result.atom_weights.size else None
         )
         self.n_iter_ = result.report.iterations
-        self.report_ = report_of(result, is_ols=constraint is None and ridge == 0 and activation is None)
+        self.report_ = report_of(result, is_ols(constraint, options))
         # The facts of this fit, which later changes to the parameters must not alter.
-        self._fit = {
+        self._fit: dict[str, Any] = {
             "constraint": copy(constraint),
             "ridge": ridge,
             "degree": problem.terms.degree,
             "labels": problem.terms.labels,
             "activation": activation,
+            "loss": problem.loss.name,
+            "has_offset": problem.offset is not None,
+            "null_rss": result.report.null_rss,
+            "has_minimum": result.report.has_minimum,
             "fit_intercept": options.fit_intercept,
             "keep": options.keep,
             "n_rows": problem.n_rows,
@@ -122,7 +141,8 @@ class LinearEstimator(BaseEstimator):
             else None,
             "loss_about_mean": result.loss_about_mean,
         }
-        warn_of_stopped([constraint] if self.report_.status == "stopped" else [])
+        self._keep_outcome(problem, result)
+        warn_of_fits([constraint], [result])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -136,4 +156,4 @@ class LinearEstimator(BaseEstimator):
         return storage.stored(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(storage.restored(state))
+        super().__setstate__(storage.restored(state, self._get_param_names()))

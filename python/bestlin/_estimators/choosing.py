@@ -18,7 +18,6 @@ from .base import LinearEstimator
 from .folds import fold_subsets
 from .rules import RULES, Grid, Rule
 
-_RIDGES = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0)
 _UNSHRUNK_METHODS = (_core.Method.subset, _core.Method.groups, _core.Method.dictionary)
 
 
@@ -28,6 +27,7 @@ class ChoosingEstimator(LinearEstimator):
     cv: Any
     rule: str
     max_k: int
+    _automatic_ridges: tuple[float, ...] = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0)
 
     # As for LassoCV, the splitter gets `groups` without the user's asking.
     def __init_subclass__(cls, **settings: Any) -> None:
@@ -40,7 +40,7 @@ class ChoosingEstimator(LinearEstimator):
 
     def _choose_and_fit(self, problem: Problem, X: Any, groups: Any) -> None:
         rule_class = choice(self.rule, "rule", RULES)
-        options = fit_options(vars(self), problem.terms)
+        options = fit_options(vars(self), problem)
         with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
             rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups))
             max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
@@ -71,7 +71,8 @@ class ChoosingEstimator(LinearEstimator):
 
     def _ridges(self, candidate: Candidate, rule: Rule) -> Sequence[float]:
         if isinstance(self.ridge, str) and self.ridge == "auto":
-            return _RIDGES if rule.uses_folds and candidate.compiled.method in _UNSHRUNK_METHODS else [0.0]
+            is_unshrunk = rule.uses_folds and candidate.compiled.method in _UNSHRUNK_METHODS
+            return self._automatic_ridges if is_unshrunk else [0.0]
         given: Any = (
             self.ridge if np.iterable(self.ridge) and not isinstance(self.ridge, str) else [self.ridge]
         )

@@ -8,36 +8,63 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
+from bestlin import _core
 from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed
-from bestlin._inputs.problem import check_problem
-from bestlin._parameters import Floats
+from bestlin._inputs.problem import Problem
+from bestlin._parameters import Floats, choice
 
 from .base import LinearEstimator
 from .choosing import ChoosingEstimator
 
+_LOSSES = {name: name for name in ("squared", "poisson", "gamma", "huber")}
+_OTHER_ESTIMATORS = {"logistic": "BestLinearClassifier", "cox": "BestLinearSurvival"}
+
 
 class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
-    def predict(self, X: Any) -> Floats:
-        """Predictions, of shape (rows,) or (rows, targets), with the activation applied; lazy if X is."""
-        return self._predictions(X)
+    loss: str
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The mean of y, of shape (rows,) or (rows, targets), after the activation or link; lazy if X is."""
+        return self._predictions(X, offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: ArrayLike | None = None) -> float:
         """R², averaged over the targets."""
-        return float(r2_score(computed(y), computed(self.predict(X)), sample_weight=computed(sample_weight)))
+        predicted = computed(self.predict(X) if offset is None else self.predict(X, offset))
+        return float(r2_score(computed(y), predicted, sample_weight=computed(sample_weight)))
+
+    def _loss_name(self) -> str:
+        if isinstance(self.loss, str) and self.loss in _OTHER_ESTIMATORS:
+            raise ValueError(f"loss is {self.loss!r}; for that, use {_OTHER_ESTIMATORS[self.loss]}.")
+        return choice(self.loss, "loss", _LOSSES)
+
+    def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
+        self.__dict__.pop("scale_", None)
+        if result.scale.size:
+            self.scale_ = result.scale.copy() if problem.y.ndim == 2 else float(result.scale[0])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        return tags
 
 
 class BestLinearModel(Regressor):
-    """Least squares with an intercept, under a constraint on the coefficients.
+    """Regression with an intercept, under a constraint or a penalty on the coefficients.
 
-    It minimises ``½ Σ w (y − φ(x·θ + μ))² + ridge/2 Σ c θ²``, where c is a column's centred sum of squares.
+    By default it minimises ``½ Σ w (y − φ(x·θ + μ))² + ridge/2 Σ c θ²``, where c is a column's centred sum
+    of squares.
 
     Parameters
     ----------
     constraint : Constraint, optional
         Such as ``Sparse(20)``. None is ordinary least squares; where that is not unique, the
         coefficients of least norm.
+    loss : {"squared", "poisson", "gamma", "huber"}
+        "poisson" is for counts and "gamma" for positive amounts, both with the log link. "huber" resists
+        outliers in y: it is straight beyond 1.345 σ, and estimates σ with the coefficients.
     fit_intercept : bool
         The intercept is never constrained or shrunk.
     standardize : bool
@@ -69,6 +96,8 @@ class BestLinearModel(Regressor):
     ----------
     coef_ : array of shape (features,) or (targets, features)
     intercept_ : float or array of shape (targets,)
+    scale_ : float or array of shape (targets,)
+        Only for the Huber loss: σ.
     support_ : array of int
         The features with a nonzero coefficient for any target, in rising order.
     atom_weights_ : array or None
@@ -85,6 +114,7 @@ class BestLinearModel(Regressor):
         self,
         constraint: Constraint | None = None,
         *,
+        loss: str = "squared",
         fit_intercept: bool = True,
         standardize: bool = False,
         ridge: float = 0.0,
@@ -99,6 +129,7 @@ class BestLinearModel(Regressor):
         verbose: bool = False,
     ) -> None:
         self.constraint = constraint
+        self.loss = loss
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.ridge = ridge
@@ -112,7 +143,9 @@ class BestLinearModel(Regressor):
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> BestLinearModel:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, offset: ArrayLike | None = None
+    ) -> BestLinearModel:
         """Fit the model.
 
         Parameters
@@ -121,8 +154,10 @@ class BestLinearModel(Regressor):
         y : array of shape (rows,) or (rows, targets)
         sample_weight : array of shape (rows,), optional
             A weight of 2 is the same as the row twice.
+        offset : array of shape (rows,) or (rows, targets), optional
+            A known term that is added to x·θ + μ, such as the log of an exposure.
         """
-        self._fit_problem(check_problem(X, y, sample_weight, self.degree))
+        self._fit_problem(self._problem(X, y, sample_weight, offset))
         return self
 
 
@@ -146,7 +181,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         and "ebic" use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
-    fit_intercept, standardize, keep, degree, activation, search, tol, max_iter
+    loss, fit_intercept, standardize, keep, degree, activation, search, tol, max_iter
         As in `BestLinearModel`.
     random_state, n_threads, verbose
         As in `BestLinearModel`.
@@ -159,8 +194,9 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         The chosen row of `cv_results_`.
     cv_results_ : dict of columns
         A row for each candidate, with ridge varying fastest: ``constraint``, ``size``, ``ridge``,
-        ``mean_mse``, its standard error ``sem_mse``, and ``split0_mse`` and so on. Under "bic" or "ebic"
-        there is a column of that name instead of the last two, and ``mean_mse`` is the training error.
+        ``mean_loss`` (held out, for a unit of weight), its standard error ``sem_loss``, and ``split0_loss``
+        and so on. The squared loss also has ``mean_mse`` and the like, which are twice those. Under "bic" or
+        "ebic" there is a column of that name instead of the last two, and the mean is of the training rows.
         The chosen row's score is a selection score: it understates the error on new data.
     coef_, intercept_, support_, atom_weights_, report_, n_iter_
         As in `BestLinearModel`, of the final fit.
@@ -174,6 +210,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         cv: Any = 5,
         rule: str = "min",
         max_k: int = 128,
+        loss: str = "squared",
         fit_intercept: bool = True,
         standardize: bool = False,
         keep: Any = None,
@@ -191,6 +228,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.cv = cv
         self.rule = rule
         self.max_k = max_k
+        self.loss = loss
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.keep = keep
@@ -204,16 +242,22 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
     ) -> BestLinearModelCV:
         """Choose a model, and fit it to all the rows.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, offset
             As in `BestLinearModel.fit`. The weights count in the folds' scores too.
         groups : array of shape (rows,), optional
             For a splitter such as GroupKFold.
         """
-        self._choose_and_fit(check_problem(X, y, sample_weight, self.degree), X, groups)
+        self._choose_and_fit(self._problem(X, y, sample_weight, offset), X, groups)
         return self

@@ -1,6 +1,7 @@
 """The rules that score candidates and choose one."""
 
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from bestlin import _core
-from bestlin._constraints import size_of
+from bestlin._constraints import rank_of, size_of
 from bestlin._constraints.grids import Candidate
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
@@ -44,6 +45,12 @@ class Rule:
             "ridge": np.array([ridge for _, ridge in grid]),
         }
 
+    def _named(self, twice_the_losses: dict[str, Floats]) -> Results:
+        named = {f"{name}_loss": values / 2 for name, values in twice_the_losses.items()}
+        if self._problem.loss == _core.Loss.squared:
+            return {f"{name}_mse": values for name, values in twice_the_losses.items()} | named
+        return named
+
     def choose(self, results: Results) -> int:
         raise NotImplementedError
 
@@ -66,29 +73,28 @@ class LeastError(Rule):
             (c.constraint for (c, _), met in zip(grid, converged, strict=True) if not met), " in a fold"
         )
         errors = flat.reshape(len(grid), n_folds)
-        unit = np.where(
-            errors.any(axis=1), errors.max(axis=1), 1.0
-        )  # Squaring the errors themselves could overflow.
+        # Squaring the errors themselves could overflow.
+        unit = np.where(errors.any(axis=1), np.abs(errors).max(axis=1), 1.0)
         spread = unit * (errors / unit[:, None]).std(axis=1, ddof=min(n_folds - 1, 1))
-        by_fold = {f"split{fold}_mse": errors[:, fold] for fold in range(n_folds)}
-        return (
-            super().score(grid)
-            | {"mean_mse": errors.mean(axis=1), "sem_mse": spread / np.sqrt(n_folds)}
-            | by_fold
+        by_fold = {f"split{fold}": errors[:, fold] for fold in range(n_folds)}
+        return super().score(grid) | self._named(
+            {"mean": errors.mean(axis=1), "sem": spread / np.sqrt(n_folds)} | by_fold
         )
 
     def choose(self, results: Results) -> int:
-        scores = results["mean_mse"]
-        return _smallest(results, scores <= scores.min() * (1 + _TIE) + self._rounding)
+        scores = results["mean_loss"]
+        return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()) + self._rounding / 2)
 
     def wants_every_size(self, results: Results, best: int) -> bool:
         """Scoring again doubles the time, and gains nothing where the curve is flat."""
-        scores, sizes = results["mean_mse"], results["size"]
+        scores, sizes = results["mean_loss"], results["size"]
         smaller = _in_family(results, best) & (sizes < sizes[best] - 1)
         return bool(scores[smaller].min(initial=np.inf) > _SHARP_DROP * scores[best])
 
     @cached_property
     def _rounding(self) -> float:
+        if self._problem.loss != _core.Loss.squared:
+            return 0.0
         y, weights = np.asarray(computed(self._problem.y)), computed(self._problem.weights)
         y = y if weights is None else y[np.asarray(weights) > 0]
         return float(np.mean(_EXACT * y.var(axis=0) + (4 * np.finfo(float).eps * y.mean(axis=0)) ** 2))
@@ -98,9 +104,11 @@ class OneStandardError(LeastError):
     name = "1se"
 
     def choose(self, results: Results) -> int:
-        best, scores = super().choose(results), results["mean_mse"]
-        is_close = _in_family(results, best) & (scores <= scores[best] + results["sem_mse"][best])
-        return int(min(np.flatnonzero(is_close), key=lambda row: (results["size"][row], scores[row])))
+        best, scores = super().choose(results), results["mean_loss"]
+        is_close = _in_family(results, best) & (scores <= scores[best] + results["sem_loss"][best])
+        return int(
+            min(np.flatnonzero(is_close), key=lambda row: (rank_of(results["constraint"][row]), scores[row]))
+        )
 
 
 class Bic(Rule):
@@ -127,35 +135,53 @@ class Bic(Rule):
                 f'rule="{self.name}" counts a weight as that many rows, and these sum to {fits[0].weight:g}; '
                 "rescale them to sum to the number of observations."
             )
-        n = fits[0].weight * self._problem.n_targets
-        rss = 2 * np.array([fit.loss for fit in fits])
-        floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
-        k = np.array([fit.nonzeros for fit in fits])
-        criterion = n * np.log(np.maximum(rss, floor) / n) + k * np.log(n) + self._search_penalty(k)
-        return super().score(grid) | {"mean_mse": rss / n, self.name: criterion}
+        n = fits[0].weight * (1 if self._problem.classes is not None else self._problem.n_targets)
+        rss, k = np.array([(2 * fit.loss, fit.nonzeros) for fit in fits]).T
+        if self._problem.loss == _core.Loss.squared:
+            floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
+            criterion = n * np.log(np.maximum(rss, floor) / n) + k * np.log(n)
+        else:
+            criterion = np.array([fit.misfit for fit in fits]) + k * np.log(fits[0].observations)
+        return (
+            super().score(grid)
+            | self._named({"mean": rss / n})
+            | {self.name: criterion + self._search_penalty(k)}
+        )
 
     def choose(self, results: Results) -> int:
-        scores = np.where(self._admitted(), results[self.name], np.inf)
+        is_sound = np.array([not fit.separates for fit in self._fits])
+        is_sound |= not is_sound.any()
+        scores = np.where(self._admitted(is_sound), results[self.name], np.inf)
+        if results[self.name][~is_sound].min(initial=np.inf) < scores.min():
+            warnings.warn(
+                f'rule="{self.name}" left out the sizes that separate the outcomes, since their likelihood '
+                'has no maximum. If the signal is truly that strong, use rule="min".',
+                stacklevel=4,
+            )
         return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
 
     def _search_penalty(self, k: Any) -> Any:
         return 0.0
 
-    def _admitted(self) -> Any:
-        return True
+    def _admitted(self, is_sound: Any) -> Any:
+        return is_sound
 
 
 class Ebic(Bic):
     name = "ebic"
 
     def _search_penalty(self, k: Any) -> Floats:
-        p = (len(self._problem.terms) - len(self._options.keep)) * self._problem.n_targets
+        p, targets = len(self._problem.terms) - len(self._options.keep), self._problem.n_targets
+        if self._problem.loss == _core.Loss.multinomial:  # A column enters once for all the classes.
+            k = k / (targets - 1)
+        else:
+            p *= targets
         return 2 * (gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1))
 
-    def _admitted(self) -> Any:
+    def _admitted(self, is_sound: Any) -> Any:
         """At large k a column of noise gains more than the formula charges, so the evidence sets a limit."""
         k, evidence = np.array([(fit.nonzeros, fit.evidence) for fit in self._fits]).T
-        return k <= k[evidence >= evidence.max() - _PLAUSIBLE].max()
+        return is_sound & (k <= k[is_sound & (evidence >= evidence[is_sound].max() - _PLAUSIBLE)].max())
 
 
 RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (LeastError, OneStandardError, Bic, Ebic)}
@@ -173,4 +199,4 @@ def _in_family(results: Results, row: int) -> Any:
 def _smallest(results: Results, is_best: Any) -> int:
     """Of the rows that tie, the smallest in the family of the first."""
     rows = np.flatnonzero(is_best & _in_family(results, int(np.argmax(is_best))))
-    return int(rows[np.argmin(results["size"][rows])])
+    return int(min(rows, key=lambda row: rank_of(results["constraint"][row])))

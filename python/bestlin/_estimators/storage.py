@@ -8,7 +8,13 @@ from bestlin._reports.report import Report
 # Raise it, and migrate in `restored`, whenever a release changes the state.
 FORMAT_VERSION = 2
 
-_FIT_FACTS_SINCE_2 = {"labels": None, "loss_about_mean": None}
+_FIT_FACTS_SINCE_2 = {
+    "labels": None,
+    "loss_about_mean": None,
+    "loss": "squared",
+    "has_offset": False,
+    "has_minimum": True,
+}
 
 
 def stored(state: dict[str, Any]) -> dict[str, Any]:
@@ -18,7 +24,7 @@ def stored(state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def restored(state: dict[str, Any]) -> dict[str, Any]:
+def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
     state = dict(state)
     version = state.pop("format_version")
     if version > FORMAT_VERSION:
@@ -28,5 +34,11 @@ def restored(state: dict[str, Any]) -> dict[str, Any]:
         )
     if "report_" in state:
         state["report_"] = Report(**state["report_"])
-        state["_fit"] = _FIT_FACTS_SINCE_2 | state["_fit"]
+        state["_fit"] = _FIT_FACTS_SINCE_2 | {"null_rss": 2 * state["report_"].null_loss} | state["_fit"]
+    if version == 1 and "loss" in parameters:
+        state.setdefault("loss", "squared")
+    if version == 1 and "cv_results_" in state:
+        results = state["cv_results_"]
+        halves = {name.replace("mse", "loss"): results[name] / 2 for name in results if name.endswith("_mse")}
+        state["cv_results_"] = results | halves
     return state

@@ -111,16 +111,17 @@ def with_data_sent(X: Any) -> Any:
 
 
 def remote_source(
-    X: Any, y: Any, weights: Any, subsets: Sequence[NDArray[np.intp] | None], degree: int
+    X: Any, y: Any, weights: Any, offset: Any, subsets: Sequence[NDArray[np.intp] | None], degree: int
 ) -> _core.Source:
-    """The core's view of X `in_row_chunks`. y has shape (rows, targets); it and the weights may be eager."""
+    """The core's view of X `in_row_chunks`. y and the offset are (rows, targets). They may be eager."""
     sizes = X.chunks[0]
     # Everything but X stays with the workers for as long as the source lives.
     labels = _blockwise(
-        _Labels.of,
+        partial(_Labels.of, weights is not None),
         _column(_split_subsets(subsets, sizes), sizes),
         _aligned(y, sizes),
         *([] if weights is None else [_aligned(weights[:, None], sizes)]),
+        *([] if offset is None else [_aligned(offset, sizes)]),
     ).persist()
     filled = [chunk for chunk, size in enumerate(sizes) if size > 0]
 
@@ -144,10 +145,11 @@ def remote_source(
     return _core.remote(ask, X.shape[0], X.shape[1], y.shape[1])
 
 
-def lazy_predictions(X: Any, predict: Callable[[Any], Floats], targets: tuple[int, ...]) -> Any:
+def lazy_predictions(X: Any, predict: Callable[..., Floats], targets: tuple[int, ...], offset: Any) -> Any:
     """`predict` on each chunk of X `in_row_chunks`. `targets` is the shape of one row's prediction."""
     width = targets[0] if targets else 1
-    blocks = _blockwise(partial(_predict, width), X, shared=predict, width=width)
+    offsets = [] if offset is None else [_aligned(offset, X.chunks[0])]
+    blocks = _blockwise(partial(_predict, width), X, *offsets, shared=predict, width=width)
     return blocks if targets else blocks[:, 0]
 
 
@@ -166,16 +168,18 @@ class _Labels:
     subsets: Sequence[NDArray[np.intp] | None]
     targets_by_rows: Floats
     weights: Floats | None
+    offset: Floats | None
 
     @classmethod
-    def of(cls, place: _Place, y: Any, weights: Any = None) -> "_Labels":
-        return cls(
-            place.first_row, place.subsets, _floats(y.T), None if weights is None else _floats(weights[:, 0])
-        )
+    def of(cls, has_weights: bool, place: _Place, y: Any, *others: Any) -> "_Labels":
+        """`others` are the weights and the offset, those that there are."""
+        weights = _floats(others[0][:, 0]) if has_weights else None
+        offset = _floats(others[-1].T) if len(others) > has_weights else None
+        return cls(place.first_row, place.subsets, _floats(y.T), weights, offset)
 
     def __sizeof__(self) -> int:
         """What the scheduler weighs when it places a task, and the worker when it spills."""
-        arrays = [*self.subsets, self.targets_by_rows, self.weights]
+        arrays = [*self.subsets, self.targets_by_rows, self.weights, self.offset]
         return sum(array.nbytes for array in arrays if array is not None)
 
 
@@ -191,15 +195,20 @@ def _answer(columns: int, degree: int, chunk: Any, labels: _Labels, question: Fl
             f"A chunk of X has shape {chunk.shape}, but X.chunks says {declared}; give Dask the true sizes."
         )
     matrix = checked_matrix(chunk)
-    rows = _core.local(view_of(matrix), labels.targets_by_rows, labels.weights, labels.subsets)
+    rows = _core.local(
+        view_of(matrix), labels.targets_by_rows, labels.weights, labels.subsets, labels.offset, None, None
+    )
     checksum = labels.first_row
     for part in (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,):
         checksum = _core.checksum(part.ravel("K"), checksum)
     return np.append(_core.answer(rows, degree, TASK_THREADS, question), checksum % _CHECKSUM_PRIME)
 
 
-def _predict(width: int, chunk: Any, predict: Callable[[Any], Floats]) -> Floats:
-    return predict(checked_matrix(chunk)).reshape(-1, width) if chunk.shape[0] else np.empty((0, width))
+def _predict(width: int, chunk: Any, *others: Any) -> Floats:
+    *offset, predict = others
+    return (
+        predict(checked_matrix(chunk), *offset).reshape(-1, width) if chunk.shape[0] else np.empty((0, width))
+    )
 
 
 def _merge(*answers: Floats) -> Floats:

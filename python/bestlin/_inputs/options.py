@@ -13,7 +13,7 @@ from bestlin import _core
 from bestlin._parameters import choice, flag, integer, number
 from bestlin._threads import thread_count
 
-from .terms import Terms
+from .problem import Problem
 
 Kind = TypeVar("Kind", bound=_core.CommonOptions)
 
@@ -40,10 +40,17 @@ def seed_of(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def fit_options(parameters: Mapping[str, Any], terms: Terms, ridge: Any = 0.0) -> _core.Options:
+def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.0) -> _core.Options:
     """All of an estimator's parameters but the constraint."""
-    options = model_options(_core.Options, terms.degree, parameters["activation"], parameters["n_threads"])
-    options.fit_intercept = flag(parameters["fit_intercept"], "fit_intercept")
+    terms = problem.terms
+    options = model_options(
+        _core.Options, terms.degree, parameters.get("activation"), parameters["n_threads"]
+    )
+    options.loss = problem.loss
+    # A baseline hazard takes the place of an intercept, so a survival model's columns are always centred.
+    options.fit_intercept = (
+        flag(parameters["fit_intercept"], "fit_intercept") or problem.loss == _core.Loss.cox
+    )
     options.standardize = flag(parameters["standardize"], "standardize")
     options.ridge = number(ridge, "ridge")
     options.keep = terms.indices(parameters["keep"])

@@ -1,8 +1,7 @@
 """X, y and the weights, checked and ready for the core, whether they are in memory or in Dask arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,13 @@ from sklearn.utils import check_array
 
 from bestlin import _core
 from bestlin._inputs.terms import Terms
-from bestlin._parameters import Floats, integer
+from bestlin._parameters import Floats, choice, integer
 
 from .frames import column_names, integer_labels
 from .matrices import checked_matrix, computed, is_dask, refuse_times, unmasked, view_of
-from .options import model_options
+from .outcomes import numbered, read_classes, read_survival
+
+LOSSES = {name: loss for name, loss in _core.Loss.__members__.items() if name != "multinomial"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,14 @@ class Problem:
     y: Any  # Of shape (rows,) or (rows, targets). It and the weights are Dask arrays only if X is.
     weights: Any
     terms: Terms
+    loss: _core.Loss = _core.Loss.squared
+    offset: Any = None  # Of shape (rows, targets).
+    # For classes: y holds their indicators, and `kinds` each row's number among them.
+    classes: NDArray[Any] | None = None
+    # For survival: y holds the times, and `kinds` whether each is that of an event.
+    kinds: NDArray[Any] | None = None
+    strata: NDArray[np.intp] | None = None
+    stratum_labels: NDArray[Any] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -39,18 +48,41 @@ class Problem:
             from . import cluster
 
             y = self.y if self.y.ndim == 2 else self.y[:, None]
-            return cluster.remote_source(self.X, y, self.weights, subsets, self.terms.degree)
-        return _core.local(view_of(self.X), self.y.reshape(self.n_rows, -1).T, self.weights, subsets)
+            return cluster.remote_source(self.X, y, self.weights, self.offset, subsets, self.terms.degree)
+        y, offset = self.y.reshape(self.n_rows, -1).T, None if self.offset is None else self.offset.T
+        events = self.kinds if self.loss == _core.Loss.cox else None
+        return _core.local(view_of(self.X), y, self.weights, subsets, offset, events, self.strata)
 
     def by_target(self, values: Floats, *leading: int) -> Floats:
         """Flat results in scikit-learn's shapes: with an axis for the targets only if y has one."""
         return values.reshape(*leading, *self.y.shape[1:], -1)
 
 
-def check_problem(X: Any, y: Any, sample_weight: Any, degree: Any) -> Problem:
+def check_problem(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    degree: Any,
+    loss: Any = "squared",
+    offset: Any = None,
+    strata: Any = None,
+    class_weight: Any = None,
+) -> Problem:
     if y is None:
         raise ValueError("bestlin requires y to be passed, but the target y is None.")
     degree = integer(degree, "degree", 1)
+    kind = choice(loss, "loss", LOSSES)
+    if kind == _core.Loss.cox and is_dask(X):
+        raise ValueError(
+            "The Cox loss ties the rows together, so it cannot take a Dask array; compute X, or map it from "
+            "a file with numpy.memmap."
+        )
+    if class_weight is not None and kind != _core.Loss.logistic:
+        raise ValueError(
+            f'class_weight is for the logistic loss alone, and the loss is "{loss}"; leave it out.'
+        )
+    if strata is not None and kind != _core.Loss.cox:
+        raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
     names, labels = column_names(X), integer_labels(X)
     X = checked_rows(X)
     terms = Terms(X.shape[1], names, degree, labels)
@@ -60,11 +92,58 @@ def check_problem(X: Any, y: Any, sample_weight: Any, degree: Any) -> Problem:
         from . import cluster
 
         X, check = cluster.with_sizes(cluster.with_data_sent(X)), _checked_lazy_vector
-    y = check(y, "y", X.shape[0], most_axes=2)
+    n_rows = X.shape[0]
     if sample_weight is not None:
-        weights = np.full(X.shape[0], sample_weight) if np.isscalar(sample_weight) else sample_weight
-        sample_weight = check(weights, "sample_weight", X.shape[0], most_axes=1)
-    return Problem(X, y, sample_weight, terms)
+        weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
+        sample_weight = check(weights, "sample_weight", n_rows, most_axes=1)
+    problem = Problem(X, y, sample_weight, terms, kind)
+    if kind == _core.Loss.logistic:
+        problem = _with_classes(problem, class_weight)
+    elif kind == _core.Loss.cox:
+        problem = _with_survival(problem, strata)
+    else:
+        problem = replace(problem, y=check(y, "y", n_rows, most_axes=2))
+    if offset is None:
+        return problem
+    offset = shaped_offset(check(offset, "offset", n_rows, most_axes=2), problem.n_targets, problem.loss)
+    return replace(problem, offset=offset)
+
+
+def _with_classes(problem: Problem, class_weight: Any) -> Problem:
+    given = (
+        None
+        if problem.weights is None
+        else checked_vector(problem.weights, "sample_weight", problem.n_rows, 1)
+    )
+    classes, numbers, weights = read_classes(problem.y, given, class_weight)
+    _require_rows(numbers, "y", problem.n_rows, 1)
+    y, loss = numbers.astype(np.float64), _core.Loss.logistic
+    if len(classes) > 2:
+        y, loss = (np.arange(len(classes))[:, None] == numbers).astype(np.float64).T, _core.Loss.multinomial
+    return replace(problem, y=y, weights=weights, loss=loss, classes=classes, kinds=numbers)
+
+
+def _with_survival(problem: Problem, strata: Any) -> Problem:
+    times, events = (checked_vector(part, "y", problem.n_rows, 1) for part in read_survival(problem.y))
+    labels, numbers = (None, None) if strata is None else checked_strata(strata, problem.n_rows)
+    return replace(problem, y=times, kinds=events, strata=numbers, stratum_labels=labels)
+
+
+def checked_strata(strata: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    labels = np.asarray(computed(strata))
+    _require_rows(labels, "strata", n_rows, 1)
+    return numbered(labels, "strata")
+
+
+def shaped_offset(offset: Any, n_targets: int, loss: _core.Loss) -> Any:
+    """With a column for each target. One column serves them all, unless they are classes."""
+    columns = offset if offset.ndim == 2 else offset[:, None]
+    if columns.shape[1] != n_targets and (columns.shape[1] != 1 or loss == _core.Loss.multinomial):
+        raise ValueError(
+            f"offset has shape {offset.shape}; give it the shape {(len(offset), n_targets)}, with a column "
+            "for each target or class."
+        )
+    return np.broadcast_to(columns, (len(offset), n_targets))
 
 
 def checked_rows(X: Any) -> Any:
@@ -74,21 +153,6 @@ def checked_rows(X: Any) -> Any:
     from . import cluster
 
     return cluster.in_row_chunks(X)
-
-
-def predictions(X: Any, coef: Floats, intercept: Any, terms: Terms, activation: Any, n_threads: Any) -> Any:
-    """A model's predictions for `checked_rows`; lazy if they are."""
-    if is_dask(X):
-        from . import cluster
-
-        settings = {"terms": terms, "activation": activation, "n_threads": cluster.TASK_THREADS}
-        return cluster.lazy_predictions(
-            X, partial(predictions, coef=coef, intercept=intercept, **settings), np.shape(intercept)
-        )
-    options = model_options(_core.CommonOptions, terms.degree, activation, n_threads)
-    with terms.naming_errors():
-        flat = _core.predict(view_of(X), coef, np.atleast_1d(intercept), options)
-    return flat.reshape(*np.shape(intercept), -1).T
 
 
 def checked_vector(values: Any, name: str, n_rows: int, most_axes: int) -> Floats:

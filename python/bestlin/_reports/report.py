@@ -21,14 +21,16 @@ class Report:
         ``"optimal"``: the minimum, to within `tol`. ``"swap_optimal"``: no exchange of one chosen column
         for another improves the fit. ``"stationary"``: a projected gradient step does not move it.
         ``"stopped"``: feasible, but short of the tolerance; a ConvergenceWarning comes with it.
+        That is also the status where the columns separate the outcomes, so that there is no minimum.
     loss : float
-        Half the weighted residual sum of squares, plus the ridge term, over all targets.
+        The objective, over all targets: for the squared loss half the weighted residual sum of squares.
+        It includes the ridge term and any penalty.
     passes : int
         Passes over X.
     gap : float or None
         For convex sets that give one: a bound on ``(loss - minimum) / null_loss``.
     rss : float
-        The weighted residual sum of squares.
+        The weighted residual sum of squares; for another loss, the deviance.
     null_loss : float
         The loss of the intercept-only model.
     weight : float
@@ -37,6 +39,9 @@ class Report:
         For ordinary least squares by a factorisation: the rank of X, with the ones column if there is one.
     noise_variance : float or None
         For ordinary least squares: RSS / n, averaged over the targets.
+    alpha : float or None
+        For `L1Ball` and `GroupBall`: the alpha of the penalty that gives the same fit, if the targets
+        share one.
     """
 
     status: str
@@ -48,28 +53,52 @@ class Report:
     weight: float
     rank: int | None = None
     noise_variance: float | None = None
+    alpha: float | None = None
+
+
+def is_linear(options: _core.Options) -> bool:
+    return options.activation == _core.Activation.identity and options.loss == _core.Loss.squared
+
+
+def is_ols(constraint: Any, options: _core.Options) -> bool:
+    return constraint is None and options.ridge == 0 and is_linear(options)
 
 
 def report_of(result: _core.Result, is_ols: bool) -> Report:
     report = result.report
     same = {
         name: getattr(report, name)
-        for name in ("loss", "passes", "gap", "rss", "null_loss", "weight", "rank")
+        for name in ("loss", "passes", "gap", "rss", "null_loss", "weight", "rank", "alpha")
     }
     noise_variance = report.rss / (report.weight * len(result.intercept)) if is_ols else None
     return Report(status=report.status.name, noise_variance=noise_variance, **same)
 
 
-def warn_of_stopped(constraints: Iterable[Any], where: str = "") -> None:
-    """Warns if there are any: they are the constraints whose fits stopped short."""
-    names = [
-        "ordinary least squares" if constraint is None else one_line(constraint) for constraint in constraints
-    ]
-    if names:
-        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+def warn_of_fits(constraints: Iterable[Any], results: Iterable[_core.Result]) -> None:
+    reports = list(zip(constraints, (result.report for result in results), strict=True))
+    stopped = [c for c, report in reports if report.status == _core.Status.stopped and report.has_minimum]
+    warn_of_stopped(stopped, stacklevel=5)
+    if unbounded := [c for c, report in reports if not report.has_minimum]:
         warnings.warn(
-            f"The solver stopped short of its tolerance for {names[0]}{more}{where}, so the fit may not "
-            "be the best. Raise max_iter or tol, set standardize=True, or add a little ridge.",
+            f"The loss has no minimum for {_listed(unbounded)}: the chosen columns separate the outcomes, in "
+            "all the rows or in some, so their coefficients could grow without end, and their sizes mean "
+            "nothing. Add a little ridge, such as 0.001, or a penalty; neither shrinks a kept column.",
             ConvergenceWarning,
             stacklevel=4,
         )
+
+
+def warn_of_stopped(constraints: Iterable[Any], where: str = "", stacklevel: int = 4) -> None:
+    """Warns if there are any: they are the constraints whose fits stopped short."""
+    if stopped := list(constraints):
+        warnings.warn(
+            f"The solver stopped short of its tolerance for {_listed(stopped)}{where}, so the fit may not "
+            "be the best. Raise max_iter or tol, set standardize=True, or add a little ridge.",
+            ConvergenceWarning,
+            stacklevel=stacklevel,
+        )
+
+
+def _listed(constraints: list[Any]) -> str:
+    first = "the unconstrained model" if constraints[0] is None else one_line(constraints[0])
+    return first + (f" and {len(constraints) - 1} more" if len(constraints) > 1 else "")

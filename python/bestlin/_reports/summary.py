@@ -12,6 +12,13 @@ from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 _INTERCEPT = -1  # Its place among the standard errors, which is last.
 _FEWEST_ROWS_OF_A_TARGET = 3
 _HEADINGS = {"std_error": "std. error", "lower": "95% from", "upper": "to"}
+_RATIOS = {
+    "logistic": "odds_ratio",
+    "multinomial": "odds_ratio",
+    "poisson": "rate_ratio",
+    "gamma": "mean_ratio",
+    "cox": "hazard_ratio",
+}
 _STATUSES = {
     "optimal": "optimal: the minimum, to within the tolerance",
     "swap_optimal": "swap-optimal: no exchange of one term improves it",
@@ -29,24 +36,31 @@ class Summary(ShownAsTable):
         Uncut and unrounded, ready for ``pandas.DataFrame``. The intercept comes first, then the nonzero
         terms by falling standardised size. The columns are ``term``, ``coef`` and ``standardized`` (0 for
         the intercept); ``target`` if y is 2-d; and for ordinary least squares of full rank, ``std_error``
-        and the 95% interval's ``lower`` and ``upper``.
+        and the 95% interval's ``lower`` and ``upper``. Other losses add exp(coef), as ``odds_ratio``,
+        ``rate_ratio`` (Poisson), ``mean_ratio`` (Gamma) or ``hazard_ratio``; ``target`` then names the class.
     r_squared : float
-        On the training rows, pooled over the targets.
+        On the training rows, pooled over the targets. For another loss it is `deviance_explained`.
+    deviance_explained : float
+        One less the deviance over that of the intercept-only model.
     """
 
     def __init__(self, model: Any, max_rows: int | None) -> None:
         self._max_rows = None if max_rows is None else integer(max_rows, "max_rows", 1)
         self._fit, self._report, self._terms = dict(model._fit), model.report_, model._terms()
-        self._has_targets = model.coef_.ndim == 2
+        self._loss, self._classes = self._fit["loss"], getattr(model, "classes_", None)
+        self._has_targets = model.coef_.ndim == 2 and self._loss != "logistic"
+        self._has_intercept = self._fit["fit_intercept"] and self._loss != "cox"
+        self._is_in_units_of_y = self._fit["activation"] is None and self._loss not in _RATIOS
         self._coef = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
         self._standardized = self._standardize(model.support_)
         errors = self._fit["standard_errors"] if self._is_ols() else None
         self._errors = None if errors is None else np.atleast_2d(errors)
         about_mean = self._fit["loss_about_mean"]
-        rss, total = self._report.rss, 2 * (self._report.null_loss if about_mean is None else about_mean)
+        rss, total = self._report.rss, self._fit["null_rss"] if about_mean is None else 2 * about_mean
         self.r_squared: float = 1 - rss / total if total > 0 else float(rss == 0)
+        self.deviance_explained = self.r_squared
         self._title = type(model).__name__
-        self._facts = self._model_facts(model) | _selection_facts(model) | self._fit_facts()
+        self._facts = self._model_facts(model) | _selection_facts(model) | self._fit_facts(model)
 
     @property
     def table(self) -> dict[str, Any]:
@@ -58,7 +72,7 @@ class Summary(ShownAsTable):
     def _standardize(self, support: Any) -> Any:
         values = np.zeros_like(self._coef)
         values[:, support] = self._coef[:, support] * self._fit["support_sd"]
-        if self._fit["activation"] is not None:  # The coefficients are then not in y's units.
+        if not self._is_in_units_of_y:
             return values
         target_sd = self._fit["target_sd"]
         return values / np.where(target_sd > 0, target_sd, 1.0)[:, None]
@@ -70,13 +84,18 @@ class Summary(ShownAsTable):
         return terms[np.argsort(-np.abs(self._standardized[target, terms]), kind="stable")]
 
     def _columns(self, targets: Iterable[int], limit: int | None) -> dict[str, Any]:
-        first = [_INTERCEPT] if self._fit["fit_intercept"] else []
+        first = [_INTERCEPT] if self._has_intercept else []
         pairs = [(t, j) for t in targets for j in [*first, *self._listed(t)[:limit]]]
         target, term = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
         coef = self._coef[target, term]
-        columns: dict[str, Any] = {"target": target} if self._has_targets else {}
+        columns: dict[str, Any] = {}
+        if self._has_targets:
+            columns["target"] = target if self._classes is None else self._classes[target]
         columns["term"] = ["(intercept)" if j == _INTERCEPT else self._terms.name(j) for j in term]
         columns |= {"coef": coef, "standardized": self._standardized[target, term]}
+        if self._loss in _RATIOS:
+            with np.errstate(over="ignore"):
+                columns[_RATIOS[self._loss]] = np.exp(coef)
         if self._errors is not None:
             error = self._errors[target, term]
             margin = stdtrit(self._report.weight - self._report.rank, 0.975) * error
@@ -88,7 +107,7 @@ class Summary(ShownAsTable):
         limit = None
         if self._max_rows is not None and self._count_rows() > self._max_rows:
             n_shown = min(n_targets, max(self._max_rows // _FEWEST_ROWS_OF_A_TARGET, 1))
-            limit = self._max_rows // n_shown - self._fit["fit_intercept"]
+            limit = self._max_rows // n_shown - self._has_intercept
         values = self._columns(range(n_shown), limit)
         notes = self._notes()
         if hidden := self._count_rows() - len(values["term"]):
@@ -99,11 +118,13 @@ class Summary(ShownAsTable):
     def _count_rows(self) -> int:
         coef = self._coef[:, :-1]
         terms = np.count_nonzero(coef) if self._errors is None else coef.size
-        return int(terms + len(coef) * self._fit["fit_intercept"])
+        return int(terms + len(coef) * self._has_intercept)
 
     def _model_facts(self, model: Any) -> dict[str, str]:
         fit, weight = self._fit, self._report.weight
         parts = ["no constraint" if fit["constraint"] is None else one_line(fit["constraint"])]
+        parts += [] if self._loss == "squared" else [f"{self._loss} loss"]
+        parts += ["with an offset"] if fit["has_offset"] else []
         parts += [f"ridge {fit['ridge']:g}"] if fit["ridge"] else []
         parts += [f"degree {fit['degree']}"] if fit["degree"] > 1 else []
         parts += [f"{fit['activation']} activation"] if fit["activation"] else []
@@ -114,7 +135,7 @@ class Summary(ShownAsTable):
         terms = f"{len(model.support_):,} nonzero of {len(self._terms):,}"
         facts = {
             "model": ", ".join(parts),
-            "data": data + (f", {len(self._coef):,} targets" if len(self._coef) > 1 else ""),
+            "data": data + self._outcome(),
             "terms": terms + (f"; {len(fit['keep']):,} kept outside the constraint" if fit["keep"] else ""),
         }
         if model.atom_weights_ is not None:
@@ -122,18 +143,45 @@ class Summary(ShownAsTable):
             facts["atoms"] = f"{is_used.sum():,} nonzero of {is_used.size:,}, in atom_weights_"
         return facts
 
-    def _fit_facts(self) -> dict[str, str]:
+    def _outcome(self) -> str:
+        if self._classes is not None:
+            return f", {len(self._classes):,} classes"
+        if self._fit.get("strata") is not None:
+            return f", {len(self._fit['strata']):,} strata"
+        return f", {len(self._coef):,} targets" if len(self._coef) > 1 else ""
+
+    def _fit_facts(self, model: Any) -> dict[str, str]:
         report = self._report
-        mse = report.rss / (report.weight * len(self._coef))
+        fit = f"deviance explained {self.deviance_explained:.3f}, deviance {report.rss:.5g}"
+        if self._loss == "squared":
+            fit = f"R^2 {self.r_squared:.3f}, MSE {report.rss / (report.weight * len(self._coef)):.5g}"
+        if self._loss == "huber":
+            fit += ", scale " + ", ".join(f"{scale:.5g}" for scale in np.atleast_1d(model.scale_))
+        status = (
+            _STATUSES[report.status]
+            if self._fit["has_minimum"]
+            else "no minimum: the columns separate the outcomes"
+        )
         facts = {
-            "training fit": f"R^2 {self.r_squared:.3f}, MSE {mse:.5g}",
-            "solver": _STATUSES[report.status] + ("" if report.gap is None else f" (gap {report.gap:.1e})"),
+            "training fit": fit,
+            "solver": status + ("" if report.gap is None else f" (gap {report.gap:.1e})"),
         }
         return facts if report.rank is None else facts | {"rank": f"{report.rank:,}"}
 
+    def _odds_of(self) -> str:
+        if self._classes is None:
+            return ""
+        if len(self._classes) > 2:
+            return ", against the geometric mean of all the classes"
+        first, second = self._classes.tolist()
+        return f", of {second!r} against {first!r}"
+
     def _notes(self) -> list[str]:
-        scale = "sd(term)" if self._fit["activation"] else "sd(term) / sd(y)"
+        scale = "sd(term) / sd(y)" if self._is_in_units_of_y else "sd(term)"
         notes = [f"standardized = coef * {scale}."]
+        if self._loss in _RATIOS:
+            ratio = _heading(_RATIOS[self._loss])
+            notes.append(f"{ratio} = exp(coef), for one unit more of the term{self._odds_of()}.")
         if not self._fit["fit_intercept"]:
             measures = "sd and R^2 are" if self._fit["loss_about_mean"] is None else "sd is"
             notes.append(f"With no intercept, {measures} measured about zero.")
@@ -162,11 +210,17 @@ def _selection_facts(model: Any) -> dict[str, str]:
     among = f"among {len(results['constraint']):,} candidates"
     if rule in results:
         return {"chosen by": f"{rule.upper()} ({results[rule][best]:.6g}), {among}"}
-    n_folds = sum(name.startswith("split") for name in results)
+    n_folds = sum(name.startswith("split") and name.endswith("_loss") for name in results)
+    name, kind = ("MSE", "mse") if "mean_mse" in results else ("loss", "loss")
+    mean, error = results["mean_" + kind][best], results["sem_" + kind][best]
     return {
         "chosen by": f'{n_folds}-fold cross-validation, rule "{rule}", {among}',
-        "selection score": f"MSE {results['mean_mse'][best]:.5g} +- {results['sem_mse'][best]:.3g}",
+        "selection score": f"{name} {mean:.5g} +- {error:.3g}",
     }
+
+
+def _heading(name: str) -> str:
+    return _HEADINGS.get(name, name.replace("_", " "))
 
 
 def _formatted(name: str, values: Any) -> Column:
@@ -174,4 +228,4 @@ def _formatted(name: str, values: Any) -> Column:
         return Column(name, [str(value) for value in values], is_text=True)
     if name == "standardized":
         return Column(name, [f"{value:.3f}" if value else "" for value in values])
-    return Column(_HEADINGS.get(name, name), [f"{value:.5g}" for value in values])
+    return Column(_heading(name), [f"{value:.5g}" for value in values])

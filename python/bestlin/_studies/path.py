@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
 from bestlin._constraints import Constraint
@@ -14,7 +14,7 @@ from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._parameters import Floats, integer
-from bestlin._reports.report import Report, report_of, warn_of_stopped
+from bestlin._reports.report import Report, is_ols, report_of, warn_of_fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,8 @@ class Path:
     feature_names : list of str or None
         The names of X's columns, if it has any.
     degree : int
+    classes : array or None
+        For the logistic loss. With two, the coefficients are those of the second.
     """
 
     constraints: list[Constraint | None]
@@ -40,6 +42,7 @@ class Path:
     reports: list[Report]
     feature_names: list[str] | None
     degree: int
+    classes: NDArray[Any] | None = None
 
 
 def fit_path(
@@ -49,24 +52,32 @@ def fit_path(
     *,
     sample_weight: ArrayLike | None = None,
     max_k: int = 128,
+    loss: str = "squared",
+    offset: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    class_weight: Any = None,
     **options: Any,
 ) -> Path:
     """Fit a model for every candidate. They share their passes over X, and each starts from a smaller one.
 
     Parameters
     ----------
-    X, y, sample_weight
+    X, y, sample_weight, offset
         As in `BestLinearModel.fit`.
     candidates : constraint or list of constraints
         One with its size left out, such as ``Sparse()``, stands for an automatic grid.
     max_k : int
         The largest size on an automatic grid of `Sparse` or `GroupSparse`.
+    loss : {"squared", "poisson", "gamma", "huber", "logistic", "cox"}
+        For the last two, y is as in `BestLinearClassifier` and `BestLinearSurvival`.
+    strata, class_weight
+        As in those.
     **options
         Any parameter of `BestLinearModel` but the constraint.
     """
     parameters = vars(BestLinearModel(None, **options))
-    problem = check_problem(X, y, sample_weight, parameters["degree"])
-    settings = fit_options(parameters, problem.terms, parameters["ridge"])
+    problem = check_problem(X, y, sample_weight, parameters["degree"], loss, offset, strata, class_weight)
+    settings = fit_options(parameters, problem, parameters["ridge"])
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "path") as shown:
         listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
         results = _core.fit(problem.source(), [(c.compiled, settings.ridge) for c in listed], shown, False)
@@ -79,11 +90,8 @@ def path_of(
     results: list[_core.Result],
     options: _core.Options,
 ) -> Path:
-    is_plain = options.ridge == 0 and options.activation == _core.Activation.identity
-    reports = [
-        report_of(result, is_plain and c is None) for result, c in zip(results, constraints, strict=True)
-    ]
-    warn_of_stopped(c for c, report in zip(constraints, reports, strict=True) if report.status == "stopped")
+    reports = [report_of(result, is_ols(c, options)) for result, c in zip(results, constraints, strict=True)]
+    warn_of_fits(constraints, results)
     names = problem.terms.column_names
     return Path(
         constraints=constraints,
@@ -93,4 +101,5 @@ def path_of(
         reports=reports,
         feature_names=None if names is None else list(names),
         degree=problem.terms.degree,
+        classes=problem.classes,
     )

@@ -26,7 +26,7 @@ class Trace:
     coefs : array of shape (iterations + 1, features) or (iterations + 1, targets, features)
     intercepts : array of shape (iterations + 1,) or (iterations + 1, targets)
     losses : array of shape (iterations + 1,)
-        Half the weighted residual sum of squares.
+        The objective: for the squared loss, half the weighted residual sum of squares.
     """
 
     coefs: Floats
@@ -50,6 +50,9 @@ def pgd(
     callback: Callable[[int, Floats, Any, float], Any] | None = None,
     random_state: Any = 0,
     n_threads: int | None = None,
+    loss: str = "squared",
+    offset: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
 ) -> Trace:
     """Run ``z ← P(z + step · Aᵀ(y − A z))`` on ``A = [X 1]``, with no centring or scaling.
 
@@ -61,6 +64,7 @@ def pgd(
         As in `BestLinearModel`.
     constraint : Constraint or None
         None gives plain gradient descent. With a dictionary the iteration runs on the atoms' weights.
+        With a penalty, its proximal map takes the place of P.
     step : float, "auto", "subgaussian" or "subexponential"
         "auto" backtracks, so that with full batches the loss never rises. "subgaussian" is 1/n and
         "subexponential" is 1/((n + p) log³(n + p)), where n is the sum of the weights.
@@ -75,15 +79,18 @@ def pgd(
         Called as ``callback(iteration, coef, intercept, loss)`` after each iteration. Return True to stop.
     random_state : int, RandomState, Generator or None
         Seeds the batches.
+    loss, offset, strata
+        As in `fit_path`. The Huber and Cox losses tie the rows together, and take no `batch_size`.
 
     Raises
     ------
     ValueError
         If the iteration diverges.
     """
-    problem = check_problem(X, y, sample_weight, degree)
+    problem = check_problem(X, y, sample_weight, degree, loss, offset, strata)
     options = model_options(_core.PgdOptions, degree, activation, n_threads)
     _set_step(options, step)
+    options.loss = problem.loss
     options.fit_intercept = flag(fit_intercept, "fit_intercept")
     options.iterations = integer(n_iter, "n_iter")
     options.batch_size = 0 if batch_size is None else integer(batch_size, "batch_size", 1)

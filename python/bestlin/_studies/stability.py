@@ -11,10 +11,10 @@ from bestlin._constraints import Constraint, compile_constraint
 from bestlin._constraints.arguments import group_numbers
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.options import fit_options, progress_bar, seed_of
-from bestlin._inputs.problem import Problem, check_problem
+from bestlin._inputs.problem import Problem
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer, number
-from bestlin._reports.report import warn_of_stopped
+from bestlin._reports.report import is_linear, warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 
 _MOST_ROWS = 30
@@ -41,7 +41,7 @@ class Stability(ShownAsTable):
         cost is the rise in the loss when that feature takes its place and the columns are refitted by least
         squares (with the model's ridge), as a share of the intercept-only model's loss. Without ridge that
         is the R² lost. It can be negative where the fit is not swap-optimal, as on an `L1Ball`. The dict is
-        empty unless the model is `Sparse` or `L1Ball`, with one target, no dictionary and no activation.
+        empty unless the model is `Sparse` or a lasso, by least squares on one target, with no dictionary.
     table : dict of columns
         Every feature that was ever chosen, most frequent first, ready for ``pandas.DataFrame``: ``term``,
         ``frequency``, ``in_model`` and ``substitutes`` (by name).
@@ -104,6 +104,8 @@ def stability(
     n_substitutes: int = 3,
     random_state: Any = 0,
     verbose: bool | None = None,
+    offset: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
 ) -> Stability:
     """How often each column is chosen on random subsets of the rows, and what could replace each chosen one.
 
@@ -112,13 +114,14 @@ def stability(
 
     Parameters
     ----------
-    model : BestLinearModel, or a fitted BestLinearModelCV
-        It supplies the settings and is not changed. A `BestLinearModelCV` keeps its ``constraint_`` and
-        ``ridge_``; they are not chosen again.
-    X, y, sample_weight
-        As in `BestLinearModel.fit`.
+    model : a bestlin estimator
+        It supplies the settings and is not changed. A CV estimator must be fitted, and keeps its
+        ``constraint_`` and ``ridge_``; they are not chosen again.
+    X, y, sample_weight, offset, strata
+        As in the model's `fit`.
     groups : array of shape (rows,), optional
-        Rows with the same label, such as one patient's, are drawn together.
+        Rows with the same label, such as one patient's, are drawn together. Without groups, each resample
+        draws its share of each class, or of the events.
     n_resamples : int
     fraction : float
         The share of the rows, or of the groups, that each resample draws, without replacement.
@@ -132,8 +135,8 @@ def stability(
     constraint, ridge = _choice_of(model)
     n_resamples = integer(n_resamples, "n_resamples", 1)
     n_substitutes = integer(n_substitutes, "n_substitutes")
-    problem = check_problem(X, y, sample_weight, model.degree)
-    options = fit_options(vars(model), problem.terms, ridge)
+    problem = model._problem(X, y, sample_weight, offset, strata)
+    options = fit_options(vars(model), problem, ridge)
     sampler = _Sampler(problem, groups, fraction, random_state)
     compiled = compile_constraint(constraint)
     has_atoms = compiled.method == _core.Method.dictionary
@@ -142,7 +145,8 @@ def stability(
         (result,) = _core.fit(problem.source(), candidate, options, False)
         values = (result.atom_weights if has_atoms else result.coef).reshape(problem.n_targets, -1)
         support, counts = np.flatnonzero(values.any(axis=0)), np.zeros(values.shape[1])
-        null_loss, converged = result.report.null_loss, result.report.status != _core.Status.stopped
+        null_loss = result.report.null_loss
+        converged = result.report.status != _core.Status.stopped or not result.report.has_minimum
         is_verbose = model.verbose if verbose is None else verbose
         with progress_bar(total=n_resamples, desc="stability", unit=" fits", disable=not is_verbose) as bar:
             for done in range(0, n_resamples, _AT_ONCE):
@@ -154,7 +158,7 @@ def stability(
                     counts[chosen] += 1
                 converged &= met
                 bar.update(len(subsets))
-        is_plain = problem.n_targets == 1 and model.activation is None and not has_atoms
+        is_plain = problem.n_targets == 1 and is_linear(options) and not has_atoms
         substitutes: Substitutes = {}
         if n_substitutes and is_plain and compiled.has_substitutes:
             substitutes = _substitutes(problem, support.tolist(), n_substitutes, null_loss, options)
@@ -184,21 +188,29 @@ class _Sampler:
         self._units = np.unique(self._unit_of_row[weights != 0])
         if len(self._units) < 2:
             raise ValueError(f"Resampling needs 2 or more {self._noun} of positive weight; give more.")
-        self._size = min(max(round(fraction * len(self._units)), 1), len(self._units) - 1)
+        kinds = (
+            np.zeros(len(self._units))
+            if problem.kinds is None or groups is not None
+            else problem.kinds[self._units]
+        )
+        self._pools = [self._units[kinds == kind] for kind in np.unique(kinds)]
+        self._sizes = [max(min(round(fraction * len(pool)), len(pool) - 1), 1) for pool in self._pools]
         self._generator = np.random.default_rng(seed_of(random_state))
 
     def draw(self) -> NDArray[np.intp]:
-        drawn = self._generator.choice(self._units, self._size, replace=False)
-        return np.flatnonzero(np.isin(self._unit_of_row, drawn))
+        is_drawn = np.zeros(self._unit_of_row.max() + 1, dtype=bool)
+        for pool, size in zip(self._pools, self._sizes, strict=True):
+            is_drawn[self._generator.choice(pool, size, replace=False)] = True
+        return np.flatnonzero(is_drawn[self._unit_of_row])
 
     def __str__(self) -> str:
-        return f"{self._size:,} of {len(self._units):,} {self._noun}"
+        return f"{sum(self._sizes):,} of {len(self._units):,} {self._noun}"
 
 
 def _choice_of(model: Any) -> tuple[Constraint, float]:
     if not isinstance(model, LinearEstimator):
         raise ValueError(
-            f"model is a {type(model).__name__}; pass a BestLinearModel or a BestLinearModelCV. For a "
+            f"model is a {type(model).__name__}; pass a BestLinearModel or another bestlin estimator. For a "
             "Pipeline, pass its last step and the transformed X."
         )
     constraint, ridge = model._choice()

@@ -49,6 +49,10 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
             "pipeline, pass its last step and the transformed X."
         )
     check_is_fitted(model)
+    if model._fit["loss"] != "squared" or model._fit["has_offset"]:
+        raise ValueError(
+            "diagnose examines least squares; fit the model with the squared loss and no offset."
+        )
     if np.ndim(model.coef_) == 2 and len(model.coef_) > 1:
         raise ValueError("diagnose takes one target at a time. Fit the model to a single column of y.")
     coef = np.ravel(model.coef_)

@@ -32,7 +32,7 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
     if (step % kStepsPerGap == 0) {
       const std::optional<double> gap = region.gap(here.beta, here.descent);
       has_gap = gap.has_value();
-      left = loss.left(here.beta, here.descent);
+      left = loss.left(here.beta, here.descent) + 2 * region.penalty(here.beta);
       converged = has_gap && *gap <= budget.tol * left / 4;
     }
     if (converged || !budget.spend()) break;
@@ -41,7 +41,8 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
     Mat move;
     const double noise = loss.noise(ahead.beta);
     for (curvature *= 0.95;; curvature = std::min(2 * curvature, most_curvature)) {
-      next.beta = region.project(ahead.beta + (metric / curvature).asDiagonal() * ahead.descent);
+      next.beta = region.project(ahead.beta + (metric / curvature).asDiagonal() * ahead.descent,
+                                 std::pow(loss.scale.maxCoeff(), -2) / curvature);
       next.descent = loss.descent(next.beta);
       move = next.beta - ahead.beta;
       const double along = move.cwiseProduct(ahead.descent - next.descent).sum();
@@ -64,7 +65,8 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
         implied <= enough + noise / 2 && !(has_gap && move.isZero(0) && !loss.is_anchored());
 
     const Mat advance = next.beta - here.beta;
-    const bool rose = advance.cwiseProduct(here.descent + next.descent).sum() < -noise * advance.norm();
+    const bool rose =
+        region.fall(here.beta, next.beta, here.descent + next.descent) < -noise * advance.norm();
     if (rose && momentum > 1) {
       momentum = 1;
       ahead = here;

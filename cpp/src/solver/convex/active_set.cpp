@@ -26,7 +26,8 @@ class ActiveSet {
         extra_(loss.extra.array() + kProximal),
         lower_(loss.size()),
         upper_(loss.size()),
-        normal_(loss.size()) {}
+        normal_(loss.size()),
+        multiplier_(region.rate()) {}
 
   bool run() {
     descent_ = loss_.descent(beta_);
@@ -80,7 +81,7 @@ class ActiveSet {
   // so nothing large cancels.
   Vec newton_step() {
     const Indices& free = face_.members();
-    const bool has_budget = kind_ != Faces::Budget::none;
+    const bool has_budget = kind_ == Faces::Budget::at_most || kind_ == Faces::Budget::exactly;
     Mat right(count(free), has_budget ? 2 : 1);
     right.col(0) = pick_rows(pulls(), free);
     if (has_budget) right.col(1) = pick_rows(normal_, free);
@@ -138,7 +139,7 @@ class ActiveSet {
       }
       descent_ = loss_.descent(beta_);
       if (!blocked.empty()) continue;
-      if (!has_leapt || (beta_ - start).cwiseProduct(descent_ + start_descent).sum() > 0) return true;
+      if (!has_leapt || region_.fall(start, beta_, descent_ + start_descent) > 0) return true;
       beta_ = start;
       descent_ = start_descent;
       align_face();
@@ -177,7 +178,7 @@ class ActiveSet {
   Vec lower_;
   Vec upper_;
   Vec normal_;  // The budget is on normal·β.
-  double multiplier_ = 0;
+  double multiplier_;
   Mat descent_;
   Index strongest_ = -1;
   bool is_bold_ = true;
@@ -193,12 +194,12 @@ bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& bud
   // Rescaling repairs rounding in the budget; a projection would shift small columns as much as large ones.
   const Vec prices = Vec::NullaryExpr(loss.size(), [&](Index j) { return region.price(j); });
   const double used = prices.dot(beta.col(0).cwiseAbs());
-  const double total = region.traits().size;
+  const double total = region.traits().penalty != nullptr ? kInfinity : region.traits().size;
   if (used > total || (used > 0 && region.traits().faces->budget == Faces::Budget::exactly))
     beta = (prices.array() > 0).select(beta * (total / used), beta);
   // Where the columns' scales differ by more than the precision, the steps may have lost their way.
   const Mat moved = beta - start;
-  if (moved.cwiseProduct(loss.descent(beta) + start_descent).sum() >=
+  if (region.fall(start, beta, loss.descent(beta) + start_descent) >=
           -4 * loss.noise(start) * (moved.lpNorm<1>() + 1e-3 * start.lpNorm<1>()) &&
       (used > 0 || total == 0 || region.traits().faces->budget != Faces::Budget::exactly)) {
     return converged;

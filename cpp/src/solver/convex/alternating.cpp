@@ -1,48 +1,21 @@
 // ADMM in its Douglas-Rachford form, with Anderson's extrapolation of the fixed point.
-#include "linalg/products.hpp"
+#include "linalg/anderson.hpp"
 #include "solver/convex/methods.hpp"
 
 namespace bestlin {
 namespace {
 
 constexpr Index kStepsPerCheck = 10;
-constexpr Index kMemory = 20;
-
-// Guesses the fixed point of a map from its last few steps.
-class Anderson {
- public:
-  explicit Anderson(Index size) : images_(size, kMemory), residuals_(size, kMemory) {}
-
-  void forget() { seen_ = 0; }
-
-  Vec extrapolate(const Vec& image, const Vec& residual) {
-    if (seen_ > 0) {
-      images_.col((seen_ - 1) % kMemory) = image - last_image_;
-      residuals_.col((seen_ - 1) % kMemory) = residual - last_residual_;
-    }
-    last_image_ = image;
-    last_residual_ = residual;
-    const Index depth = std::min(seen_++, kMemory);
-    if (depth == 0) return image;
-    const Mat gram = gram_of(residuals_.leftCols(depth));
-    const Cholesky factor(gram, 1e-10 * gram.diagonal(), 0);
-    const Mat mix =
-        factor.solve(pick_rows(transposed_times(residuals_.leftCols(depth), residual), factor.members()));
-    return image - times(images_.leftCols(depth), spread_rows(mix, factor.members(), depth));
-  }
-
- private:
-  Mat images_;
-  Mat residuals_;
-  Vec last_image_;
-  Vec last_residual_;
-  Index seen_ = 0;
-};
 
 class Splitting {
  public:
   Splitting(const Smooth& loss, const Region& region, const Mat& beta)
-      : loss_(loss), region_(region), to_units_(loss.scale.cwiseInverse()), anderson_(beta.size()) {
+      : loss_(loss),
+        region_(region),
+        to_units_(loss.scale.cwiseInverse()),
+        anderson_(beta.size()),
+        correlation_(loss.correlation.size() > 0 ? loss.correlation
+                                                 : loss.descent(Mat::Zero(beta.rows(), beta.cols()))) {
     // The multiplier of a ball is the natural stiffness: the gradient over the point.
     const Mat descent = loss.descent(beta);
     const double guess = (loss.scale.asDiagonal() * descent).norm() / (to_units_.asDiagonal() * beta).norm();
@@ -51,8 +24,8 @@ class Splitting {
 
   // Returns a feasible point.
   const Mat& step() {
-    feasible_ = region_.project(state_);
-    free_ = factor_.solve_spread(loss_.correlation + weights_.asDiagonal() * (2 * feasible_ - state_));
+    feasible_ = region_.project(state_, 1 / stiffness_);
+    free_ = factor_.solve_spread(correlation_ + weights_.asDiagonal() * (2 * feasible_ - state_));
     const Mat image = state_ + free_ - feasible_;
     const Mat residual = to_units_.asDiagonal() * (free_ - feasible_);
     pull_ = weights_.asDiagonal() * (state_ - feasible_);
@@ -99,6 +72,7 @@ class Splitting {
   Vec weights_;
   Cholesky factor_;
   Anderson anderson_;
+  Mat correlation_;
   bool extrapolated_ = false;
   double least_residual_ = kInfinity;
   Mat state_;
@@ -114,7 +88,7 @@ class Splitting {
 
 bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps) {
   Splitting splitting(loss, region, beta);
-  double best = loss.value(beta, loss.descent(beta));
+  double best = loss.value(beta, loss.descent(beta)) + 2 * region.penalty(beta);
   const double runaway = 1e12 * (std::abs(best) + std::pow(loss.rounding.length, 2));
   Mat previous = beta;
   Index next_tuning = 2 * kStepsPerCheck;
@@ -123,7 +97,7 @@ bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, B
     if (step % kStepsPerCheck != 0) continue;
     const Mat descent = loss.descent(point);
     const bool is_solved = region.is_solved(point, descent, budget.tol);
-    const double value = loss.value(point, descent);
+    const double value = loss.value(point, descent) + 2 * region.penalty(point);
     // With a stiffness below the Gram matrix's errors, the steps run off along a flat direction.
     if (!(std::abs(value) <= runaway)) break;
     if (std::abs(value) < best || is_solved) {

@@ -32,7 +32,8 @@ class Certificate {
     residual_ = objective_.residual(solution.columns, solution.beta, targets_.begin);
     all_.anchor(beta_, residual_);
     const Mat descent = all_.descent(beta_);
-    solution.value = all_.value(beta_, descent);
+    solution.penalty = region_.penalty(beta_);
+    solution.value = all_.value(beta_, descent) + 2 * solution.penalty;
     double bound = std::min(solution.value / 2,
                             region_.gap(beta_, descent).value_or(kInfinity) + region_.hidden(beta_, descent));
     const std::vector<Blocked> estimates = region_.blocked(beta_, descent);

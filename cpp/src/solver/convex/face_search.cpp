@@ -20,6 +20,10 @@ class FaceSearch final : public GramSearcher {
         states_(tasks_.size()),
         scale_(objective.scales(sequence(0, objective.features()))) {
     groups_ = tasks_[0]->traits->groups;
+    const std::vector<double>* weights = tasks_[0]->traits->weights;
+    largest_unit_ = scale_.maxCoeff();
+    if (weights != nullptr && !weights->empty())
+      largest_unit_ /= std::max(*std::min_element(weights->begin(), weights->end()), 1e-100);
     if (objective.features() <= 2 * kFirstColumns) {
       set_.add(objective.free_columns());
       return;
@@ -58,7 +62,7 @@ class FaceSearch final : public GramSearcher {
       asking_.push_back(i);
     }
     const Traits& traits = *tasks_[0]->traits;
-    const bool is_rough = traits.faces && traits.size_kind == Size::radius && estimates_pay(count(asking_));
+    const bool is_rough = traits.is_lasso() && estimates_pay(count(asking_));
     for (const Index i : asking_) add_gradient_probes(tasks_[i]->solution, probes, is_rough);
     solved_columns_ = set_.columns();
     return probes;
@@ -126,11 +130,15 @@ class FaceSearch final : public GramSearcher {
     }
     double level = is_box || inside.empty() ? 0.0 : pick_rows(scores, inside).maxCoeff();
     if (traits.size_kind == Size::radius) level = std::max(level, 0.0);
+    if (traits.penalty != nullptr) level = traits.penalty->alpha() * objective().penalty_unit();
     for (const Index place : inside) scores[place] = -kInfinity;
     sharpen(scores, traits, 1, level, noise);
     const double excess = std::max(scores.maxCoeff() - level, 0.0);
     const double loss = (std::max(solution.value, 0.0) + rounding.value(solution.beta)) / 2;
-    const double outside = is_box ? loss : traits.size * (excess + 2 * noise * scale_.maxCoeff());
+    // A penalty holds the minimum's norm below loss / level.
+    const double reach = traits.penalty != nullptr ? loss / level : traits.size;
+    const double outside =
+        is_box || !(reach < kInfinity) ? loss : reach * (excess + 2 * noise * largest_unit_);
     solution.gap = std::min(solution.gap.value_or(loss) + outside, loss);
 
     solution.needs_rows =
@@ -153,6 +161,7 @@ class FaceSearch final : public GramSearcher {
 
   std::vector<State> states_;
   Vec scale_;
+  double largest_unit_ = 0;  // Of the pull of a unit of gradient.
   const Indices* groups_ = nullptr;
   Indices asking_;
   Indices solved_columns_;

@@ -18,7 +18,10 @@ bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& bud
 // ADMM, which gets the curvature exactly. For convex sets; needs the Gram matrix.
 bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps);
 
-// Runs whichever of them suit the set, from `beta`, and fills in the solution.
+// Runs whichever of them suit the set.
+bool run_methods(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Cholesky& face);
+
+// The same from any `beta`. It fills in the solution.
 void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget budget, Solution& solution,
               Cholesky* face = nullptr);
 

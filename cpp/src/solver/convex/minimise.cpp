@@ -1,7 +1,6 @@
 #include "solver/convex/methods.hpp"
 
 namespace bestlin {
-namespace {
 
 bool run_methods(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Cholesky& face) {
   if (loss.gram == nullptr || !region.is_convex())
@@ -19,8 +18,6 @@ bool run_methods(const Smooth& loss, const Region& region, Mat& beta, Budget& bu
          accelerated_gradient(loss, region, beta, budget, budget.limit / 10);
 }
 
-}  // namespace
-
 void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget budget, Solution& solution,
               Cholesky* face) {
   const Region region(constraint, loss);
@@ -30,12 +27,15 @@ void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget
   const bool converged =
       loss.size() == 0 || run_methods(loss, region, beta, budget, face != nullptr ? *face : own);
   const Mat descent = loss.descent(beta);
-  solution.value = loss.value(beta, descent);
+  solution.penalty = region.penalty(beta);
+  solution.multiplier = region.multiplier(beta, descent);
+  solution.value = loss.value(beta, descent) + 2 * solution.penalty;
   solution.status = !converged ? Status::stopped : constraint.convex() ? Status::optimal : Status::stationary;
   solution.gap = loss.size() == 0 ? 0.0 : region.gap(beta, descent);
   if (solution.gap && loss.size() > 0) *solution.gap += region.hidden(beta, descent);
   solution.needs_rows =
-      constraint.convex() && !(solution.gap.value_or(kInfinity) <= budget.tol * loss.left(beta, descent) / 2);
+      constraint.convex() &&
+      !(solution.gap.value_or(kInfinity) <= budget.tol * (loss.left(beta, descent) / 2 + solution.penalty));
   // The loss is itself a bound, since the minimum is not negative.
   if (solution.gap)
     solution.gap =

@@ -5,12 +5,19 @@
 namespace bestlin {
 
 Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale) {
-  if (traits.groups != nullptr) return group_norms(scale.asDiagonal() * descent, *traits.groups);
+  // A column that costs nothing pulls without limit, unless it does not pull at all.
+  constexpr double kCheapest = 1e-150;
+  if (traits.groups != nullptr) {
+    const Vec norms = group_norms(scale.asDiagonal() * descent, *traits.groups);
+    if (traits.weights == nullptr || traits.weights->empty()) return norms;
+    return norms.cwiseQuotient(group_weights(*traits.groups, *traits.weights).cwiseMax(kCheapest));
+  }
   const Faces& faces = *traits.faces;
   return Vec::NullaryExpr(descent.rows(), [&](Index j) {
     const double pull =
         std::max(faces.upper[j] > 0 ? descent(j) : -kInfinity, faces.lower[j] < 0 ? -descent(j) : -kInfinity);
-    return faces.budget == Faces::Budget::none ? std::max(pull, 0.0) : pull * scale[j] / faces.weights[j];
+    return faces.budget == Faces::Budget::none ? std::max(pull, 0.0)
+                                               : pull * scale[j] / std::max(faces.weights[j], kCheapest);
   });
 }
 
@@ -23,10 +30,27 @@ Mat denoised(const Traits& traits, const Mat& descent, double noise) {
 Region::Region(const Constraint& constraint, const Smooth& loss)
     : loss_(loss), constraint_(restrict_to(constraint, loss.columns)), traits_(traits_of(*constraint_)) {}
 
-Mat Region::project(const Mat& beta) const {
+Mat Region::project(const Mat& beta, double step) const {
   Mat point = beta.array().colwise() / loss_.scale.array();
-  project_all(*constraint_, point);
+  project_all(*constraint_, point, step * loss_.penalty_unit);
   return loss_.scale.asDiagonal() * point;
+}
+
+double Region::penalty(const Mat& beta) const {
+  if (traits_.penalty == nullptr) return 0;
+  Mat point = beta.array().colwise() / loss_.scale.array();
+  return rate() * traits_.penalty->norm(as_coefficients(point));
+}
+
+double Region::multiplier(const Mat& beta, const Mat& descent) const {
+  if (traits_.size_kind != Size::radius || traits_.size == 0) return 0;
+  const double gain = beta.cwiseProduct(descent).sum();
+  return gain > loss_.noise(beta) * beta.lpNorm<1>() ? gain / traits_.size : 0.0;
+}
+
+// The minimum has no larger a norm than this, since its penalty alone is below the loss at β.
+double Region::penalty_reach(const Mat& beta, const Mat& descent) const {
+  return rate() > 0 ? (std::abs(loss_.value(beta, descent)) / 2 + penalty(beta)) / rate() : kInfinity;
 }
 
 std::optional<double> Region::reach(const Mat& direction) const {
@@ -43,6 +67,14 @@ double Region::ridge_bound(const Mat& descent) const {
 }
 
 std::optional<double> Region::gap(const Mat& beta, const Mat& descent) const {
+  if (traits_.penalty != nullptr) {
+    const Mat trusted = loss_.is_anchored() ? descent : denoised(traits_, descent, loss_.noise(beta));
+    const double excess = pulls_of(traits_, trusted, loss_.scale).maxCoeff() - rate();
+    const double beyond = excess > 0 ? excess * penalty_reach(beta, descent) : 0.0;
+    // Where some column is free, there is no such bound.
+    if (!(beyond < 1e50 * loss_.value(beta, descent) + 1e-300)) return std::nullopt;
+    return std::max(penalty(beta) - beta.cwiseProduct(descent).sum() + beyond, 0.0);
+  }
   const std::optional<double> furthest =
       reach(loss_.is_anchored() ? descent : denoised(traits_, descent, loss_.noise(beta)));
   if (!furthest) return std::nullopt;
@@ -51,6 +83,10 @@ std::optional<double> Region::gap(const Mat& beta, const Mat& descent) const {
 
 double Region::hidden(const Mat& beta, const Mat& descent) const {
   const Mat noise = Mat::Constant(beta.rows(), beta.cols(), loss_.noise(beta));
+  if (traits_.penalty != nullptr) {
+    const double pull = pulls_of(traits_, noise, loss_.scale).maxCoeff();
+    return pull > 0 ? 2 * pull * penalty_reach(beta, descent) : 0.0;
+  }
   const double width = reach(noise).value_or(kInfinity) + reach(-noise).value_or(kInfinity);
   return std::min(std::abs(width) + 2 * loss_.noise(beta) * beta.lpNorm<1>(),
                   ridge_bound(descent.cwiseAbs() + noise));
@@ -58,7 +94,7 @@ double Region::hidden(const Mat& beta, const Mat& descent) const {
 
 // Half of the tolerance is left for rounding, and for the columns outside a working set.
 bool Region::is_solved(const Mat& beta, const Mat& descent, double tol) const {
-  return gap(beta, descent).value_or(kInfinity) <= tol * loss_.left(beta, descent) / 4;
+  return gap(beta, descent).value_or(kInfinity) <= tol * (loss_.left(beta, descent) / 4 + penalty(beta) / 2);
 }
 
 std::vector<Blocked> Region::blocked(const Mat& beta, const Mat& descent) const {
@@ -77,10 +113,12 @@ Blocked Region::blocked_over(double step, const Mat& beta, const Mat& descent) c
   const Mat point = beta.array().colwise() / loss_.scale.array();
   const Mat moved = point + step * (loss_.scale.asDiagonal() * descent);
   Mat landed = moved;
-  project_all(*constraint_, landed);
+  project_all(*constraint_, landed, step * loss_.penalty_unit);
   const Mat normal = (moved - landed) / step;
   return {normal.array().colwise() / loss_.scale.array(),
-          std::max(normal.cwiseProduct(landed - point).sum(), 0.0),
+          std::max(normal.cwiseProduct(landed - point).sum() + penalty(beta) -
+                       penalty(loss_.scale.asDiagonal() * landed),
+                   0.0),
           nonzero_rows(traits_.method == Method::sparse_convex ? landed : Mat::Ones(beta.rows(), 1))};
 }
 
@@ -91,7 +129,7 @@ Blocked Region::blocked_by_faces(const Mat& beta, const Mat& descent) const {
   const Vec prices = Vec::NullaryExpr(beta.rows(), [&](Index i) { return price(i); });
   const double unspent = traits_.size - prices.dot(beta.col(0).cwiseAbs());
   const Faces::Budget budget = traits_.faces->budget;
-  double multiplier = 0;
+  double multiplier = rate();
   if (budget == Faces::Budget::exactly ||
       (budget == Faces::Budget::at_most && unspent <= 1e-9 * traits_.size)) {
     const Vec normal = pick_rows(prices.cwiseProduct(beta.col(0).cwiseSign()), found.free);

@@ -23,7 +23,20 @@ class Region {
   double upper(Index i) const { return traits_.faces->upper[i] * loss_.scale[i]; }
   double price(Index i) const { return traits_.faces->weights[i] / loss_.scale[i]; }
 
-  Mat project(const Mat& beta) const;
+  // For a penalty it is the proximal map, after a gradient step of this length in the constraint's units.
+  Mat project(const Mat& beta, double step = 0) const;
+
+  // What a unit of a penalty's norm costs, and what β does. Both are 0 for a set.
+  double rate() const {
+    return traits_.penalty != nullptr ? traits_.penalty->alpha() * loss_.penalty_unit : 0.0;
+  }
+  double penalty(const Mat& beta) const;
+  // In the value, from one point to another, given the sum of the descents there.
+  double fall(const Mat& from, const Mat& to, const Mat& descents) const {
+    return (to - from).cwiseProduct(descents).sum() - 2 * (penalty(to) - penalty(from));
+  }
+  // For the minimum over a ball: the rate of the penalty that has the same one.
+  double multiplier(const Mat& beta, const Mat& descent) const;
 
   // A bound on the loss less its minimum, if the constraint offers one. Rounding in the gradient is taken in
   // favour of optimality: else a large radius or an infinite bound would magnify it into a gap that no solver
@@ -38,6 +51,7 @@ class Region {
  private:
   std::optional<double> reach(const Mat& direction) const;
   double ridge_bound(const Mat& descent) const;
+  double penalty_reach(const Mat& beta, const Mat& descent) const;
   Blocked blocked_by_faces(const Mat& beta, const Mat& descent) const;
   Blocked blocked_over(double step, const Mat& beta, const Mat& descent) const;
 

@@ -11,6 +11,7 @@ Smooth::Smooth(const Objective& of, Indices on, Range targets, double ridge)
       extra(ridge * of.shrinkages(columns)),
       scale(of.scales(columns)),
       rounding(of.rounding(targets)),
+      penalty_unit(of.penalty_unit()),
       origin_descent_(correlation),
       origin_value_(of.total(targets)) {}
 
@@ -22,6 +23,13 @@ Smooth::Smooth(const WorkingSet& set, Range targets, double ridge)
 Smooth::Smooth(const Objective& of, Range targets, double ridge)
     : Smooth(of, of.free_columns(), targets, ridge) {}
 
+Smooth::Smooth(const Mat& of, Indices on, Vec ridge, Vec scales, double weight)
+    : columns(std::move(on)),
+      gram(&of),
+      extra(std::move(ridge)),
+      scale(std::move(scales)),
+      penalty_unit(weight) {}
+
 Mat Smooth::curvature_times(const Mat& beta) const {
   checkpoint();
   if (gram != nullptr) return times_sparse(*gram, beta) + extra.asDiagonal() * beta;
@@ -29,9 +37,14 @@ Mat Smooth::curvature_times(const Mat& beta) const {
 }
 
 void Smooth::anchor(const Mat& beta, const Residual& residual) {
+  anchor(beta, pick_rows(residual.descent, columns) - extra.asDiagonal() * beta,
+         residual.rss + extra.dot(beta.rowwise().squaredNorm()));
+}
+
+void Smooth::anchor(const Mat& beta, Mat descent, double value) {
   origin_ = beta;
-  origin_descent_ = pick_rows(residual.descent, columns) - extra.asDiagonal() * beta;
-  origin_value_ = residual.rss + extra.dot(beta.rowwise().squaredNorm());
+  origin_descent_ = std::move(descent);
+  origin_value_ = value;
   rounding.length = std::sqrt(origin_value_);
 }
 

@@ -14,9 +14,12 @@ class Smooth {
   Smooth(const WorkingSet& set, Range targets, double ridge);
   // On all the free columns, by passes.
   Smooth(const Objective& objective, Range targets, double ridge);
+  // Any quadratic in one target. It needs an anchor.
+  Smooth(const Mat& of, Indices on, Vec ridge, Vec scales, double weight);
 
   // Measures everything from this point, so that rounding scales with the residual there and not with y.
   void anchor(const Mat& beta, const Residual& residual);
+  void anchor(const Mat& beta, Mat descent, double value);
   bool is_anchored() const { return origin_.size() > 0; }
 
   Index size() const { return count(columns); }
@@ -40,13 +43,14 @@ class Smooth {
   Mat start_of(const Solution& solution) const;
   void store(Mat beta, Solution& solution) const;
 
-  const Objective* objective;
+  const Objective* objective = nullptr;
   Indices columns;
   const Mat* gram = nullptr;
   Mat correlation;
   Vec extra;  // What ridge adds to the diagonal.
   Vec scale;
   Rounding rounding;
+  double penalty_unit;  // A penalty is this × alpha × its norm.
 
  private:
   Smooth(const Objective& of, Indices on, Range targets, double ridge);
@@ -54,7 +58,7 @@ class Smooth {
 
   Mat origin_;  // Empty for zero.
   Mat origin_descent_;
-  double origin_value_;
+  double origin_value_ = 0;
 };
 
 // How far an iterative solver may go, and how far it went.

@@ -1,11 +1,11 @@
-// Fits under a Loss: starts from the linear fits, and sends each family to the steps that suit it.
+// Fits under a Loss: sends each family to the steps that suit it.
 #pragma once
 
 #include "solver/linear.hpp"
 
 namespace bestlin {
 
-void solve_newton(const std::vector<const Objective*>& objectives, const std::vector<Candidate>& candidates,
+void solve_newton(const std::vector<const Objective*>& objectives, std::vector<Candidate> candidates,
                   const Options& options, const Settings& settings, const Sink& sink);
 
 }  // namespace bestlin

@@ -5,21 +5,35 @@
 #include <set>
 
 #include "constraints/shared.hpp"
-#include "solver/convex/region.hpp"
+#include "solver/newton/pulls.hpp"
 #include "solver/newton/refiner.hpp"
-#include "solver/subset/chains.hpp"
 #include "solver/subset/nominations.hpp"
 
 namespace bestlin {
 namespace {
 
-constexpr Index kCopyAll = 160;      // With so few columns, rounds would cost more than they save.
+// With so few entries, or so few columns and not too many, rounds would cost more than they save.
+constexpr double kFewEntries = 1.5e6;
+constexpr Index kFewColumns = 160;
 constexpr Index kNewcomers = 64;     // The least room for new columns in a round.
-constexpr Index kFoldScouting = 2;   // The linear fits have found most of the columns already.
+constexpr Index kFoldScouting = 2;   // The start has found most of the columns already.
 constexpr Index kSubsetRounds = 12;  // Only a guard: a support settles in two to four.
 constexpr Index kTwins = 4;  // For each member, of those that correlate with it by at least kLeastLikeness.
 constexpr double kLeastLikeness = 0.4;
 constexpr std::size_t kMostTwinned = 48;  // Each adds a vector to a pass.
+constexpr Index kCrowdedFits = 2;
+
+double largest_count(const Track& track) {
+  const Traits& largest = track.family->traits.back();
+  return largest.size_kind == Size::count ? largest.size : 0.0;
+}
+
+bool is_copied_whole(const Track& track) {
+  const Index p = track.objective->features();
+  const double entries = volume(track.objective->row_count(), p);
+  if (p <= kFewColumns) return entries <= 4 * kFewEntries || volume(p) <= 2 * largest_count(track);
+  return entries <= kFewEntries && !is_started(track.fits[0]);
+}
 
 Indices columns_in_use(const Track& track) {
   Indices used;
@@ -28,116 +42,64 @@ Indices columns_in_use(const Track& track) {
   return used;
 }
 
-class NewtonSearch final : public Searcher {
+// What both kinds of search share: the set, its refiner, and the gradients of some fits.
+class CopySearch : public Searcher {
  public:
-  NewtonSearch(Track& track, const Options& options, const Settings& settings)
-      : track_(track),
-        options_(options),
-        settings_(settings),
-        set_(*track.objective),
-        traits_(track.family->traits.back()),
-        is_convex_(track.family->method() == Method::sparse_convex),
-        is_open_(track.fits.size(), true) {
-    const Indices used =
-        objective().features() <= kCopyAll ? objective().free_columns() : columns_in_use(track);
-    set_.add(traits_.groups != nullptr ? Groups(*traits_.groups).of(pick(*traits_.groups, used)) : used);
-    // A constraint needs some column to stand on.
-    if (set_.size() == 0) offer(Vec::Ones(units()), 1);
+  CopySearch(Track& track, const Settings& settings)
+      : track_(track), settings_(settings), set_(*track.objective), traits_(track.family->traits.back()) {
+    const Indices used = is_copied_whole(track) ? objective().free_columns() : columns_in_use(track);
+    set_.add(traits_.groups != nullptr ? Groups(*traits_.groups).of(units_of(used)) : used);
+    if (set_.size() > 0) return;
+    // The moments hold the first gradient of most losses. For the rest, a constraint needs some column to
+    // stand on.
+    const bool is_telling = !settings.loss->ties_rows;
+    const Mat slope = objective().correlation().middleCols(track.targets.begin, track.targets.size());
+    offer(is_telling ? scores_of(slope) : Vec::Ones(units()), is_telling ? first_size() : 1, -kInfinity);
+    is_blind_ = !is_telling;
   }
 
-  const Objective& objective() const override { return *track_.objective; }
+  const Objective& objective() const final { return *track_.objective; }
 
-  double enlist(Roster& roster) override {
+  double enlist(Roster& roster) final {
     roster.copies.push_back(&set_);
     return volume(objective().row_count(), set_.size(), 16, count(track_.fits));
   }
 
-  std::vector<Probe> solve() override {
-    const auto refiner = track_.family->method() == Method::subset
-                             ? make_subset_refiner(track_, set_, settings_)
-                             : make_damped_refiner(track_, &set_, options_, settings_);
-    const bool is_brief = !is_convex_ && settings_.effort == Effort::fold;
-    const bool is_last =
-        set_.is_whole() || (!is_convex_ && round_ == (is_brief ? kFoldScouting : kSubsetRounds));
-    std::vector<Probe> probes;
-    asking_.clear();
-    solved_size_ = set_.size();
-    for (Index i = 0, smaller = -1; i < count(track_.fits); ++i) {
-      if (!track_.follows(i)) smaller = -1;
-      if (is_brief && !is_last && !is_scout(i, smaller)) continue;
-      Fit& fit = track_.fits[i];
-      if (is_open_[i] || is_brief || (smaller >= 0 && value_of(track_.fits[smaller]) < value_of(fit))) {
-        const Indices before = fit.model.columns;
-        refiner->refine(i, smaller);
-        is_open_[i] = is_convex_ || round_ == 0 || fit.model.columns != before;
-        if (!is_last && is_open_[i]) ask(i, probes);
-      }
-      smaller = i;
-    }
-    if (settings_.effort > Effort::fast && track_.family->method() == Method::subset) ask_for_twins(probes);
-    // A fold that has nothing more to ask goes straight to its last round.
-    is_over_ = is_last || (probes.empty() && !is_brief);
-    round_ = is_brief && probes.empty() ? kFoldScouting : round_ + 1;
-    return probes;
+ protected:
+  Index first_size() const {
+    const Index k = traits_.size_kind == Size::count ? std::min(traits_.count(), units()) : kNewcomers;
+    return (k + std::max<Index>(std::min(k, kNewcomers), 16)) * objective().features() / units();
   }
 
-  void review(Index probe, const Answer& answer) override {
-    const Index targets = track_.targets.size();
-    if (probe >= count(asking_) * targets) {
-      set_.add_best(answer.values().cwiseAbs(), kTwins, kLeastLikeness);
-      return;
-    }
-    descent_.resize(objective().features(), targets);
-    descent_.col(probe % targets) = answer.values();
-    if (probe % targets < targets - 1) return;
-    const Index i = asking_[probe / targets];
-    if (is_convex_) return blame(i);
-    const Traits& traits = track_.family->traits[i];
-    Vec scores = traits.groups != nullptr ? group_norms(descent_, *traits.groups)
-                                          : addition_scores(objective(), descent_.col(0), traits.positive);
-    for (const Index unit : units_of(set_.layout())) scores[unit] = 0;
-    nominations_.add(scores,
-                     Nominations::quota(std::min(traits.count(), units())) +
-                         (settings_.effort == Effort::fold ? 0 : kNewcomers),
-                     0);
-  }
-
-  bool conclude() override {
-    const Index before = solved_size_;
-    if (!nominations_.empty())
-      offer(nominations_.take(),
-            std::max(kNewcomers, is_convex_ ? before / 2 : std::min(traits_.count(), units())));
-    if (set_.size() == before && (is_convex_ || settings_.effort != Effort::fold)) is_over_ = true;
-    track_.is_solved = is_over_;
-    return !is_over_ && volume(objective().row_count(), set_.size()) <= GatheredSet::room(objective().rows());
-  }
-
- private:
   // Scores are for columns, or for groups where the set has them.
   Indices units_of(const Indices& columns) const {
-    return traits_.groups != nullptr ? pick(*traits_.groups, columns) : columns;
+    Indices units = traits_.groups != nullptr ? pick(*traits_.groups, columns) : columns;
+    sort_unique(units);
+    return units;
   }
   Index units() const {
     return traits_.groups != nullptr ? *std::max_element(traits_.groups->begin(), traits_.groups->end()) + 1
                                      : objective().features();
   }
 
-  void offer(Vec scores, Index columns) {
-    if (traits_.groups == nullptr) {
-      set_.add_best(std::move(scores), columns, 0);
-    } else {
-      set_.add_best_groups(std::move(scores), *traits_.groups,
-                           std::max<Index>(columns * units() / objective().features(), 4), 0);
-    }
+  // What each would gain if it were orthogonal to the support, but for the curvature.
+  Vec scores_of(const Mat& descent) const {
+    const Eigen::ArrayXd variance = objective().variance();
+    const Vec units = (variance > 1e-13).select(variance.rsqrt(), 0.0);
+    const Mat pulls = units.asDiagonal() * descent.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
+    return traits_.groups != nullptr ? group_norms(pulls, *traits_.groups) : Vec(pulls.cwiseAbs());
   }
 
-  // Doubling sizes of the least and the middle ridge want nearly all the columns that the other fits do.
-  bool is_scout(Index i, Index last_scout) const {
-    const double ridge = track_.candidate(i).ridge;
-    const auto& traits = track_.family->traits;
-    return (ridge == track_.candidate(0).ridge || ridge == track_.candidate(count(traits) / 2).ridge) &&
-           (last_scout < 0 || traits[i].size >= 2 * traits[last_scout].size || i + 1 == count(traits) ||
-            !track_.follows(i + 1));
+  void offer(Vec scores, Index columns, double floor = 0) {
+    if (traits_.groups == nullptr) {
+      set_.add_best(std::move(scores), columns, floor);
+      return;
+    }
+    // A group of kept columns alone would add nothing.
+    Vec is_free = Vec::Zero(scores.size());
+    for (const Index j : objective().free_columns()) is_free[(*traits_.groups)[j]] = 1;
+    set_.add_best_groups((is_free.array() > 0).select(scores, -kInfinity), *traits_.groups,
+                         std::max<Index>(columns * units() / objective().features(), 4), floor);
   }
 
   void ask(Index i, std::vector<Probe>& probes) {
@@ -145,6 +107,99 @@ class NewtonSearch final : public Searcher {
     for (Probe& probe :
          track_.fits[i].model.probes(objective().subset(), track_.targets.begin, settings_.loss))
       probes.push_back(std::move(probe));
+  }
+
+  // Returns the fit whose gradient this answer completes, or −1.
+  Index receive(Index probe, const Answer& answer) {
+    const Index targets = track_.targets.size();
+    descent_.resize(objective().features(), targets);
+    descent_.col(probe % targets) = answer.values();
+    return probe % targets == targets - 1 ? asking_[probe / targets] : -1;
+  }
+
+  // Ends a round. A copy that has outgrown its room leaves the track unsolved.
+  bool goes_on(bool is_over) {
+    track_.is_solved = is_over;
+    return !is_over && volume(objective().row_count(), set_.size()) <= GatheredSet::room(objective().rows());
+  }
+
+  Track& track_;
+  Settings settings_;
+  GatheredSet set_;
+  const Traits& traits_;   // Of the largest set.
+  bool is_blind_ = false;  // Whether the set was chosen without a gradient.
+  Indices asking_;
+  Mat descent_;
+  Nominations nominations_;
+};
+
+// For Method::subset and Method::groups.
+class SupportSearch final : public CopySearch {
+ public:
+  SupportSearch(Track& track, const Settings& settings)
+      : CopySearch(track, settings),
+        is_open_(track.fits.size(), true),
+        persistence_(track.fits.size()),
+        round_(is_blind_ ? -1 : 0) {}
+
+  std::vector<Probe> solve() override {
+    const auto refiner = make_subset_refiner(track_, set_, settings_);
+    const bool is_last = set_.is_whole() || round_ == (is_fold() ? kFoldScouting : kSubsetRounds);
+    std::vector<Probe> probes;
+    asking_.clear();
+    for (Index i = 0, smaller = -1; i < count(track_.fits); ++i) {
+      if (!track_.follows(i)) smaller = -1;
+      if (is_fold() && !is_last && !is_scout(i, smaller)) continue;
+      Fit& fit = track_.fits[i];
+      if (is_open_[i] || is_fold() || (smaller >= 0 && value_of(track_.fits[smaller]) < value_of(fit))) {
+        const Indices before = fit.model.columns;
+        refiner->refine(i, smaller);
+        const auto has_moved = [&] { return round_ <= 0 || fit.model.columns != before; };
+        if ((is_last || !has_moved()) && persistence_[i]++ < 2) refiner->persist(i);
+        is_open_[i] = has_moved();
+        if (!is_last && is_open_[i]) ask(i, probes);
+      }
+      smaller = i;
+    }
+    if (settings_.effort > Effort::fast && round_ >= 0) ask_for_twins(probes);
+    // A fold that has nothing more to ask goes straight to its last round.
+    is_over_ = is_last || (probes.empty() && !is_fold());
+    round_ = is_fold() && probes.empty() ? kFoldScouting : round_ + 1;
+    return probes;
+  }
+
+  void review(Index probe, const Answer& answer) override {
+    if (probe >= count(asking_) * track_.targets.size()) {
+      set_.add(whole_units(highest_outside(answer.values().cwiseAbs())));
+      return;
+    }
+    const Index i = receive(probe, answer);
+    if (i < 0) return;
+    Vec scores = scores_of(descent_);
+    for (const Index unit : units_of(set_.layout())) scores[unit] = 0;
+    const Index k = std::min(track_.traits(i).count(), units());
+    nominations_.add(scores, Nominations::quota(k) + (is_fold() && round_ > 0 ? 0 : kNewcomers + k / 2), 0);
+  }
+
+  bool conclude() override {
+    // The copy of a tall X is dear, and its few columns hide little.
+    const Index least = objective().row_count() > 16 * objective().features() ? kNewcomers / 4 : kNewcomers;
+    if (!nominations_.empty())
+      offer(nominations_.take(),
+            round_ == 0 ? first_size() : std::max(least, std::min(traits_.count(), units())));
+    return goes_on(is_over_);
+  }
+
+ private:
+  bool is_fold() const { return settings_.effort == Effort::fold; }
+
+  // Doubling sizes of the least and the middle ridge want nearly all the columns that the other fits do.
+  bool is_scout(Index i, Index last_scout) const {
+    const double ridge = track_.ridge(i);
+    const auto& traits = track_.family->traits;
+    return (ridge == track_.ridge(0) || ridge == track_.ridge(count(traits) / 2)) &&
+           (last_scout < 0 || traits[i].size >= 2 * traits[last_scout].size || i + 1 == count(traits) ||
+            !track_.follows(i + 1));
   }
 
   // A column that is much like a member has almost no gradient, and yet may be the better of the two.
@@ -157,60 +212,108 @@ class NewtonSearch final : public Searcher {
     }
   }
 
-  // A convex set's fit is stationary on all of X once no outside column pulls harder than those inside.
-  void blame(Index i) {
-    const Traits& traits = track_.family->traits[i];
-    const Model& model = track_.fits[i].model;
-    for (Index m = 0; m < count(model.columns); ++m) {
-      const Index j = model.columns[m];
-      if (!objective().is_kept(j))
-        descent_.row(j) -=
-            track_.candidate(i).ridge * objective().shrinkage(j) * objective().norm(j) * model.coef.row(m);
-    }
-    // A gradient this small can gain no more than the tolerance.
-    const double noise =
-        std::sqrt(settings_.tol *
-                  std::max(value_of(track_.fits[i]), settings_.tol * objective().total(track_.targets)) *
-                  settings_.loss->curvature_scale()) /
-        100;
-    Vec scores = pulls_of(traits, denoised(traits, descent_, noise),
-                          objective().scales(sequence(0, objective().features())));
-    const Indices inside = units_of(set_.columns());
-    double level = traits.size_kind == Size::none ? 0.0 : pick_rows(scores, inside).maxCoeff();
-    if (traits.size_kind == Size::radius) level = std::max(level, 0.0);
-    for (const Index unit : traits.groups != nullptr ? inside : set_.layout()) scores[unit] = -kInfinity;
-    is_open_[i] = scores.maxCoeff() > level && traits.size + (traits.size_kind == Size::none ? 1 : 0) > 0;
-    // Columns just under the level will often cross it after the next refit.
-    if (is_open_[i])
-      nominations_.add(scores, std::max(kNewcomers, count(model.columns) / 2), level - 0.1 * std::abs(level));
+  Indices highest_outside(Vec likeness) const {
+    for (const Index j : set_.layout()) likeness[j] = 0;
+    return highest(likeness, kTwins, kLeastLikeness);
   }
 
-  Track& track_;
-  const Options& options_;
-  Settings settings_;
-  GatheredSet set_;
-  const Traits& traits_;  // Of the largest set.
-  bool is_convex_;
+  Indices whole_units(const Indices& columns) const {
+    return traits_.groups != nullptr && !columns.empty() ? Groups(*traits_.groups).of(units_of(columns))
+                                                         : columns;
+  }
+
   std::vector<bool> is_open_;  // Whether a fit may still gain from new columns.
+  std::vector<int> persistence_;
   std::set<Index> twinned_;
-  Index solved_size_ = 0;
-  Index round_ = 0;
+  Index round_;
   bool is_over_ = false;
-  Indices asking_;
-  Mat descent_;
-  Nominations nominations_;
+};
+
+// For Method::sparse_convex.
+class ConvexSearch final : public CopySearch {
+ public:
+  ConvexSearch(Track& track, const Options& options, const Settings& settings)
+      : CopySearch(track, settings),
+        options_(options),
+        is_open_(track.fits.size(), true),
+        scale_(objective().scales(sequence(0, objective().features()))) {}
+
+  std::vector<Probe> solve() override {
+    if (!refiner_ || !refiner_->take_new_columns()) {
+      refiner_ = settings_.loss->is_convex() ? make_convex_refiner(track_, set_, settings_)
+                                             : make_damped_refiner(track_, &set_, options_, settings_);
+    }
+    std::vector<Probe> probes;
+    asking_.clear();
+    // Once a solution fills much of the set, larger ones wait: they would only ask for the wrong columns.
+    for (Index i = 0, crowded = 0; i < count(track_.fits) && crowded < kCrowdedFits; ++i) {
+      if (!is_open_[i]) continue;
+      refiner_->refine(i, track_.follows(i) ? i - 1 : -1);
+      is_open_[i] = !set_.is_whole();
+      if (set_.is_whole()) continue;
+      if (2 * count(track_.fits[i].model.columns) > set_.size() && settings_.loss->is_convex()) ++crowded;
+      ask(i, probes);
+    }
+    return probes;
+  }
+
+  void review(Index probe, const Answer& answer) override {
+    const Index i = receive(probe, answer);
+    if (i < 0) return;
+    const Traits& traits = track_.traits(i);
+    Fit& fit = track_.fits[i];
+    for (Index m = 0; m < count(fit.model.columns); ++m) {
+      const Index j = fit.model.columns[m];
+      if (!objective().is_kept(j))
+        descent_.row(j) -=
+            track_.ridge(i) * objective().shrinkage(j) * objective().norm(j) * fit.model.coef.row(m);
+    }
+    // A gradient this small can gain no more than the tolerance.
+    const double left = std::min(value_of(fit), track_.baseline.left);
+    const double noise = std::sqrt(settings_.tol * std::max(left, settings_.tol * track_.baseline.magnitude) *
+                                   track_.baseline.curvature) /
+                         100;
+    Pulls pulls(traits, descent_, scale_, set_.columns(), noise,
+                traits.penalty != nullptr ? traits.penalty->alpha() * objective().weight() : 0.0);
+    for (const Index j : traits.groups == nullptr ? objective().kept() : Indices())
+      pulls.scores[j] = -kInfinity;
+    const bool is_point =
+        traits.size == 0 && (traits.size_kind == Size::radius || traits.size_kind == Size::total);
+    if (is_point && fit.alpha)
+      fit.alpha = std::max(*fit.alpha, pulls.scores.maxCoeff() / objective().weight());
+    is_open_[i] = pulls.any() && !is_point && fit.has_minimum;
+    // The last fit looks ahead for those that wait.
+    const bool leads = i == asking_.back() && i + 1 < count(track_.fits);
+    if (is_open_[i] || leads)
+      nominations_.add(pulls.scores, std::max(kNewcomers, count(fit.model.columns) / 2),
+                       pulls.near(leads ? 0.3 : 0.1));
+  }
+
+  bool conclude() override {
+    if (!nominations_.empty()) offer(nominations_.take(), std::max(kNewcomers, set_.size() / 2));
+    return goes_on(std::find(is_open_.begin(), is_open_.end(), true) == is_open_.end());
+  }
+
+ private:
+  const Options& options_;
+  std::vector<bool> is_open_;
+  Vec scale_;
+  std::unique_ptr<Refiner> refiner_;
 };
 
 }  // namespace
 
 std::unique_ptr<Searcher> make_newton_search(Track& track, const Options& options, const Settings& settings) {
-  return std::make_unique<NewtonSearch>(track, options, settings);
+  if (track.family->method() == Method::sparse_convex)
+    return std::make_unique<ConvexSearch>(track, options, settings);
+  return std::make_unique<SupportSearch>(track, settings);
 }
 
 double likely_copy(const Track& track) {
   const Objective& objective = *track.objective;
-  const Index columns = std::min(objective.features(), 2 * count(columns_in_use(track)) + kCopyAll);
-  return volume(objective.row_count(), columns + objective.targets());
+  const double chosen = std::max(volume(count(columns_in_use(track))), largest_count(track));
+  return volume(objective.row_count()) *
+         (std::min(volume(objective.features()), 2 * chosen + kNewcomers) + volume(objective.targets()));
 }
 
 }  // namespace bestlin

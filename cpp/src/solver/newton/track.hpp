@@ -2,32 +2,31 @@
 
 #include "solver/families.hpp"
 #include "solver/fit.hpp"
+#include "solver/newton/baseline.hpp"
 
 namespace bestlin {
 
-// One family's fits under a Loss, for some targets of one objective. They come in as the linear fits.
+// One family's fits under a Loss, for some targets of one objective.
 struct Track {
   const Objective* objective;
   Range targets;
   const Family* family;
-  std::vector<Fit> fits;
+  Baseline baseline;
+  std::vector<Fit> fits;  // One that has no offset yet has not been started.
   bool is_solved = false;
 
-  const Candidate& candidate(Index i) const { return family->candidates[i]; }
-  // Whether the set before this one lies inside it, so that its fit is a start and a loss to beat.
+  const Constraint& constraint(Index i) const { return family->candidates[i].constraint; }
+  const Traits& traits(Index i) const { return family->traits[i]; }
+  double ridge(Index i) const { return family->candidates[i].ridge * baseline.ridge_unit; }
+  // Whether the fit before this one is a start for it, and a loss to beat.
   bool follows(Index i) const {
-    const Size kind = family->traits[i].size_kind;
-    return i > 0 && candidate(i - 1).ridge == candidate(i).ridge &&
-           (kind == Size::count || kind == Size::radius);
+    const Size kind = traits(i).size_kind;
+    return i > 0 && ridge(i - 1) == ridge(i) && kind != Size::none && kind != Size::total;
   }
+  Model constant_model() const { return {{}, Mat(0, targets.size()), baseline.constants}; }
 };
 
-inline double value_of(const Fit& fit) { return fit.rss + fit.penalty; }
-
-// Ranking the candidates of a set that is not convex does not need all the digits.
-inline double newton_tolerance(const Constraint& constraint, const Settings& settings) {
-  return settings.effort == Effort::fold && !constraint.convex() ? std::max(settings.tol, 1e-4)
-                                                                 : settings.tol;
-}
+inline bool is_started(const Fit& fit) { return fit.model.offset.size() > 0; }
+inline double value_of(const Fit& fit) { return is_started(fit) ? fit.rss + fit.penalty : kInfinity; }
 
 }  // namespace bestlin

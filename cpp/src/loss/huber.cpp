@@ -1,0 +1,117 @@
+// Huber's loss with a concomitant scale: σ (ρ(r/σ) + 0.355), at the best σ for the residuals r.
+#include <cmath>
+
+#include "loss/registry.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr double kThreshold = 1.345;   // 95% as efficient as least squares on Gaussian noise.
+constexpr double kScalePrice = 0.355;  // It makes σ the standard deviation of such noise.
+constexpr double kLeastScale = 1e-6;   // As a share of y's spread. At σ = 0 the loss would have corners.
+// Beyond the threshold the loss is straight. This share of the curvature of its bounding parabola keeps a
+// step finite where a column meets only such rows.
+constexpr double kOutlierCurvature = 0.01;
+constexpr Index kSampledRows = 1024;
+
+double weighted_median(const Vec& values, const Vec& weights) {
+  Indices order = sequence(0, values.size());
+  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] < values[b]; });
+  double lacking = weights.sum() / 2;
+  for (const Index i : order) {
+    if ((lacking -= weights[i]) <= 0) return values[i];
+  }
+  return values[order.back()];
+}
+
+class HuberLoss final : public RowLoss {
+ public:
+  explicit HuberLoss(Outcomes given) : RowLoss(std::move(given)) {
+    if (outcomes().scale > 0) return;
+    const Index targets = outcomes().y.cols();
+    const Index stride = ceil_div(outcomes().rows(), kSampledRows);
+    const Outcomes some =
+        outcomes().on(where(outcomes().rows(), [&](Index i) { return i % stride == 0; }), {0, targets});
+    const Mat y = some.offset.size() > 0 ? Mat(some.y - some.offset) : some.y;
+    medians_.resize(targets);
+    floors_.resize(targets);
+    for (Index t = 0; t < targets; ++t) {
+      medians_[t] = weighted_median(y.col(t), some.weights);
+      const Vec distances = (y.col(t).array() - medians_[t]).abs();
+      const double spread =
+          distances.isZero(0) ? std::max(1e-3 * std::abs(medians_[t]), 1e-6)
+                              : weighted_median(distances, (distances.array() > 0).select(some.weights, 0.0));
+      floors_[t] = std::max(kLeastScale * spread, 16 * kEpsilon * std::abs(medians_[t]));
+    }
+  }
+
+  Vec first_constants() const override { return medians_; }
+
+  // Only the rows within the threshold have the full curvature of weight / σ.
+  double ridge_unit(const Expansion& constant_fit) const override {
+    const Vec& weights = outcomes().weights;
+    double sum = 0;
+    for (Index t = 0; t < constant_fit.scales.size(); ++t) {
+      const auto curvature = constant_fit.curvature.col(t).array();
+      sum += (2 * constant_fit.scales[t] * curvature > weights.array()).select(curvature, 0.0).sum();
+    }
+    return sum / weights.sum() / volume(constant_fit.scales.size());
+  }
+
+ private:
+  // Solves Σ w min(r²/σ², threshold²) = 2 price Σ w. That is concave and piecewise linear in 1/σ², so
+  // Newton's steps from above never overshoot, and end on the root.
+  double best_scale(const Vec& residuals, double floor) const {
+    const Vec& weights = outcomes().weights;
+    const double wanted = 2 * kScalePrice * weights.sum();
+    for (double scale = kInfinity;;) {
+      double inside = 0;
+      double outside = 0;
+      const double limit = kThreshold * scale;
+      for (Index i = 0; i < residuals.size(); ++i) {
+        const double is_inside = std::abs(residuals[i]) <= limit ? 1.0 : 0.0;
+        inside += is_inside * weights[i] * residuals[i] * residuals[i];
+        outside += (1 - is_inside) * weights[i];
+      }
+      const double next = std::sqrt(inside / (wanted - kThreshold * kThreshold * outside));
+      if (next <= floor) return floor;
+      if (!(next < scale)) return scale;
+      scale = next;
+    }
+  }
+
+  Expansion expand(const Mat& u) const override {
+    const auto weights = outcomes().weights.array();
+    Expansion there;
+    there.values.resize(u.cols());
+    there.scales.resize(u.cols());
+    there.descent.resizeLike(u);
+    there.curvature.resizeLike(u);
+    for (Index t = 0; t < u.cols(); ++t) {
+      const Vec residuals = outcomes().y.col(t) - u.col(t);
+      const double scale = outcomes().scale > 0 ? outcomes().scale : best_scale(residuals, floors_[t]);
+      const Eigen::ArrayXd z = residuals.array() * (1 / scale);
+      const auto clipped = z.min(kThreshold).max(-kThreshold);
+      there.scales[t] = scale;
+      there.values[t] = scale * (weights * (clipped * (2 * z - clipped) + 2 * kScalePrice)).sum();
+      there.descent.col(t) = weights * clipped;
+      there.curvature.col(t) = weights * (1 / scale) *
+                               (z.abs() <= kThreshold).select(1.0, kOutlierCurvature * kThreshold / z.abs());
+    }
+    return there;
+  }
+
+  Vec medians_;
+  Vec floors_;
+};
+
+}  // namespace
+
+Loss huber_loss() {
+  Loss loss{bind_as<HuberLoss>};
+  loss.ties_rows = loss.has_scale = true;
+  loss.log_power = 2;
+  return loss;
+}
+
+}  // namespace bestlin

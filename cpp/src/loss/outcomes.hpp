@@ -1,0 +1,27 @@
+#pragma once
+
+#include "linalg/types.hpp"
+#include "runtime/parallel.hpp"
+
+namespace bestlin {
+
+// All that a loss knows of some rows. Their weights are positive.
+struct Outcomes {
+  Mat y;
+  Vec weights;
+  // The rest may be empty.
+  Mat offset;
+  Vec events;
+  Vec strata;
+  double scale = 0;  // For a loss that has one; 0 leaves it to be estimated.
+
+  Index rows() const { return y.rows(); }
+  Outcomes on(const Indices& rows, Range targets) const;
+  Outcomes of(Range targets) const { return on(sequence(0, rows()), targets); }
+  Vec means() const { return y.transpose() * weights / weights.sum(); }
+};
+
+// The order in which the rows join the risk sets: by stratum, the latest time first, and events last.
+Indices risk_order(const Outcomes& outcomes);
+
+}  // namespace bestlin

@@ -1,0 +1,15 @@
+// What describes a survival model, beside its coefficients. The rows are in risk_order().
+#pragma once
+
+#include "bestlin/result.hpp"
+#include "loss/outcomes.hpp"
+
+namespace bestlin {
+
+// With Efron's treatment of ties, like the loss.
+std::vector<Hazard> baseline_hazard(Outcomes outcomes, const Mat& u);
+
+// Harrell's: of the pairs within a stratum whose order is known, the weighted share that the risks get right.
+double concordance(const Outcomes& outcomes, const Vec& risks);
+
+}  // namespace bestlin

@@ -1,0 +1,17 @@
+// What needs a linear predictor on all of a subset's rows at once.
+#pragma once
+
+#include "objective/row_sums.hpp"
+
+namespace bestlin {
+
+// Throws unless the rows hold the kind of outcome that the loss needs.
+void check_outcomes(const RowSums& rows, const Loss* loss);
+
+// For each probe, its u as the one column of x, and its target's outcomes.
+std::vector<Gathered> gather_predictors(RowSums& rows, const std::vector<Probe>& probes);
+
+// The probes, with the best scale filled in wherever their loss needs one.
+std::vector<Probe> with_scales(RowSums& rows, std::vector<Probe> probes);
+
+}  // namespace bestlin

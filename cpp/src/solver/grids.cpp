@@ -1,0 +1,156 @@
+#include "solver/grids.hpp"
+
+#include "constraints/shared.hpp"
+#include "objective/predictors.hpp"
+#include "solver/convex/region.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kRadii = 40;
+constexpr double kRadiusGrowth = 1.5;  // A larger step would overshoot into fits that are slow and of no use.
+constexpr int kMostGrowths = 200;      // That spans 35 powers of ten.
+constexpr Index kAlphas = 100;
+
+// Fits of one family, at any size.
+class Survey {
+ public:
+  Survey(const Objective& objective, const Constraint& family, const Options& options, Settings settings)
+      : objective_(objective),
+        options_(options),
+        settings_(settings),
+        family_(settings.loss != nullptr && settings.loss->ties_targets
+                    ? across_classes(family, objective.features())
+                    : std::shared_ptr<const Constraint>(std::shared_ptr<const Constraint>(), &family)),
+        traits_(traits_of(*family_)) {
+    settings_.tol = std::max(settings.tol, 1e-6);
+    settings_.effort = Effort::fold;  // No status is claimed.
+  }
+
+  const Traits& traits() const { return traits_; }
+  bool has_own_loss() const { return settings_.loss != nullptr && settings_.loss->is_convex(); }
+  double rows() const { return std::max(objective_.weight(), volume(objective_.row_count())); }
+
+  Fit fit_at(double size, const Fit* start = nullptr) const {
+    const std::unique_ptr<Constraint> sized = traits_.resized(size);
+    const Candidate candidate{*sized, options_.ridge};
+    const bool is_warm = start != nullptr && settings_.loss == nullptr &&
+                         (objective_.targets() == 1 || family_->couples_targets());
+    return std::move((is_warm ? solve_linear(objective_, {candidate}, settings_, start)
+                              : solve(objective_, {candidate}, options_, settings_))[0]);
+  }
+
+  Mat descent_at(const Fit& fit) const {
+    return objective_.ask(fit.model.probes(objective_.subset(), 0, settings_.loss));
+  }
+
+  // On the scale of an RSS. Outliers would swell that of a robust loss.
+  double left_by(const Fit& fit) const {
+    if (settings_.loss == nullptr || !settings_.loss->has_scale) return fit.rss;
+    double scales = 0;
+    for (const Probe& probe :
+         with_scales(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss)))
+      scales += probe.scale;
+    return 2 * scales * objective_.weight();
+  }
+
+  // The ball on the columns that it constrains.
+  std::shared_ptr<const NormBall> free_ball() const {
+    return std::static_pointer_cast<const NormBall>(restrict_to(*family_, objective_.free_columns()));
+  }
+
+  // Whether the model is close to interpolating the rows.
+  bool is_crowded(const Fit& fit, double unexplained) const {
+    if (traits_.method != Method::sparse_convex) return false;
+    const bool has_scale = settings_.loss != nullptr && settings_.loss->has_scale;
+    return volume(has_scale ? 3 : 2, count(fit.model.columns)) > rows() && (unexplained < 0.03 || has_scale);
+  }
+
+ private:
+  const Objective& objective_;
+  const Options& options_;
+  Settings settings_;
+  std::shared_ptr<const Constraint> family_;
+  Traits traits_;
+};
+
+// Grows the radius until the ball no longer binds, or little is left to explain.
+double largest_radius(const Objective& objective, const Survey& survey, double smallest, double total) {
+  double radius = 8 * smallest;
+  std::optional<Fit> fit;
+  for (int step = 0; step < kMostGrowths; ++step, radius *= kRadiusGrowth) {
+    fit = survey.fit_at(radius, fit ? &*fit : nullptr);
+    Mat point = as_constrained(objective, fit->model);
+    const double norm = survey.free_ball()->norm(as_coefficients(point));
+    const double unexplained = survey.left_by(*fit) / total;
+    if (norm < 0.999 * radius || unexplained < (survey.has_own_loss() ? 1e-3 : 1e-5) ||
+        survey.is_crowded(*fit, unexplained))
+      return std::max(norm, 2 * smallest);
+  }
+  return radius;
+}
+
+// Even in the logarithm at first and in the radius later, since the fit changes fastest near the top.
+std::vector<double> radii_between(double smallest, double largest) {
+  std::vector<double> radii;
+  const auto place = [&](double radius) {
+    return std::log(radius / smallest) / std::log(largest / smallest) +
+           (radius - smallest) / (largest - smallest);
+  };
+  for (Index i = 0; i < kRadii; ++i) {
+    double low = smallest;
+    double high = largest;
+    for (int halving = 0; halving < 40; ++halving) {
+      const double middle = std::sqrt(low) * std::sqrt(high);
+      (place(middle) < 2 * volume(i) / (kRadii - 1) ? low : high) = middle;
+    }
+    radii.push_back(high);
+  }
+  return radii;
+}
+
+}  // namespace
+
+std::vector<double> choose_radii(const Objective& objective, const Constraint& family, const Options& options,
+                                 Settings settings) {
+  const Indices free = objective.free_columns();
+  if (free.empty()) return {0.0};
+  const Survey survey(objective, family, options, settings);
+  const Fit empty = survey.has_own_loss() ? survey.fit_at(0) : Fit();
+  const double total = survey.has_own_loss() ? survey.left_by(empty) : objective.total().sum();
+  Mat slope = objective.scales(free).asDiagonal() *
+              pick_rows(survey.has_own_loss() ? survey.descent_at(empty) : objective.correlation(), free);
+  // By convexity, a ball of this radius explains at most 2% of the loss.
+  const double smallest = 0.01 * total / survey.free_ball()->dual_norm(as_coefficients(slope));
+  if (!(smallest > 0 && smallest < kInfinity)) return {0.0};
+  return radii_between(smallest, largest_radius(objective, survey, smallest, total));
+}
+
+std::vector<double> choose_alphas(const Objective& objective, const Constraint& family,
+                                  const Options& options, Settings settings) {
+  const Survey survey(objective, family, options, settings);
+  const Traits& traits = survey.traits();
+  const Mat descent = survey.descent_at(survey.fit_at(1e140));
+  Vec scale = objective.scales(sequence(0, objective.features()));
+  for (Index j = 0; j < count(*traits.weights); ++j) scale[j] *= (*traits.weights)[j] > 0 ? 1.0 : 0.0;
+  const Index width = traits.groups != nullptr ? descent.cols() : 1;
+  double top = 0;
+  for (Index t = 0; t < descent.cols(); t += width)
+    top =
+        std::max(top, pulls_of(traits, descent.middleCols(t, width), scale).maxCoeff() / objective.weight());
+  if (!(top > 0)) return {1.0};
+  top *= 1 + 1e-9;  // So that rounding lets no column in.
+  const bool is_wide = survey.rows() < volume(objective.features());
+  double bottom = top * (is_wide ? 1e-2 : 1e-4);
+  // A loss with its own scale does not level off: it goes on to interpolate the rows at some finite alpha.
+  if (is_wide && settings.loss != nullptr && settings.loss->has_scale) {
+    double alpha = top / 1.3;
+    while (alpha > bottom && !survey.is_crowded(survey.fit_at(alpha), 1)) alpha /= 1.3;
+    bottom = alpha;
+  }
+  std::vector<double> alphas(kAlphas);
+  for (Index i = 0; i < kAlphas; ++i) alphas[i] = top * std::pow(bottom / top, volume(i) / (kAlphas - 1));
+  return alphas;
+}
+
+}  // namespace bestlin

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "objective/objective.hpp"
+
+namespace bestlin {
+
+// The intercept-only fit under a Loss, for some targets of one objective.
+struct Baseline {
+  Vec constants;  // Zero without an intercept.
+  Vec scales;
+  double value = 0;
+  double left = 0;   // As in Expansion.
+  double least = 0;  // What values leave out.
+  double observations = 0;
+  double ridge_unit = 1;
+  double curvature = 1;  // Of a typical row of weight 1. Damping is a share of it.
+  // Errors in a value are measured against this where the value itself is small.
+  double magnitude = 0;
+};
+
+// It checks the outcomes first.
+Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept);
+
+}  // namespace bestlin

@@ -1,0 +1,94 @@
+// A Loss on the copy of some columns, with its exact derivatives in their coefficients.
+//
+// Columns are numbered with the fixed ones first (the intercept, then the kept ones), and then the set's.
+// Each has unit norm, and width() coefficients, which lie together in every vector and matrix here. Tied
+// targets have one fewer than there are targets: coordinates on an orthonormal basis of the contrasts.
+#pragma once
+
+#include "solver/gathered_set.hpp"
+#include "solver/newton/convergence.hpp"
+
+namespace bestlin {
+
+struct Trial {
+  Indices columns;  // They begin with the fixed ones.
+  Vec coef;
+  double ridge = 0;
+  Mat u;
+  Expansion loss;
+  double shrinkage = 0;  // The ridge term.
+  Ending ending = Ending::going;
+  Index steps = 0;
+
+  double value() const { return loss.value() + shrinkage; }
+  double left() const { return loss.left + shrinkage; }
+};
+
+class CopyLoss {
+ public:
+  // The set's copy must be up to date.
+  CopyLoss(const Track& track, GatheredSet& set, const Loss& loss);
+  void take_new_columns();
+
+  const GatheredSet& set() const { return set_; }
+  const Loss& loss() const { return loss_; }
+  const Baseline& baseline() const { return track_.baseline; }
+  Model constant_model() const { return track_.constant_model(); }
+  Index rows() const { return x_.rows(); }
+  Index fixed() const { return ones_ + count(set_.objective().kept()); }
+  Index width() const { return width_; }
+  bool is_constant(Index column) const { return unit_[column] == 0; }
+  Index feature(Index column) const { return layout_[column - ones_]; }
+  // The share of a column's curvature below which what the others leave of it is rounding.
+  double least_pivot() const { return least_pivot_; }
+
+  Trial at(Indices columns, Vec coef, double ridge) const;
+  // It lists the `wanted` columns, and then any others that the model uses.
+  Trial from(const Model& model, double ridge, Indices wanted) const;
+  Fit fit_of(const Trial& point) const;
+
+  // Minus the gradient of half the value, for the point's columns, and then for some more.
+  Vec descent(const Trial& point, const Indices& more = {}) const;
+  // The same from RowSums::gradients(), for a point on all the columns in order.
+  Vec descent_from(const Mat& sums, const Trial& point) const;
+  // The same for each of the set's columns, in a row, and without the ridge term.
+  Mat set_descent(const Trial& point) const;
+
+  // Of half the loss, between the columns and the last `fresh` of them. `damping` is a share of a typical
+  // row's curvature, and is added to every row's.
+  Mat hessian(const Expansion& at, const Indices& columns, Index fresh, double damping) const;
+  // The same for all of them, with the ridge term.
+  Mat hessian(const Trial& point, const Indices& columns, double damping) const;
+
+  struct Outlook {
+    Mat cross;  // Between the set's columns and the point's.
+    Mat own;    // Each of the set's columns' block with itself, side by side.
+  };
+  Outlook outlook(const Trial& point, double damping) const;
+
+  Indices coordinates(const Indices& positions) const;
+
+ private:
+  using Pair = std::pair<Index, Index>;
+
+  Mat curvatures(const Expansion& at, double damping) const;
+  void scale_rows(const Indices& columns, Range rows, const ConstVecRef& by, MatRef out) const;
+  Mat in_basis(const Mat& by_target) const;
+  Vec with_ridge(Vec descent, const Trial& point) const;
+
+  const Track& track_;
+  GatheredSet& set_;
+  const Mat& x_;
+  const Loss& loss_;
+  std::unique_ptr<RowLoss> bound_;
+  Index ones_;
+  Index width_;
+  Mat basis_;  // targets × width, for tied targets.
+  // The pairs of a column's coefficients whose second derivative is not zero: first each with itself.
+  std::vector<Pair> pairs_;
+  Indices layout_;
+  Vec unit_;  // One over the norm; zero for a constant column.
+  double least_pivot_ = 0;
+};
+
+}  // namespace bestlin

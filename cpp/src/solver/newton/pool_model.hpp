@@ -1,0 +1,47 @@
+#pragma once
+
+#include "solver/newton/newton_steps.hpp"
+
+namespace bestlin {
+
+// The quadratic model of a CopyLoss on a pool of its columns, for steps under a convex constraint. Its second
+// derivative is that of some earlier point, and so is the factor of the face, until renew() is called.
+class PoolModel {
+ public:
+  explicit PoolModel(const CopyLoss& loss) : loss_(loss), columns_(sequence(0, loss.fixed())) {}
+
+  const Indices& columns() const { return columns_; }  // The fixed ones, and then the pool.
+
+  // Starts again at the point, on its columns.
+  void renew(const Trial& point);
+  // Takes in the columns that the point has beyond the pool's.
+  void extend(const Trial& point);
+
+  struct Step {
+    Vec goal;
+    double fall = 0;  // To first order in the loss.
+    double multiplier = 0;
+    bool is_solved = true;
+  };
+  // To the model's minimum, within a share `tol` of the value.
+  Step step(const Trial& point, const Vec& descent, const Constraint& constraint, double tol);
+  // Rescales the curvature to agree with a step, and the fall in the descent that came with it.
+  void learn(const Vec& step, const Vec& fall);
+
+ private:
+  Index first() const { return loss_.fixed() * loss_.width(); }
+
+  const CopyLoss& loss_;
+  Indices columns_;
+  std::optional<Expansion> anchor_;
+  Mat fixed_hessian_;
+  Mat whitener_;  // Of that.
+  Mat on_fixed_;  // The pool's second derivative with the fixed columns, whitened.
+  Vec unit_;      // A coefficient over its coordinate in the model.
+  Mat gram_;      // With the fixed columns eliminated, and a diagonal of ones.
+  double stiffness_ = 1;
+  Cholesky face_;
+  double face_ridge_ = 0;
+};
+
+}  // namespace bestlin

@@ -1,0 +1,266 @@
+"""The survival models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags, check_array
+
+from bestlin import _core
+from bestlin._constraints import Constraint
+from bestlin._inputs.matrices import computed
+from bestlin._inputs.outcomes import read_survival
+from bestlin._inputs.problem import Problem, checked_strata, checked_vector
+from bestlin._parameters import Floats
+
+from .base import LinearEstimator
+from .choosing import ChoosingEstimator
+
+_CERTAIN_EVENT = 7.0  # Beyond this log hazard the survival is below the least double.
+
+
+class SurvivalModel(LinearEstimator):
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The log risk x·θ + offset. A higher one means an earlier event."""
+        return self._predictions(X, offset)
+
+    def predict_survival(
+        self, X: Any, times: ArrayLike, offset: ArrayLike | None = None, strata: ArrayLike | None = None
+    ) -> Floats:
+        """The probability of no event up to and including each time, of shape (rows, times).
+
+        After the last event of the training rows it stays level.
+
+        Parameters
+        ----------
+        X, offset
+            As in `predict`.
+        times : array of shape (times,)
+        strata : array of shape (rows,)
+            Needed if, and only if, the model was fitted with strata.
+        """
+        risks = np.asarray(computed(self.predict(X, offset)))
+        when = check_array(np.atleast_1d(times), dtype=np.float64, ensure_2d=False, input_name="times")
+        if when.ndim != 1 or when.min() < 0:
+            raise ValueError("times must be a 1-d array of times, each 0 or more.")
+        numbers = self._stratum_numbers(strata, len(risks))
+        stratum, time, level = self._fit["hazards"].T
+        log_hazards = np.empty((len(risks), len(when)))
+        for number in np.unique(numbers):
+            steps = stratum == number
+            levels = np.append(-np.inf, level[steps])
+            log_hazards[numbers == number] = levels[np.searchsorted(time[steps], when, side="right")]
+        return np.exp(-np.exp(np.minimum(log_hazards + risks[:, None], _CERTAIN_EVENT)))
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> float:
+        """Harrell's concordance: of the pairs whose order is known, the share that the risks get right.
+
+        A pair counts by the product of its weights. With `strata`, only pairs within a stratum count.
+        """
+        risks = np.asarray(computed(self.predict(X, offset)))
+        n_rows = len(risks)
+        times, events = (checked_vector(part, "y", n_rows, 1) for part in read_survival(y))
+        weights = checked_vector(
+            np.ones(n_rows) if sample_weight is None else sample_weight, "sample_weight", n_rows, 1
+        )
+        if weights.min() < 0:
+            raise ValueError("sample_weight has a negative value; give weights of 0 or more.")
+        numbers = np.empty(0) if strata is None else checked_strata(strata, n_rows)[1]
+        return _core.concordance(risks, times, events, weights, numbers)
+
+    def _stratum_numbers(self, strata: Any, n_rows: int) -> NDArray[np.intp]:
+        known = self._fit["strata"]
+        if (known is None) != (strata is None):
+            raise ValueError(
+                "This model was fitted without strata; leave them out."
+                if known is None
+                else "This model has a baseline hazard for each stratum; pass each row's as strata."
+            )
+        if known is None:
+            return np.zeros(n_rows, dtype=np.intp)
+        labels, numbers = checked_strata(strata, n_rows)
+        places = {label: place for place, label in enumerate(known.tolist())}
+        if unseen := [label for label in labels.tolist() if label not in places]:
+            raise ValueError(
+                f"The stratum {unseen[0]!r} was not in the fit, so it has no baseline hazard; drop its rows."
+            )
+        return np.array([places[label] for label in labels.tolist()])[numbers]
+
+    def _loss_name(self) -> str:
+        return "cox"
+
+    def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
+        self._fit |= {"hazards": result.hazards.reshape(-1, 3), "strata": problem.stratum_labels}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class BestLinearSurvival(SurvivalModel):
+    """Cox's proportional hazards under a constraint or a penalty, with Efron's treatment of tied times.
+
+    X must be in memory or on disk: the loss ties the rows together, so a Dask array is refused.
+
+    Parameters
+    ----------
+    constraint : Constraint, optional
+        Such as ``Sparse(20)`` or ``L1Penalty(0.01)``.
+    fit_intercept : bool
+        It has no effect: the baseline hazard takes the place of an intercept.
+    ridge : float
+        Unit-free shrinkage, relative to the share of rows with an event.
+    standardize, keep, degree, search, tol, max_iter, random_state, n_threads, verbose
+        As in `BestLinearModel`.
+
+    Attributes
+    ----------
+    coef_ : array of shape (features,)
+        The logs of the hazard ratios.
+    intercept_ : float
+        Always 0.
+    support_, report_, n_iter_, n_features_in_, feature_names_in_
+        As in `BestLinearModel`.
+    """
+
+    def __init__(
+        self,
+        constraint: Constraint | None = None,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        ridge: float = 0.0,
+        keep: Any = None,
+        degree: int = 1,
+        search: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.constraint = constraint
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.ridge = ridge
+        self.keep = keep
+        self.degree = degree
+        self.search = search
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> BestLinearSurvival:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X, offset
+            As in `BestLinearModel.fit`.
+        y : structured array of (event, time), or array of shape (rows, 2)
+            The first is scikit-survival's form. Two columns hold the time, then 1 for an event or 0.
+        sample_weight : array of shape (rows,), optional
+            As in R's ``coxph``. A weight of 2 is not the row twice: two rows would be a tie, which Efron's
+            method treats as one event after the other.
+        strata : array of shape (rows,), optional
+            Rows with the same label share a baseline hazard.
+        """
+        self._fit_problem(self._problem(X, y, sample_weight, offset, strata))
+        return self
+
+
+class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
+    """`BestLinearSurvival` with its constraint and ridge chosen by cross-validation.
+
+    A fold's score is the loss on its training and test rows together, less that on its training rows.
+
+    Parameters
+    ----------
+    candidates, ridge, cv, rule, max_k
+        As in `BestLinearModelCV`.
+    fit_intercept, standardize, keep, degree, search, tol, max_iter, random_state, n_threads, verbose
+        As in `BestLinearSurvival`.
+
+    Attributes
+    ----------
+    constraint_, ridge_, best_index_, cv_results_
+        As in `BestLinearModelCV`.
+    coef_, intercept_, support_, report_, n_iter_
+        As in `BestLinearSurvival`, of the final fit.
+    """
+
+    def __init__(
+        self,
+        candidates: Constraint | Sequence[Constraint | None] | None = None,
+        *,
+        ridge: str | float | Sequence[float] = "auto",
+        cv: Any = 5,
+        rule: str = "min",
+        max_k: int = 128,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        keep: Any = None,
+        degree: int = 1,
+        search: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.candidates = candidates
+        self.ridge = ridge
+        self.cv = cv
+        self.rule = rule
+        self.max_k = max_k
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.keep = keep
+        self.degree = degree
+        self.search = search
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> BestLinearSurvivalCV:
+        """Choose a model, and fit it to all the rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight, offset, strata
+            As in `BestLinearSurvival.fit`.
+        groups : array of shape (rows,), optional
+            For a splitter such as GroupKFold. A stratified splitter balances the events.
+        """
+        self._choose_and_fit(self._problem(X, y, sample_weight, offset, strata), X, groups)
+        return self
