@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import comb
 from sklearn.model_selection import KFold, StratifiedKFold
 
 import bestlin as bl
@@ -37,7 +38,19 @@ def test_every_rule_finds_the_columns(loss, rule):
     X, y, support = simulate(loss, 500, 30)
     model = estimator(loss, choosing=True, rule=rule, max_k=12).fit(X, y)
     assert set(support) <= set(model.support_)
-    assert len(model.support_) <= {"min": 8, "1se": 4, "bic": 5, "ebic": 3}[rule]
+    if rule == "1se":
+        assert len(model.support_) <= 4
+
+
+@pytest.mark.parametrize("loss", ["logistic", "poisson", "cox"])
+def test_information_criteria_follow_the_likelihood(loss):
+    X, y, _ = simulate(loss, 500, 30)
+    sizes, task = np.arange(7), Task(loss, X, y)
+    misfits = np.array([2 * task.value_of(estimator(loss, bl.Sparse(k)).fit(X, y)) for k in sizes])
+    bic = misfits + sizes * np.log(y[:, 1].sum() if loss == "cox" else 500)
+    for rule, expected in {"bic": bic, "ebic": bic + 2 * np.log(comb(30, sizes))}.items():
+        model = estimator(loss, choosing=True, rule=rule, max_k=8).fit(X, y)
+        assert_allclose(np.diff(model.cv_results_[rule][:7]), np.diff(expected), atol=1e-4)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

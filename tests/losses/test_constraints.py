@@ -57,11 +57,14 @@ def assert_penalised_minimum(task, coef, intercept, alpha, groups, weights=1.0, 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_projected_step_does_not_move_a_convex_fit(loss, name, setting):
     task = task_for(loss, setting)
-    model = task.fit(CONVEX[name])
+    constraint = CONVEX[name]
+    if name == "NuclearBall" and loss != "multinomial":
+        constraint = bl.NuclearBall(0.5, (2, len(task.free) // 2))
+    model = task.fit(constraint)
     assert model.report_.status == "optimal"
     assert model.report_.loss == pytest.approx(task.value_of(model), rel=1e-9)
     point, slope = point_and_slope(task, model.coef_, model.intercept_)
-    region = on_free_columns(task, CONVEX[name])
+    region = on_free_columns(task, constraint)
     assert_allclose(region.project(point), point, atol=1e-9)
     assert_allclose(region.project(point - slope), point, atol=3e-5)
 

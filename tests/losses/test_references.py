@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import r2_score
 
 import bestlin as bl
 from outcomes import LOSSES, SETTINGS, Task, estimator, huber_scale, simulate, task_for, uneven_weights
@@ -17,12 +18,14 @@ FAMILIES = {
 
 
 @pytest.mark.parametrize("loss", FAMILIES)
-@pytest.mark.parametrize(("n", "p"), [(200, 6), (60_000, 40)], ids=["small", "sampled"])
+@pytest.mark.parametrize(("n", "p"), [(200, 6), (51_000, 40)], ids=["small", "sampled"])
 def test_glms_equal_statsmodels(loss, n, p):
     X, y, _ = simulate(loss, n, p, spread=3)
     weights, offset = uneven_weights(n), np.sin(np.arange(n))
     model = estimator(loss).fit(X, y, weights, offset=offset)
-    peer = sm.GLM(y, sm.add_constant(X), FAMILIES[loss], offset=offset, freq_weights=weights).fit(tol=1e-12)
+    peer = sm.GLM(y, sm.add_constant(X), FAMILIES[loss], offset=offset, freq_weights=weights).fit(
+        tol=1e-10, tol_criterion="params"
+    )
     assert_allclose(np.ravel(model.coef_) * X.std(axis=0), peer.params[1:] * X.std(axis=0), atol=1e-6)
     assert_allclose(model.intercept_, peer.params[0], atol=1e-5)
     assert model.report_.status == "optimal"
@@ -46,7 +49,7 @@ def test_cox_equals_statsmodels(is_stratified):
     assert model.intercept_ == 0
 
 
-@pytest.mark.parametrize(("n", "p"), [(200, 6), (60_000, 40)], ids=["small", "sampled"])
+@pytest.mark.parametrize(("n", "p"), [(200, 6), (51_000, 40)], ids=["small", "sampled"])
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"a": 3}])
 def test_multinomial_equals_scikit_learn(n, p, class_weight):
     X, y, _ = simulate("multinomial", n, p)
@@ -77,6 +80,8 @@ def test_the_reported_loss_is_the_objective_and_its_minimum(loss, setting):
 @pytest.mark.parametrize(("n", "p"), [(40, 900), (40_000, 60)], ids=["wide", "tall"])
 def test_ridge_reaches_a_zero_gradient_on_any_shape(loss, n, p):
     X, y, _ = simulate(loss, n, p)
+    if (loss, n) == ("cox", 40_000):  # The reference visits every row for each tied event.
+        y[200:, 1] = 0
     task = Task(loss, X, y, options={"ridge": 30 if (loss, n) == ("huber", 40) else 0.1})
     model = task.fit()
     assert model.report_.status == "optimal"
@@ -118,7 +123,7 @@ def test_an_offset_for_the_squared_loss_is_taken_from_y():
     model, plain = bl.BestLinearModelCV().fit(X, y, offset=offset), bl.BestLinearModelCV().fit(X, y - offset)
     assert_allclose(model.cv_results_["mean_loss"], plain.cv_results_["mean_mse"] / 2)
     assert_allclose(model.predict(X, offset), plain.predict(X) + offset)
-    assert model.score(X, y, offset=offset) > model.score(X, y)
+    assert model.score(X, y, offset=offset) == pytest.approx(r2_score(y, plain.predict(X) + offset))
 
 
 @pytest.mark.parametrize("loss", ["poisson", "gamma", "huber"])

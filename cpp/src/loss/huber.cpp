@@ -1,6 +1,7 @@
 // Huber's loss with a concomitant scale: σ (ρ(r/σ) + 0.355), at the best σ for the residuals r.
 #include <cmath>
 
+#include "linalg/products.hpp"
 #include "loss/registry.hpp"
 
 namespace bestlin {
@@ -12,6 +13,7 @@ constexpr double kLeastScale = 1e-6;   // As a share of y's spread. At σ = 0 th
 // Beyond the threshold the loss is straight. This share of the curvature of its bounding parabola keeps a
 // step finite where a column meets only such rows.
 constexpr double kOutlierCurvature = 0.01;
+constexpr double kTiedShare = 0.9995;  // Short of 1, so that a step towards σ = 0 is finite too.
 constexpr Index kSampledRows = 1024;
 
 double weighted_median(const Vec& values, const Vec& weights) {
@@ -58,6 +60,11 @@ class HuberLoss final : public RowLoss {
     return sum / weights.sum() / volume(constant_fit.scales.size());
   }
 
+  // σ follows the residuals, which takes away the curvature along those within the threshold.
+  Mat ties(const Expansion& at, const ConstMatRef& x) const override {
+    return transposed_times(at.by_row, x);
+  }
+
  private:
   // Solves Σ w min(r²/σ², threshold²) = 2 price Σ w. That is concave and piecewise linear in 1/σ², so
   // Newton's steps from above never overshoot, and end on the root.
@@ -87,6 +94,7 @@ class HuberLoss final : public RowLoss {
     there.scales.resize(u.cols());
     there.descent.resizeLike(u);
     there.curvature.resizeLike(u);
+    there.by_row.resizeLike(u);
     for (Index t = 0; t < u.cols(); ++t) {
       const Vec residuals = outcomes().y.col(t) - u.col(t);
       const double scale = outcomes().scale > 0 ? outcomes().scale : best_scale(residuals, floors_[t]);
@@ -97,6 +105,10 @@ class HuberLoss final : public RowLoss {
       there.descent.col(t) = weights * clipped;
       there.curvature.col(t) = weights * (1 / scale) *
                                (z.abs() <= kThreshold).select(1.0, kOutlierCurvature * kThreshold / z.abs());
+      there.by_row.col(t) = (z.abs() <= kThreshold).select(weights * z, 0.0);
+      const double length = std::sqrt(scale * there.by_row.col(t).dot(z.matrix()));
+      const bool follows = outcomes().scale == 0 && scale > floors_[t] && length > 0;
+      there.by_row.col(t) *= follows ? kTiedShare / length : 0.0;
     }
     return there;
   }

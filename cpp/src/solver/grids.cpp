@@ -144,8 +144,9 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
   double bottom = top * (is_wide ? 1e-2 : 1e-4);
   // A loss with its own scale does not level off: it goes on to interpolate the rows at some finite alpha.
   if (is_wide && settings.loss != nullptr && settings.loss->has_scale) {
-    double alpha = top / 1.3;
-    while (alpha > bottom && !survey.is_crowded(survey.fit_at(alpha), 1)) alpha /= 1.3;
+    constexpr double kStep = 1.1;  // From crowded to interpolating can be a factor of 1.2.
+    double alpha = top / kStep;
+    while (alpha > bottom && !survey.is_crowded(survey.fit_at(alpha), 1)) alpha /= kStep;
     bottom = alpha;
   }
   std::vector<double> alphas(kAlphas);

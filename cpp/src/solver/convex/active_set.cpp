@@ -199,8 +199,10 @@ bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& bud
     beta = (prices.array() > 0).select(beta * (total / used), beta);
   // Where the columns' scales differ by more than the precision, the steps may have lost their way.
   const Mat moved = beta - start;
-  if (region.fall(start, beta, loss.descent(beta) + start_descent) >=
-          -4 * loss.noise(start) * (moved.lpNorm<1>() + 1e-3 * start.lpNorm<1>()) &&
+  const double rounding =
+      4 * loss.noise(start) * (moved.lpNorm<1>() + 1e-3 * start.lpNorm<1>()) +
+      64 * kEpsilon * (region.penalty(start) + start.cwiseProduct(start_descent).lpNorm<1>());
+  if (region.fall(start, beta, loss.descent(beta) + start_descent) >= -rounding &&
       (used > 0 || total == 0 || region.traits().faces->budget != Faces::Budget::exactly)) {
     return converged;
   }

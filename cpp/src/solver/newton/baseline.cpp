@@ -47,8 +47,9 @@ Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept) {
   baseline.left = fit.left;
   baseline.least = bound->least();
   baseline.observations = bound->observations();
-  // A deviance has no units. That of huge counts dwarfs what a good model leaves, and a constant y has none.
-  baseline.magnitude = loss.is_convex() && !loss.has_scale && !loss.can_separate() ? weight : fit.left;
+  // The deviance of huge counts dwarfs what a good model leaves, and a constant y has none.
+  const bool is_deviance = loss.is_convex() && !loss.has_scale && !loss.can_separate();
+  baseline.magnitude = is_deviance ? weight * std::min(baseline.curvature, 1.0) : fit.left;
   return baseline;
 }
 

@@ -167,6 +167,12 @@ void CopyLoss::scale_rows(const Indices& columns, Range rows, const ConstVecRef&
   }
 }
 
+Mat CopyLoss::ties_of(const Expansion& at, const Indices& columns) const {
+  Mat values(rows(), count(columns));
+  scale_rows(columns, {0, rows()}, Vec::Ones(rows()), values);
+  return bound_->ties(at, values);
+}
+
 Mat CopyLoss::hessian(const Expansion& at, const Indices& columns, Index fresh, double damping) const {
   const Index size = count(columns);
   if (fresh == 0) return Mat(size * width_, 0);
@@ -185,9 +191,9 @@ Mat CopyLoss::hessian(const Expansion& at, const Indices& columns, Index fresh, 
   };
   Mat sums = sum_over_blocks(rows(), block, size, fresh * count(pairs_),
                              volume(all.size(), size, 8 + fresh / 2), add);
-  if (loss_.is_survival) {
+  if (has_ties()) {
     Mat tied = Mat::Zero(size, fresh);
-    add_gram_tail(bound_->ties(at, pick_columns(x_, columns)), tied);
+    add_gram_tail(ties_of(at, columns), tied);
     sums -= tied;
   }
   const Vec units = pick_rows(unit_, columns);
@@ -233,8 +239,8 @@ CopyLoss::Outlook CopyLoss::outlook(const Trial& point, double damping) const {
   };
   Mat sums =
       sum_over_blocks(rows(), 512, x.cols(), (size + 1) * pairs, volume(x.size(), size + 4, pairs), add);
-  if (loss_.is_survival) {
-    const Mat members = bound_->ties(point.loss, pick_columns(x_, point.columns));
+  if (has_ties()) {
+    const Mat members = ties_of(point.loss, point.columns);
     parallel_ranges({0, x.cols()}, 64, volume(x.size(), size + 16), [&](Range some) {
       const Mat tied = bound_->ties(point.loss, x.middleCols(some.begin, some.size()));
       sums.block(some.begin, 0, some.size(), size) -= transposed_times(tied, members);

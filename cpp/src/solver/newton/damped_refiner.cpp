@@ -19,6 +19,21 @@ Model renumbered(Model model, Indices columns) {
   return {pick(columns, order), pick_rows(model.coef, order), std::move(model.offset)};
 }
 
+// Remembers a point from between a quarter and a half of the way through an iteration of any length.
+class Drift {
+ public:
+  void pass(const Vec& point) {
+    ++seen_;
+    if ((seen_ & (seen_ - 1)) == 0) older_ = std::exchange(newer_, point);
+  }
+  const Vec& origin() const { return older_.size() > 0 ? older_ : newer_; }
+
+ private:
+  Index seen_ = 0;
+  Vec older_;
+  Vec newer_;
+};
+
 // Fits on one Objective, under one constraint.
 class WeightedSteps {
  public:
@@ -29,7 +44,9 @@ class WeightedSteps {
         candidate_{constraint, track.ridge(i)},
         options_(options),
         settings_(settings),
-        tolerance_(Tolerance::of(track, i, settings)) {}
+        tolerance_(Tolerance::of(track, i, settings)) {
+    if (is_bound() && settings.effort != Effort::fold && constraint.convex()) tolerance_.relative /= 100;
+  }
 
   Fit measured(Model model, Mat atoms = {}) const {
     Fit fit;
@@ -55,7 +72,11 @@ class WeightedSteps {
   Fit descend(Fit fit) const {
     const bool is_convex = settings_.loss->is_convex() && candidate_.constraint.get().convex();
     Index steps = 0;
-    const Ending ending = is_convex ? search_lines(fit, steps) : damp(fit, steps);
+    Drift drift;
+    Ending ending = is_convex ? search_lines(fit, steps, drift) : damp(fit, steps, drift);
+    if (is_bound() && tolerance_.flat > 0 && has_projection() && ending != Ending::no_minimum &&
+        runs_off(fit, drift))
+      ending = Ending::no_minimum;
     record(ending, is_convex, fit);
     fit.iterations = steps;
     return fit;
@@ -109,6 +130,10 @@ class WeightedSteps {
     Mat point = pick_rows(Mat(all), free).array().colwise() / scales.array();
     project_all(*restrict_to(candidate_.constraint, free), point);
     for (Index i = 0; i < count(free); ++i) all.row(free[i]) = scales[i] * point.row(i);
+    // Nothing else holds these rows' means over the classes, so extrapolation would let them wander.
+    for (const Index j :
+         settings_.loss->ties_targets ? joined(objective_.kept(), {all.rows() - 1}) : Indices())
+      all.row(j).array() -= all.row(j).mean();
     return values;
   }
 
@@ -121,22 +146,50 @@ class WeightedSteps {
                      objective_.weight());
   }
 
-  // Where a loss ties rows or targets, its weights only bound its curvature. The steps then fall short, in a
-  // steady way that extrapolation makes up for.
-  Ending search_lines(Fit& fit, Index& steps) const {
-    const bool is_bound = settings_.loss->ties_rows || settings_.loss->ties_targets;
-    Anderson anderson(is_bound ? flat(fit.model).size() : 0);
+  // Where a loss ties rows or targets, its weights only bound its curvature.
+  bool is_bound() const { return settings_.loss->ties_rows || settings_.loss->ties_targets; }
+
+  bool has_projection() const { return traits_of(candidate_.constraint).method != Method::dictionary; }
+
+  // The same change, less what the loss cannot see.
+  Vec visible(Vec change) const {
+    auto all = change.reshaped(objective_.features() + 1, track_.targets.size());
+    if (settings_.loss->is_survival) all.bottomRows(1).setZero();
+    if (settings_.loss->ties_targets) all.colwise() -= Vec(all.rowwise().mean());
+    return change;
+  }
+
+  // Bounded steps only crawl along an exponential tail. So this takes a long stride the way that they went,
+  // and sees whether the loss stays level.
+  bool runs_off(const Fit& fit, const Drift& drift) const {
+    constexpr double kStride = 4;
+    const Vec here = flat(fit.model);
+    if (drift.origin().size() == 0) return false;
+    const double moved = move_of(visible(here - drift.origin()));
+    if (!(moved > 0.1)) return false;
+    const Vec there = projected(here + kStride / moved * (here - drift.origin()));
+    const double row_curvature =
+        track_.baseline.curvature * objective_.weight() / volume(objective_.row_count());
+    return move_of(visible(there - here)) > kStride / 2 &&
+           value_of(measured(model_of(there))) < value_of(fit) + 1e-5 * row_curvature;
+  }
+
+  // Bounded steps fall short, in a steady way that extrapolation makes up for.
+  Ending search_lines(Fit& fit, Index& steps, Drift& drift) const {
+    Anderson anderson(is_bound() ? flat(fit.model).size() : 0);
     Convergence convergence(tolerance_);
+    bool was_small = !is_bound();
     for (steps = 1;; ++steps) {
       const double before = value_of(fit);
       const double left = std::min(before, track_.baseline.left);
       const Vec from = flat(fit.model);
+      drift.pass(from);
       Fit trial = step_from(fit, kLeastDamping);
       const Vec to = flat(trial.model);
       const bool is_solved = trial.status != Status::stopped;
       const std::optional<double> alpha = trial.alpha;
       double change = std::abs(before - value_of(trial));
-      if (is_bound && change > tolerance_.least_gain(before, left)) {
+      if (is_bound()) {
         Fit leap = measured(model_of(projected(anderson.extrapolate(to, to - from))));
         if (value_of(leap) < value_of(trial)) trial = std::move(leap);
         change = std::max(change, before - value_of(trial));
@@ -153,6 +206,10 @@ class WeightedSteps {
           before, left, change, change <= tolerance_.flat ? move_of(flat(trial.model) - from) : 0.0);
       fit = std::move(trial);
       fit.alpha = alpha;
+      // One short step may only be one that extrapolation failed to lengthen.
+      if (!std::exchange(was_small, is_small || !is_bound()) && ending == Ending::converged &&
+          steps < settings_.limit(kNewtonSteps))
+        continue;
       // The linear fit may have missed the tighter tolerance that it was given, and yet have met the user's.
       if (ending == Ending::converged && !is_solved && !meets_tolerance(fit)) return Ending::going;
       if (ending != Ending::going || steps >= settings_.limit(kNewtonSteps)) return ending;
@@ -165,12 +222,13 @@ class WeightedSteps {
     return lenient.step_from(fit, kLeastDamping).status != Status::stopped;
   }
 
-  Ending damp(Fit& fit, Index& steps) const {
+  Ending damp(Fit& fit, Index& steps, Drift& drift) const {
     const double least = settings_.loss->is_convex() ? kLeastDamping : 1e-9;
     Convergence convergence(tolerance_);
     Ending ending = Ending::going;
     for (double damping = kFirstDamping; ending == Ending::going && steps < settings_.limit(kNewtonSteps);
          ++steps) {
+      if (is_bound()) drift.pass(flat(fit.model));
       Fit trial = step_from(fit, damping);
       // Heavy damping shortens the step, and with it the change that a step can show.
       const double change = std::abs(value_of(fit) - value_of(trial)) * (1 + damping);

@@ -97,6 +97,11 @@ Trial SubsetMoves::from(const Model& model, double ridge) const {
   return loss_.from(model, ridge, joined(sequence(0, loss_.fixed()), columns_of(units)));
 }
 
+Trial SubsetMoves::with_all_units(const Trial& point) const {
+  return loss_.from(loss_.fit_of(point).model, point.ridge,
+                    joined(sequence(0, loss_.fixed()), columns_of(sequence(0, units()))));
+}
+
 SubsetMoves::Local SubsetMoves::expand(const Trial& point, const Indices& units) const {
   const Indices more = columns_of(units);
   Indices columns = joined(point.columns, more);

@@ -19,6 +19,7 @@ class SubsetMoves {
   bool is_exact(const Trial& point) const { return point.value() <= 3 * least_gain(point); }
 
   Trial from(const Model& model, double ridge) const;
+  Trial with_all_units(const Trial& point) const;
   Trial refit(Trial point) const { return bestlin::refit(loss_, std::move(point), goal_); }
 
   struct Addition {

@@ -74,6 +74,10 @@ class SubsetRefiner final : public Refiner {
   }
 
   void keep(Index i, SubsetSearch::Descent found) {
+    // With room for every unit, even those that gain too little to be chosen must be in the minimum.
+    if (takes_all(i) && settings_.loss->is_convex() && !track_.traits(i).positive &&
+        loss_.set().size() < loss_.rows() && count(moves_.members(found.point)) < moves_.units())
+      found.point = moves_.with_all_units(found.point);
     Trial polished = settings_.effort == Effort::fold && found.point.ending == Ending::converged
                          ? found.point
                          : refit(loss_, found.point,
