@@ -76,6 +76,8 @@ def test_a_proximal_step_does_not_move_a_penalised_fit(loss, n, p, setting):
     task = task_for(loss, setting, n, p)
     singles, pairs, weights = np.arange(p), np.arange(p) // 2, np.r_[0, 0.5, 2, np.ones(p - 3)]
     alpha = 0.02 if p == P else 0.05 if loss in ("logistic", "multinomial") else 0.12
+    if (loss, setting, p) == ("huber", "all_no_intercept", 4000):
+        alpha = 0.25  # With y's level to explain too, a smaller one would interpolate the rows.
     cases = [
         (bl.L1Penalty(alpha), singles, {}),
         (bl.L1Penalty(alpha, weights=weights), singles, {"weights": weights}),

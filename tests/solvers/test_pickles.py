@@ -13,6 +13,7 @@ from sklearn.base import clone
 import bestlin as bl
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1.pkl"
+FORMAT_2 = FORMAT_1.with_name("format_2.pkl")
 
 
 class PlainUnpickler(pickle.Unpickler):
@@ -66,3 +67,18 @@ def test_models_stored_in_format_1_still_work():
             refitted = clone(model).fit(X, y)
             np.testing.assert_allclose(refitted.predict(X), predictions, atol=1e-2)
             assert vars(refitted).keys() == vars(model).keys()
+
+
+def test_models_stored_in_format_2_still_work():
+    stored = load(FORMAT_2.read_bytes())
+    X = stored["X"]
+    assert len(stored["cases"]) == 10
+    for model, y, extras, outputs in stored["cases"]:
+        refitted = clone(model).fit(X, y, **extras)
+        assert vars(refitted).keys() == vars(model).keys()
+        assert all(name in str(model.summary()) for name in model.get_term_names(model.support_))
+        for method, arguments, expected in outputs:
+            np.testing.assert_allclose(
+                getattr(model, method)(X, **arguments), expected, rtol=1e-11, atol=1e-12
+            )
+            np.testing.assert_allclose(getattr(refitted, method)(X, **arguments), expected, atol=1e-2)

@@ -18,11 +18,13 @@ def test_a_fold_is_scored_as_if_the_other_rows_were_absent(form, constraint, els
     X[:, 2] += 1e7
     X[30:, 2] = elsewhere
     train, test = np.arange(20), np.arange(20, 30)
-    model = bl.BestLinearModelCV([constraint], ridge=0, cv=[(train, test)]).fit(form(X), y)
-    alone = bl.BestLinearModel(constraint).fit(X[train], y[train])
-    assert model.cv_results_["split0_mse"][0] == pytest.approx(
-        np.mean((y[test] - alone.predict(X[test])) ** 2), rel=1e-5
-    )
+    model = bl.BestLinearModelCV([constraint], ridge=0, cv=[(train, test)])
+    if isinstance(constraint, bl.Sparse):  # A fold searches more briefly than a fit does.
+        expected = model.fit(X[:30], y[:30]).cv_results_["split0_mse"][0]
+    else:
+        alone = bl.BestLinearModel(constraint).fit(X[train], y[train])
+        expected = np.mean((y[test] - alone.predict(X[test])) ** 2)
+    assert model.fit(form(X), y).cv_results_["split0_mse"][0] == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -13,7 +13,7 @@ constexpr double kLeastScale = 1e-6;   // As a share of y's spread. At σ = 0 th
 // Beyond the threshold the loss is straight. This share of the curvature of its bounding parabola keeps a
 // step finite where a column meets only such rows.
 constexpr double kOutlierCurvature = 0.01;
-constexpr double kTiedShare = 0.9995;  // Short of 1, so that a step towards σ = 0 is finite too.
+constexpr double kTiedShare = 0.99;  // Short of 1, so that a step towards σ = 0 is finite too.
 constexpr Index kSampledRows = 1024;
 
 double weighted_median(const Vec& values, const Vec& weights) {

@@ -183,10 +183,12 @@ class SupportSearch final : public CopySearch {
 
   bool conclude() override {
     // The copy of a tall X is dear, and its few columns hide little.
-    const Index least = objective().row_count() > 16 * objective().features() ? kNewcomers / 4 : kNewcomers;
+    const bool is_tall = objective().row_count() > 16 * objective().features();
+    const Index k = std::min(traits_.count(), units());
     if (!nominations_.empty())
-      offer(nominations_.take(),
-            round_ == 0 ? first_size() : std::max(least, std::min(traits_.count(), units())));
+      offer(nominations_.take(), round_ == 0 ? first_size()
+                                 : is_tall   ? std::max(kNewcomers / 4, k / 2)
+                                             : std::max(kNewcomers, k));
     return goes_on(is_over_);
   }
 

@@ -49,7 +49,7 @@ void Metric::learn(Vec step, Vec fall) {
 Trial refit(const CopyLoss& loss, Trial point, const RefitGoal& goal, std::optional<Metric> metric) {
   const bool is_convex = loss.loss().is_convex();
   // The dearer a second derivative, the slower the progress that is worth putting up with.
-  const double slowest = point.coef.size() <= 32 ? 0.02 : 0.1;
+  const double slowest = point.coef.size() <= 32 ? 0.02 : point.coef.size() <= 256 ? 0.1 : 0.4;
   Convergence convergence(goal.tolerance);
   Ending ending = Ending::going;
   Vec descent = loss.descent(point);

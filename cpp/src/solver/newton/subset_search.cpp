@@ -117,11 +117,19 @@ Trial SubsetSearch::shake(Trial point, Random& random) const {
 
 Trial SubsetSearch::restart(Descent start, Index patience, double budget, std::uint64_t seed) const {
   constexpr double kStepsInATry = 6;
+  constexpr double kRoundsForStake = 100;  // One for each percent of the loss that a further unit would gain.
+  constexpr double kTrialShare = 0.04;
   Trial best = std::move(start.point);
   std::vector<Trial> walkers(kWalkers, best);
   Random seeds(seed);
   const double work = kWalkers * kStepsInATry * step_work();
-  for (Index idle = 0; idle < patience && (budget -= work) >= 0 && !moves_.is_exact(best); ++idle) {
+  // Most walks that ever set a record set one early. So dear rounds with little at stake get a short trial.
+  const double stake = start.next_gain / best.left();
+  double allowed =
+      std::max({volume(ceil_div(patience, 6)), kRoundsForStake * stake, kTrialShare * budget / work});
+  for (Index idle = 0;
+       idle < patience && volume(idle + 1) <= allowed && (budget -= work) >= 0 && !moves_.is_exact(best);
+       ++idle) {
     Indices own_seeds(kWalkers);
     for (Index& own : own_seeds) own = seeds.below(Index{1} << 62);
     parallel_for(kWalkers, work, [&](Index w) {
@@ -135,6 +143,7 @@ Trial SubsetSearch::restart(Descent start, Index patience, double budget, std::u
     for (const Trial& walker : walkers) {
       if (!(walker.value() < best.value() - moves_.least_gain(best))) continue;
       best = walker;
+      allowed = kInfinity;
       idle = -1;
     }
   }

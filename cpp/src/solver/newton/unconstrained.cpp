@@ -38,10 +38,14 @@ bool finish_by_passes(Track& track, Index i, const CopyLoss& loss, Trial point, 
   Fit& fit = track.fits[i];
   auto [descent, value] = on_all_rows(track, loss, point, fit);
   double length = 1;
+  double last_fall = 0;
   for (Index steps = 1; steps <= std::min(settings.limit(kSampledSteps), kSampledSteps); ++steps) {
     const Vec step = length * metric.step(descent);
     const double share = point.left() / std::max(point.value(), 1e-300);
-    if (length == 1 && descent.dot(step) <= tolerance.least_gain(value, share * value)) {
+    const double fall = descent.dot(step);
+    // Gains that shrink this fast leave less than the next one, so the tolerance needs little margin.
+    const double trust = 4 * fall <= last_fall ? 100 : 1;
+    if (length == 1 && fall <= tolerance.least_gain(value, trust * share * value)) {
       point.coef += step;
       fit.model = loss.fit_of(point).model;
       fit.iterations = steps;
@@ -60,6 +64,7 @@ bool finish_by_passes(Track& track, Index i, const CopyLoss& loss, Trial point, 
     point = std::move(next);
     fit = std::move(trial);
     descent = std::move(there);
+    last_fall = value - lower;
     value = lower;
     length = 1;
   }
@@ -90,8 +95,13 @@ void solve_unconstrained(Track& track, const Settings& settings) {
   for (Index i = count(track.fits) - 1; i >= 0; --i) {
     Tolerance tolerance = Tolerance::of(track, i, settings);
     if (stride > 1) tolerance.relative = 1e-3;  // The sample's own minimum is only a start.
-    const Trial point =
-        refit(loss, loss.from(start, track.ridge(i), columns), {tolerance, settings.limit(kNewtonSteps)});
+    // Steps that take the columns for orthogonal often get there without a second derivative.
+    std::optional<Metric> guess;
+    const Index width = count(columns) * loss.width();
+    if (stride > 1)
+      guess.emplace((track.baseline.curvature + track.ridge(i)) * Mat::Identity(width, width), 0);
+    const Trial point = refit(loss, loss.from(start, track.ridge(i), columns),
+                              {tolerance, settings.limit(kNewtonSteps)}, std::move(guess));
     Fit& fit = track.fits[i] = loss.fit_of(point);
     fit.iterations = std::max<Index>(point.steps, 1);
     record(point.ending, true, fit);
