@@ -77,8 +77,8 @@ void Sketch::finish(const ConstVecRef& squared_errors) {
 Vec Sketch::correlate(Range rows, MatRef right, MatRef out) const {
   const Index height = (ceil_div(rows.size(), kernels::kWordPadding) | 1) * kernels::kWordPadding;
   std::vector<std::int16_t> memory(height * right.cols() + kernels::kWordPadding);
-  std::int16_t* words =
-      memory.data() + -reinterpret_cast<std::uintptr_t>(memory.data()) % 64 / sizeof(std::int16_t);
+  const auto skipped_bytes = -reinterpret_cast<std::uintptr_t>(memory.data()) % 64;
+  std::int16_t* words = &memory[skipped_bytes / 2];
   Vec steps(right.cols());
   parallel_for(right.cols(), volume(16, right.size()), [&](Index c) {
     steps[c] = std::max(right.col(c).cwiseAbs().maxCoeff() / kernels::kLargestWord, 1e-300);

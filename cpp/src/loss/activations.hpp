@@ -68,7 +68,7 @@ class ActivatedLoss final : public RowLoss {
   using RowLoss::RowLoss;
 
   Vec first_constants() const override {
-    const Vec levels = outcomes().means().unaryExpr([](double mean) { return Function::inverse(mean); });
+    Vec levels = outcomes().means().unaryExpr([](double mean) { return Function::inverse(mean); });
     if (outcomes().offset.size() == 0) return levels;
     return levels - outcomes().offset.transpose() * outcomes().weights / outcomes().weights.sum();
   }

@@ -78,9 +78,13 @@ class MultinomialLoss final : public RowLoss {
     return (shares * (1 - shares)).mean();
   }
 
-  // The variance of a direction's entries under the row's probabilities.
+  // The variance of a direction's entries under the row's probabilities, measured from its own class's entry.
   Mat curvatures_along(const Expansion& at, const Mat& directions) const override {
-    const Mat variances = times(at.by_row, directions.cwiseAbs2()) - times(at.by_row, directions).cwiseAbs2();
+    const Eigen::ArrayXXd own = times(outcomes().y, directions);
+    const Eigen::ArrayXXd rivals = times(at.by_row, directions);
+    const Eigen::ArrayXXd mean = rivals - own.colwise() * at.by_row.rowwise().sum().array();
+    const Mat variances =
+        times(at.by_row, directions.cwiseAbs2()).array() - own * (rivals + mean) - mean.square();
     return outcomes().weights.asDiagonal() * variances.cwiseMax(0.0);
   }
 
@@ -91,14 +95,19 @@ class MultinomialLoss final : public RowLoss {
     for (Index c = 1; c < u.cols(); ++c) largest = largest.cwiseMax(u.col(c));
     const Mat below = u.colwise() - largest;
     Expansion there;
-    Mat& shares = there.by_row = exponentials(below);
-    const Vec totals = shares.rowwise().sum();
+    const Mat& y = outcomes().y;
+    // The probabilities of the wrong classes. One less that of the right class would be only rounding.
+    Mat& rivals = there.by_row = exponentials(below);
+    const Vec totals = rivals.rowwise().sum();
     const Vec top = totals.cwiseInverse();
-    shares.array().colwise() *= top.array();
+    rivals.array() *= (1 - y.array()).colwise() * top.array();
+    const Eigen::ArrayXd wrong = rivals.rowwise().sum();
+    const Eigen::ArrayXd losses = logarithms(totals).col(0) - below.cwiseProduct(y).rowwise().sum();
     there.values.setZero(u.cols());
-    there.values[0] = 2 * outcomes().weights.dot(logarithms(totals).col(0) -
-                                                 below.cwiseProduct(outcomes().y).rowwise().sum());
-    there.descent = weights * (outcomes().y - shares);
+    there.values[0] =
+        2 * outcomes().weights.dot(
+                (wrong < 1e-5).select(wrong * (1 + wrong * (0.5 + wrong / 3)), losses).matrix());
+    there.descent = weights * (wrong.matrix().asDiagonal() * y - rivals);
     // Each of these bounds the largest eigenvalue of the row's second derivative.
     there.curvature =
         (weights * top.cwiseMin(2 * top.cwiseProduct(Vec::Ones(top.size()) - top))).replicate(1, u.cols());

@@ -21,7 +21,8 @@ double weighted_median(const Vec& values, const Vec& weights) {
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] < values[b]; });
   double lacking = weights.sum() / 2;
   for (const Index i : order) {
-    if ((lacking -= weights[i]) <= 0) return values[i];
+    lacking -= weights[i];
+    if (lacking <= 0) return values[i];
   }
   return values[order.back()];
 }

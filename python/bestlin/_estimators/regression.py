@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags
+from sklearn.utils import Tags, column_or_1d
 
 from bestlin import _core
 from bestlin._constraints import Constraint
@@ -20,6 +21,7 @@ from .base import LinearEstimator
 from .choosing import ChoosingEstimator
 
 _LOSSES = {name: name for name in ("squared", "poisson", "gamma", "huber")}
+_POSITIVE_LOSSES = ("poisson", "gamma")
 _OTHER_ESTIMATORS = {"logistic": "BestLinearClassifier", "cox": "BestLinearSurvival"}
 
 
@@ -40,6 +42,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
             raise ValueError(f"loss is {self.loss!r}; for that, use {_OTHER_ESTIMATORS[self.loss]}.")
         return choice(self.loss, "loss", _LOSSES)
 
+    def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Problem:
+        problem = super()._problem(X, y, sample_weight, offset, strata)
+        if self.loss not in _POSITIVE_LOSSES or problem.y.shape[1:] != (1,):
+            return problem
+        return replace(problem, y=column_or_1d(computed(problem.y), warn=True))  # As PoissonRegressor does.
+
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
         self.__dict__.pop("scale_", None)
         if result.scale.size:
@@ -47,7 +55,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        tags.target_tags.positive_only = self.loss in _POSITIVE_LOSSES
+        # scikit-learn takes this tag as a promise to fit targets of either sign.
+        tags.target_tags.multi_output = not tags.target_tags.positive_only
         return tags
 
 
@@ -195,8 +205,8 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
     cv_results_ : dict of columns
         A row for each candidate, with ridge varying fastest: ``constraint``, ``size``, ``ridge``,
         ``mean_loss`` (held out, for a unit of weight), its standard error ``sem_loss``, and ``split0_loss``
-        and so on. The squared loss also has ``mean_mse`` and the like, which are twice those. Under "bic" or
-        "ebic" there is a column of that name instead of the last two, and the mean is of the training rows.
+        and so on. The squared loss adds ``mean_mse`` and ``sem_mse``, which are twice those, and gives its
+        folds as ``split0_mse``. A rule without folds has a column of its own name, and the training mean.
         The chosen row's score is a selection score: it understates the error on new data.
     coef_, intercept_, support_, atom_weights_, report_, n_iter_
         As in `BestLinearModel`, of the final fit.

@@ -45,11 +45,12 @@ class Rule:
             "ridge": np.array([ridge for _, ridge in grid]),
         }
 
-    def _named(self, twice_the_losses: dict[str, Floats]) -> Results:
-        named = {f"{name}_loss": values / 2 for name, values in twice_the_losses.items()}
-        if self._problem.loss == _core.Loss.squared:
-            return {f"{name}_mse": values for name, values in twice_the_losses.items()} | named
-        return named
+    def _named(self, summary: dict[str, Floats], **by_fold: Floats) -> Results:
+        """The values are twice the losses. Each fold gets one column."""
+        if self._problem.loss != _core.Loss.squared:
+            return {f"{name}_loss": values / 2 for name, values in (summary | by_fold).items()}
+        losses = {f"{name}_loss": values / 2 for name, values in summary.items()}
+        return {f"{name}_mse": values for name, values in (summary | by_fold).items()} | losses
 
     def choose(self, results: Results) -> int:
         raise NotImplementedError
@@ -77,9 +78,8 @@ class LeastError(Rule):
         unit = np.where(errors.any(axis=1), np.abs(errors).max(axis=1), 1.0)
         spread = unit * (errors / unit[:, None]).std(axis=1, ddof=min(n_folds - 1, 1))
         by_fold = {f"split{fold}": errors[:, fold] for fold in range(n_folds)}
-        return super().score(grid) | self._named(
-            {"mean": errors.mean(axis=1), "sem": spread / np.sqrt(n_folds)} | by_fold
-        )
+        summary = {"mean": errors.mean(axis=1), "sem": spread / np.sqrt(n_folds)}
+        return super().score(grid) | self._named(summary, **by_fold)
 
     def choose(self, results: Results) -> int:
         scores = results["mean_loss"]

@@ -8,7 +8,7 @@ Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale) {
   // A column that costs nothing pulls without limit, unless it does not pull at all.
   constexpr double kCheapest = 1e-150;
   if (traits.groups != nullptr) {
-    const Vec norms = group_norms(scale.asDiagonal() * descent, *traits.groups);
+    Vec norms = group_norms(scale.asDiagonal() * descent, *traits.groups);
     if (traits.weights == nullptr || traits.weights->empty()) return norms;
     return norms.cwiseQuotient(group_weights(*traits.groups, *traits.weights).cwiseMax(kCheapest));
   }
@@ -101,10 +101,16 @@ std::vector<Blocked> Region::blocked(const Mat& beta, const Mat& descent) const 
   if (traits_.faces) return {blocked_by_faces(beta, descent)};
   // A short step suits a set that blocks little. A long one loses fewer digits to the size of β.
   const double shortest = std::pow(loss_.scale.maxCoeff(), -2);
-  const double longest = (loss_.scale.cwiseInverse().asDiagonal() * beta).stableNorm() /
-                         (loss_.scale.asDiagonal() * descent).stableNorm();
   std::vector<Blocked> estimates{blocked_over(shortest, beta, descent)};
-  if (longest > shortest && longest < kInfinity) estimates.push_back(blocked_over(longest, beta, descent));
+  // Along a column on a huge scale, the rounding errors in the descent would be most of a long step.
+  const Mat trusted = (descent.array().abs() > loss_.noise(beta)).select(descent, 0.0);
+  for (const Mat* direction : {&trusted, &descent}) {
+    if (direction == &trusted && trusted == descent) continue;
+    const double longest = (loss_.scale.cwiseInverse().asDiagonal() * beta).stableNorm() /
+                           (loss_.scale.asDiagonal() * *direction).stableNorm();
+    if (longest > shortest && longest < kInfinity)
+      estimates.push_back(blocked_over(longest, beta, *direction));
+  }
   return estimates;
 }
 

@@ -256,7 +256,7 @@ CopyLoss::Outlook CopyLoss::outlook(const Trial& point, double damping) const {
     for (auto [a, b] = pairs_[pair];; std::swap(a, b)) {
       outlook.cross(Eigen::seqN(a, x.cols(), width_), Eigen::seqN(b, size, width_)) = part;
       outlook.own(a, Eigen::seqN(b, x.cols(), width_)) =
-          sums.col(size * pairs + pair).cwiseProduct(units.cwiseAbs2());
+          sums.col(size * pairs + pair).cwiseProduct(units.cwiseAbs2()).transpose();
       if (a <= b) break;
     }
   }

@@ -12,6 +12,15 @@ std::pair<double, Index> room_for(const Trial& point, const Vec& step, Index fix
   return room;
 }
 
+// Once classes are separated, some directions have only rounding errors for a curvature. Steps along them
+// would make the fit depend on the order of the rows.
+double damping_at(const CopyLoss& loss, const Trial& point, const Tolerance& tolerance) {
+  if (!loss.loss().is_convex()) return 1e-9;
+  const double share = point.value() / loss.baseline().magnitude;
+  const bool may_hide_a_tail = tolerance.flat > 0 && share > 1e-2;
+  return loss.loss().can_separate() && !may_hide_a_tail ? 1e-7 * share : kLeastDamping;
+}
+
 void drop_column(Trial& point, Index position) {
   point.coef = pick_rows(point.coef, complement({position}, point.coef.size()));
   point.columns.erase(point.columns.begin() + position);
@@ -59,7 +68,7 @@ Trial refit(const CopyLoss& loss, Trial point, const RefitGoal& goal, std::optio
     Vec step = metric ? metric->step(descent) : Vec();
     const bool is_fresh = !metric || !(descent.dot(step) <= slowest * last_fall);
     if (is_fresh) {
-      metric.emplace(loss.hessian(point, point.columns, is_convex ? kLeastDamping : 1e-9),
+      metric.emplace(loss.hessian(point, point.columns, damping_at(loss, point, goal.tolerance)),
                      loss.least_pivot());
       step = metric->step(descent);
     }

@@ -75,8 +75,9 @@ class SubsetRefiner final : public Refiner {
 
   void keep(Index i, SubsetSearch::Descent found) {
     // With room for every unit, even those that gain too little to be chosen must be in the minimum.
+    const double rows = std::max(volume(loss_.rows()), track_.objective->weight());
     if (takes_all(i) && settings_.loss->is_convex() && !track_.traits(i).positive &&
-        loss_.set().size() < loss_.rows() && count(moves_.members(found.point)) < moves_.units())
+        volume(loss_.set().size()) < rows && count(moves_.members(found.point)) < moves_.units())
       found.point = moves_.with_all_units(found.point);
     Trial polished = settings_.effort == Effort::fold && found.point.ending == Ending::converged
                          ? found.point

@@ -75,7 +75,7 @@ Departures::Departures(const Mat& inverse, const Mat& whitened, const Groups& me
     : directions(inverse.cols(), inverse.rows()) {
   for (Index g = 0; g < members.count(); ++g) {
     Mat own = pick_rows(inverse, members.of(g)).transpose();
-    own = own.cols() == 1 ? own.normalized() : orthonormal_basis(std::move(own), 0);
+    own = own.cols() == 1 ? Mat(own.normalized()) : orthonormal_basis(own, 0);
     directions.middleCols(starts.back(), own.cols()) = own;
     starts.push_back(starts.back() + own.cols());
   }
