@@ -227,6 +227,23 @@ class SparseDesign final : public Design {
       const Sums& r = interleaved[row - rows.begin];
       for (int c = 0; c < kWidth; ++c) sums[c] += c < kPlain ? x * r[c] : (x * r[c]) * x;
     };
+    // Where the sums are few beside the entries, each part of the rows keeps its own, and no row is searched.
+    constexpr Index kParts = 4;
+    if (matrix_.by_rows() && volume(4 * kParts, columns(), this->rows()) <= stored() * volume(rows.size())) {
+      const Index height = ceil_div(rows.size(), kParts);
+      std::vector<Sums> sums(kParts * columns());
+      parallel_ranges(rows, height, stored() * (4 + kWidth), [&](Range part) {
+        Sums* own = &sums[(part.begin - rows.begin) / height * columns()];
+        matrix_.for_block(part, {0, columns()},
+                          [&](Index i, Index j, double x) { add(own[j], i, x - shift()[j]); });
+      });
+      for (Index c = 0; c < right.cols(); ++c) {
+        for (Index part = 0; part < kParts; ++part) {
+          for (Index j = 0; j < columns(); ++j) out(j, c) += sums[part * columns() + j][c];
+        }
+      }
+      return;
+    }
     for_panels(kWidth, [&](Range panel) {
       std::vector<Sums> sums(panel.size());
       if (matrix_.by_rows()) {

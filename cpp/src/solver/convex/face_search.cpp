@@ -13,6 +13,12 @@ constexpr Index kFirstColumns = 128;
 constexpr Index kCrowdedAtOnce = 2;
 constexpr double kRoughTolerance = 1e-4;  // Enough while the working set is still far from complete.
 
+// Each round solves the open tasks again, which on a long path soon costs more than a small Gram matrix.
+bool holds_all_at_once(const Objective& objective, Index tasks) {
+  const Index p = objective.features();
+  return p <= 2 * kFirstColumns || (tasks >= 8 && p <= 1500 && volume(objective.row_count(), p, p) <= 1e9);
+}
+
 class FaceSearch final : public GramSearcher {
  public:
   FaceSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
@@ -24,7 +30,7 @@ class FaceSearch final : public GramSearcher {
     largest_unit_ = scale_.maxCoeff();
     if (weights != nullptr && !weights->empty())
       largest_unit_ /= std::max(*std::min_element(weights->begin(), weights->end()), 1e-100);
-    if (objective.features() <= 2 * kFirstColumns) {
+    if (holds_all_at_once(objective, count(tasks_))) {
       set_.add(objective.free_columns());
       return;
     }

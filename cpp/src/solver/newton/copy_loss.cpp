@@ -255,8 +255,8 @@ CopyLoss::Outlook CopyLoss::outlook(const Trial& point, double damping) const {
     const auto part = units.asDiagonal() * sums.middleCols(pair * size, size) * member_units.asDiagonal();
     for (auto [a, b] = pairs_[pair];; std::swap(a, b)) {
       outlook.cross(Eigen::seqN(a, x.cols(), width_), Eigen::seqN(b, size, width_)) = part;
-      outlook.own(a, Eigen::seqN(b, x.cols(), width_)) =
-          sums.col(size * pairs + pair).cwiseProduct(units.cwiseAbs2()).transpose();
+      for (Index j = 0; j < x.cols(); ++j)
+        outlook.own(a, j * width_ + b) = sums(j, size * pairs + pair) * (units[j] * units[j]);
       if (a <= b) break;
     }
   }
