@@ -112,5 +112,6 @@ void bind_results(py::module_& module);
 void bind_data(py::module_& module);
 void bind_constraints(py::module_& module);
 void bind_solvers(py::module_& module);
+void bind_trust(py::module_& module);
 
 }  // namespace bestlin::python

@@ -32,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_data(module);
   python::bind_constraints(module);
   python::bind_solvers(module);
+  python::bind_trust(module);
   module.def("simd_levels", simd_levels);
   module.def("simd_level", simd_level);
   module.def("set_simd_level", set_simd_level);

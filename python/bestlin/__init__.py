@@ -28,8 +28,10 @@ from ._estimators.survival import BestLinearSurvival, BestLinearSurvivalCV
 from ._reports.report import Report
 from ._reports.summary import Summary
 from ._simd import set_simd_level, simd_level, simd_levels
+from ._studies.inference import Inference, inference
 from ._studies.path import Path, fit_path
 from ._studies.pgd import Trace, pgd
+from ._studies.posterior import Posterior, posterior
 from ._studies.stability import Stability, stability
 
 __version__ = _version("bestlin")
@@ -46,12 +48,14 @@ __all__ = [
     "GroupBall",
     "GroupPenalty",
     "GroupSparse",
+    "Inference",
     "L1Ball",
     "L1Penalty",
     "L2Ball",
     "LowRank",
     "NuclearBall",
     "Path",
+    "Posterior",
     "Projection",
     "Report",
     "Simplex",
@@ -63,8 +67,10 @@ __all__ = [
     "checks",
     "datasets",
     "fit_path",
+    "inference",
     "pgd",
     "plot",
+    "posterior",
     "set_simd_level",
     "simd_level",
     "simd_levels",

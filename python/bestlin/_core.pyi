@@ -127,6 +127,31 @@ class Trace:
     intercepts: _Floats
     losses: _Floats
 
+class CredibleSet:
+    columns: list[int]
+    probability: float
+    least_correlation: float
+
+class Posterior:
+    inclusion: _Floats
+    sets: list[CredibleSet]
+    sampling_error: float
+    share_at_limit: float
+    sweeps: int
+
+class Covariance:
+    root: _Floats
+    unknown: _Floats
+    freedom: float
+    dispersion: float
+    is_exact: bool
+
+class SplitTest:
+    statistic: _Floats
+    lower: _Floats
+    upper: _Floats
+    def __init__(self, subset: int, columns: Sequence[int], freedom: float, critical: float, /) -> None: ...
+
 class ColumnError(ValueError): ...  # args: the message and the column
 class Matrix: ...
 class Source: ...
@@ -186,6 +211,11 @@ def weigh(source: Source, candidates: _Candidates, options: Options, /) -> list[
 def cross_validate(
     source: Source, candidates: _Candidates, folds: int, options: Options, /
 ) -> tuple[_Floats, list[bool]]: ...
+def posterior(source: Source, level: float, options: Options, /) -> tuple[Result, Posterior]: ...
+def covariance(
+    source: Source, is_robust: bool, counts_weights: bool, blocks: int, options: Options, /
+) -> tuple[Result, Covariance]: ...
+def test_on_subsets(source: Source, tests: Sequence[SplitTest], options: Options, /) -> list[SplitTest]: ...
 def grid(source: Source, family: Constraint, options: Options, /) -> list[float]: ...
 def substitutes(
     source: Source, support: Sequence[int], count: int, options: Options, /

@@ -36,3 +36,9 @@ def choice(value: Any, name: str, choices: Mapping[Any, Chosen]) -> Chosen:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, choices))}.")
     return choices[value]
+
+
+def probability(value: Any, name: str) -> float:
+    if not 0 < number(value, name) < 1:
+        raise ValueError(f"{name} is {value!r}; it must lie between 0 and 1.")
+    return float(value)

@@ -18,6 +18,7 @@ from bestlin._constraints import rank_of, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
+from bestlin._reports.summary import criterion_name
 from bestlin._reports.table import one_line, printable
 from bestlin._studies.path import Path
 from bestlin._studies.pgd import Trace
@@ -77,7 +78,7 @@ def path(
 def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     """The selection score against size, with a line for each family and ridge, and the choice marked.
 
-    The chosen line has a band of one standard error. Under "bic" or "ebic" the score is that criterion.
+    The chosen line has a band of one standard error. A rule without folds shows its own criterion.
 
     Parameters
     ----------
@@ -106,7 +107,7 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     ax.plot(place, scores[best], "k*", markersize=13, label="chosen")
     size_names = {c._size_name for c, has in zip(results["constraint"], has_size, strict=True) if has}
     _label_sizes(ax, sizes[has_size], " or ".join(sorted(size_names)))
-    ax.set_ylabel(rule.upper() if rule in results else f"selection score (held-out {name})")
+    ax.set_ylabel(criterion_name(rule) if rule in results else f"selection score (held-out {name})")
     if scores.min() > 0 and scores.max() > 10 * scores.min():
         ax.set_yscale("log")
     ax.legend(**_BESIDE)

@@ -3,7 +3,10 @@
 
 #include "bestlin/bestlin.hpp"
 #include "objective/local_rows.hpp"
+#include "solver/inference/covariance.hpp"
+#include "solver/inference/split_tests.hpp"
 #include "solver/iteration.hpp"
+#include "solver/posterior/posterior.hpp"
 #include "solver/solve.hpp"
 
 namespace bestlin {
@@ -47,7 +50,15 @@ std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Opt
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
                                                       const Options& options);
 
+// Each also gives its model in the data's units: the posterior's average, or the fit with no constraint.
+std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const Options& options);
+std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceRequest& request,
+                                              const Options& options);
+
+std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, const Options& options);
+
 // Shared by the above.
+Result result_of(const Objective& objective, const Fit& fit, const Loss* loss);
 Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
                           const Options& options);
 

@@ -35,41 +35,6 @@ double intercept_of(const Objective& objective, const Model& model, Index target
   return static_cast<double>(intercept);
 }
 
-Result result_of(const Objective& objective, const Fit& fit, const Loss* loss) {
-  const Model& model = fit.model;
-  Result result;
-  result.features = objective.features();
-  result.targets = objective.targets();
-  result.coef.resize(result.features * result.targets);
-  for (Index t = 0; t < result.targets; ++t) {
-    for (Index i = 0; i < count(model.columns); ++i)
-      result.coef[model.columns[i] + t * result.features] = model.coef(i, t);
-    // A baseline hazard takes up any constant.
-    result.intercept.push_back(loss != nullptr && loss->is_survival ? 0.0
-                                                                    : intercept_of(objective, model, t));
-  }
-  result.atom_weights = as_vector(fit.atoms);
-  Report& report = result.report;
-  report.status = fit.status;
-  report.rss = fit.rss;
-  const Fit::Null null = fit.null.value_or(Fit::Null{objective.null_rss().sum(), 0, 0});
-  report.loss = (fit.rss + fit.penalty + null.least) / 2;
-  report.null_rss = null.rss;
-  report.null_loss = (null.rss + null.least) / 2;
-  report.alpha = fit.alpha;
-  report.has_minimum = fit.has_minimum;
-  report.weight = objective.weight();
-  if (fit.gap) report.gap = report.null_loss > 0 ? *fit.gap / report.null_loss : 0.0;
-  report.rank = fit.rank;
-  report.iterations = fit.iterations;
-  require(
-      model.coef.allFinite() && std::isfinite(report.loss) &&
-          std::all_of(result.intercept.begin(), result.intercept.end(),
-                      [](double v) { return std::isfinite(v); }),
-      "The fit overflows: X, y and the constraint are on scales too far apart. Rescale them to be nearer 1.");
-  return result;
-}
-
 // Without an intercept, X may still hold a constant, and then y's mean is no achievement of the model.
 std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit) {
   if (objective.centred() || fit.model.columns.empty()) return std::nullopt;
@@ -120,6 +85,41 @@ void add_description(const Objective& objective, const Fit& fit, const Loss* los
 }
 
 }  // namespace
+
+Result result_of(const Objective& objective, const Fit& fit, const Loss* loss) {
+  const Model& model = fit.model;
+  Result result;
+  result.features = objective.features();
+  result.targets = objective.targets();
+  result.coef.resize(result.features * result.targets);
+  for (Index t = 0; t < result.targets; ++t) {
+    for (Index i = 0; i < count(model.columns); ++i)
+      result.coef[model.columns[i] + t * result.features] = model.coef(i, t);
+    // A baseline hazard takes up any constant.
+    result.intercept.push_back(loss != nullptr && loss->is_survival ? 0.0
+                                                                    : intercept_of(objective, model, t));
+  }
+  result.atom_weights = as_vector(fit.atoms);
+  Report& report = result.report;
+  report.status = fit.status;
+  report.rss = fit.rss;
+  const Fit::Null null = fit.null.value_or(Fit::Null{objective.null_rss().sum(), 0, 0});
+  report.loss = (fit.rss + fit.penalty + null.least) / 2;
+  report.null_rss = null.rss;
+  report.null_loss = (null.rss + null.least) / 2;
+  report.alpha = fit.alpha;
+  report.has_minimum = fit.has_minimum;
+  report.weight = objective.weight();
+  if (fit.gap) report.gap = report.null_loss > 0 ? *fit.gap / report.null_loss : 0.0;
+  report.rank = fit.rank;
+  report.iterations = fit.iterations;
+  require(
+      model.coef.allFinite() && std::isfinite(report.loss) &&
+          std::all_of(result.intercept.begin(), result.intercept.end(),
+                      [](double v) { return std::isfinite(v); }),
+      "The fit overflows: X, y and the constraint are on scales too far apart. Rescale them to be nearer 1.");
+  return result;
+}
 
 Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
                           const Options& options) {

@@ -1,11 +1,13 @@
-// Exponentials and logarithms, good to a few roundings.
+// Exponentials and logarithms, good to a few roundings, or to seven digits if they are rough.
 
 using Bits64 = std::uint64_t __attribute__((vector_size(sizeof(Lanes))));
 
 constexpr double kLog2High = 0x1.62e42fefa3800p-1;  // Its product with a small whole number is exact.
 constexpr double kLog2Low = 0x1.ef35793c76730p-45;
 constexpr double kRoot2 = 1.4142135623730951;
+constexpr bool kRough = true;
 
+template <bool kIsRough = false>
 inline Lanes exp_lanes(Lanes x) {
   constexpr double kRounder = 0x1.8p52;  // Adding it leaves the nearest whole number in the lowest bits.
   x = x < broadcast(kLargestExponent) ? x : broadcast(kLargestExponent);
@@ -15,11 +17,11 @@ inline Lanes exp_lanes(Lanes x) {
   const Lanes r = x - twos * kLog2High - twos * kLog2Low;
   // Taylor's series, in its even and odd parts, which run side by side.
   const Lanes square = r * r;
-  Lanes even = broadcast(1.0 / 479001600);
-  Lanes odd = broadcast(1.0 / 6227020800);
+  Lanes even = broadcast(kIsRough ? 1.0 / 720 : 1.0 / 479001600);
+  Lanes odd = broadcast(kIsRough ? 1.0 / 5040 : 1.0 / 6227020800);
   constexpr double kFactorials[] = {3628800, 39916800, 40320, 362880, 720, 5040, 24, 120, 2, 6};
 #pragma GCC unroll 8
-  for (int term = 0; term < 10; term += 2) {
+  for (int term = kIsRough ? 6 : 0; term < 10; term += 2) {
     even = even * square + 1 / kFactorials[term];
     odd = odd * square + 1 / kFactorials[term + 1];
   }
@@ -27,19 +29,21 @@ inline Lanes exp_lanes(Lanes x) {
 }
 
 // log((1 + s) / (1 − s)), for |s| up to 0.172.
+template <bool kIsRough = false>
 inline Lanes log_of_ratio(Lanes s) {
   const Lanes square = s * s;
-  Lanes sum = broadcast(2.0 / 21);
+  Lanes sum = broadcast(2.0 / (kIsRough ? 7 : 21));
 #pragma GCC unroll 16
-  for (int odd = 19; odd > 0; odd -= 2) sum = sum * square + 2.0 / odd;
+  for (int odd = kIsRough ? 5 : 19; odd > 0; odd -= 2) sum = sum * square + 2.0 / odd;
   return s * sum;
 }
 
+template <bool kIsRough = false>
 inline Lanes log_lanes(Lanes x) {
   const Bits64 biased = Bits64(x * kRoot2) >> 52U;
   const Lanes near_one = Lanes(Bits64(x) - ((biased - 1023U) << 52U));
   const Lanes twos = Lanes(biased | Bits64(broadcast(0x1p52))) - (0x1p52 + 1023);
-  return twos * kLog2High + (log_of_ratio((near_one - 1.0) / (near_one + 1.0)) + twos * kLog2Low);
+  return twos * kLog2High + (log_of_ratio<kIsRough>((near_one - 1.0) / (near_one + 1.0)) + twos * kLog2Low);
 }
 
 inline Lanes load_some(const double* from, Count count, double filler) {

@@ -69,7 +69,7 @@ struct ByteTable {
   ByteKernel correlate[2];  // By Order.
 };
 
-// The best column to exchange for one chosen column. See Tableau for the symbols.
+// The best column to exchange for one chosen column. See Regressions for the symbols.
 struct ExchangeScan {
   const double* weights;      // Of the chosen column, in each candidate's regression on the support.
   const double* correlation;  // g
@@ -79,6 +79,24 @@ struct ExchangeScan {
   double beta_over_h;
   double one_over_h;
   bool positive;
+};
+
+// The posterior odds of each candidate for one place in a support, against the likeliest:
+// ((base + its RSS) / (base + the least RSS))^(−power). They are 0 below the floor.
+struct OddsScan {
+  ExchangeScan exchange;
+  double margin;  // Added to every floor.
+  double rss;     // With the place empty.
+  double least_rss;
+  double base;
+  double power;
+  double* odds;
+  double* coefs;  // Each candidate's coefficient, times its odds.
+};
+
+struct Odds {
+  double sum;
+  double best_rss;
 };
 
 constexpr double kLargestExponent = 300;
@@ -111,6 +129,7 @@ struct Table {
                    Count columns);
   // Writes each candidate's gain to `gains`, and returns the largest.
   double (*exchange_gains)(const ExchangeScan& scan, double* gains);
+  Odds (*odds)(const OddsScan& scan);
 
   void (*exponentials)(double* values, Count count);
   void (*logarithms)(double* values, Count count);

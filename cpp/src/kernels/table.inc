@@ -33,8 +33,9 @@ constexpr Table make_table(const char* name) {
           add_columns,
           rank_one,
           exchange_gains,
-          in_place<exp_lanes>,
-          in_place<log_lanes>,
+          odds,
+          in_place<exp_lanes<>>,
+          in_place<log_lanes<>>,
           logistic,
           {{encode<double, true>, encode<float, true>}, {encode<double, false>, encode<float, false>}},
           kByteTable};

@@ -57,3 +57,55 @@ inline double exchange_gains(const ExchangeScan& scan, double* gains) {
   for (int lane = 0; lane < kLanes; ++lane) largest = best[lane] > largest ? best[lane] : largest;
   return largest;
 }
+
+inline Odds odds(const OddsScan& scan) {
+  constexpr double kBarred = 1e300;
+  const OddsScan s = scan;
+  const ExchangeScan& e = s.exchange;
+  const Count whole = e.count - e.count % kLanes;
+  const Count rest = e.count - whole;
+  const Lanes zero = {};
+  const Lanes barred = broadcast(kBarred);
+  Lanes best = barred;
+  Lanes value = zero;
+  Lanes coef = zero;
+  const auto fit = [&](Lanes weight, Lanes correlation, Lanes variance, Lanes floor)
+                       __attribute__((always_inline)) {
+                         correlation += weight * e.beta_over_h;
+                         variance += weight * weight * e.one_over_h;
+                         coef = variance > floor + s.margin ? correlation / variance : zero;
+                         value = s.rss - correlation * coef;
+                         value = value > broadcast(s.least_rss) ? value : broadcast(s.least_rss);
+                         value = variance > floor + s.margin ? value : barred;
+                         best = value < best ? value : best;
+                       };
+  for (Count i = 0; i < whole; i += kLanes) {
+    fit(load(e.weights + i), load(e.correlation + i), load(e.variance + i), load(e.floor + i));
+    store(s.odds + i, value);
+    store(s.coefs + i, coef);
+  }
+  fit(load_some(e.weights + whole, rest, 0), load_some(e.correlation + whole, rest, 0),
+      load_some(e.variance + whole, rest, 0), load_some(e.floor + whole, rest, 1));
+  const Lanes last_values = value;
+  Odds found{0, kBarred};
+  for (int lane = 0; lane < kLanes; ++lane)
+    found.best_rss = best[lane] < found.best_rss ? best[lane] : found.best_rss;
+
+  const double unit = 1 / (s.base + found.best_rss);
+  Lanes sum = zero;
+  const auto weigh = [&](Lanes rss) __attribute__((always_inline)) {
+    const Lanes ratio = ((rss < barred ? rss : broadcast(found.best_rss)) + s.base) * unit;
+    value = rss < barred ? exp_lanes<kRough>(log_lanes<kRough>(ratio) * -s.power) : zero;
+    sum += value;
+  };
+  for (Count i = 0; i < whole; i += kLanes) {
+    weigh(load(s.odds + i));
+    store(s.odds + i, value);
+    store(s.coefs + i, load(s.coefs + i) * value);
+  }
+  weigh(last_values);
+  store_some(s.odds + whole, rest, value);
+  store_some(s.coefs + whole, rest, coef * value);
+  for (int lane = 0; lane < kLanes; ++lane) found.sum += sum[lane];
+  return found;
+}

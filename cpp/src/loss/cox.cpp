@@ -85,6 +85,41 @@ class CoxLoss final : public RowLoss {
     return tied;
   }
 
+  // Score residuals: a row's x is measured from the mean of each risk set that it is in.
+  Mat scores(const Expansion& at, const ConstMatRef& x) const override {
+    Mat all = RowLoss::scores(at, x);
+    Mat means(count(times_), x.cols());  // Of each time's risk sets, times their hazards.
+    Eigen::RowVectorXd running = Eigen::RowVectorXd::Zero(x.cols());
+    double running_risk = 0;
+    for (Index s = 0; s < count(times_); ++s) {
+      const EventTime& time = times_[s];
+      const auto risks = at.by_row.col(0).segment(time.begin, time.end - time.begin);
+      const auto tied_risks = risks.tail(time.events());
+      const Eigen::RowVectorXd tied =
+          tied_risks.transpose().lazyProduct(x.middleRows(time.tied, time.events()));
+      running = at.by_event(kCarry, s) * running +
+                risks.transpose().lazyProduct(x.middleRows(time.begin, risks.size()));
+      running_risk = at.by_event(kCarry, s) * running_risk + risks.sum();
+      const double tied_risk = tied_risks.sum();
+      Mat sums = Mat::Zero(3, x.cols());
+      for (Index gone = 0; gone < time.events(); ++gone) {
+        const double share = volume(gone) / volume(time.events());
+        const double risk = running_risk - share * tied_risk;
+        const double hazard = time.mean_weight / risk;
+        sums.noalias() += Eigen::Vector3d(1 / volume(time.events()), hazard, hazard * share) *
+                          ((running - share * tied) / risk);
+      }
+      means.row(s) = sums.row(1);
+      for (Index i = time.tied; i < time.end; ++i)
+        all.row(i) -= outcomes().weights[i] * sums.row(0) + at.by_row(i) * sums.row(2);
+    }
+    for (Index s = count(times_) - 1; s >= 0; --s) {
+      if (s + 1 < count(times_)) means.row(s) += at.by_event(kCarry, s + 1) * means.row(s + 1);
+      for (Index i = times_[s].begin; i < times_[s].end; ++i) all.row(i) += at.by_row(i) * means.row(s);
+    }
+    return all;
+  }
+
   std::vector<Hazard> hazards(const Mat& u) const {
     const Mat by_event = at(u).by_event;
     std::vector<Hazard> all;

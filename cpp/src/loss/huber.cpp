@@ -66,6 +66,11 @@ class HuberLoss final : public RowLoss {
     return transposed_times(at.by_row, x);
   }
 
+  Vec information(const Expansion& at, bool /*is_expected*/) const override {
+    const auto is_inlier = at.descent.col(0).array().abs() < kThreshold * outcomes().weights.array();
+    return is_inlier.select(at.curvature.col(0), 0.0);
+  }
+
  private:
   // Solves Σ w min(r²/σ², threshold²) = 2 price Σ w. That is concave and piecewise linear in 1/σ², so
   // Newton's steps from above never overshoot, and end on the root.

@@ -88,6 +88,10 @@ class GammaLoss final : public LogLinkLoss {
                      outcomes().weights);
   }
 
+  Vec information(const Expansion& at, bool is_expected) const override {
+    return is_expected ? outcomes().weights : Vec(at.curvature.col(0));
+  }
+
  private:
   Expansion expand(const Mat& u) const override {
     const Vec& weights = outcomes().weights;
@@ -113,6 +117,7 @@ Loss poisson_loss() { return {bind_as<PoissonLoss>, exponentiate, Loss::Minimum:
 
 Loss gamma_loss() {
   Loss loss{bind_as<GammaLoss>, exponentiate};
+  loss.has_dispersion = true;
   loss.log_power = 1;
   return loss;
 }

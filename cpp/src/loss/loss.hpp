@@ -46,6 +46,13 @@ class RowLoss {
   virtual Mat curvatures_along(const Expansion& /*at*/, const Mat& /*directions*/) const { return {}; }
   virtual Mat ties(const Expansion& /*at*/, const ConstMatRef& /*x*/) const { return {}; }
 
+  // For standard errors of one target: each row's share of the gradient in the coefficients of x, and its
+  // exact curvature, or the mean of that over y.
+  virtual Mat scores(const Expansion& at, const ConstMatRef& x) const {
+    return at.descent.col(0).asDiagonal() * x;
+  }
+  virtual Vec information(const Expansion& at, bool /*is_expected*/) const { return at.curvature.col(0); }
+
  protected:
   virtual Expansion expand(const Mat& u) const = 0;
 
@@ -69,7 +76,8 @@ struct Loss {
   bool ties_targets = false;  // Then adding one number to all of a row's u changes nothing.
   bool ties_rows = false;     // Unless Outcomes::scale is given.
   bool has_scale = false;
-  bool is_survival = false;  // Then y holds times, and there is no intercept.
+  bool has_dispersion = false;  // Whether the variance of y has a factor that the loss leaves out.
+  bool is_survival = false;     // Then y holds times, and there is no intercept.
   // If it is positive, minus twice the log likelihood is this × n × log(value); else it is the value.
   double log_power = 0;
 

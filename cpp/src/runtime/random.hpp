@@ -20,6 +20,9 @@ class Random {
     return static_cast<Index>((z ^ (z >> 31U)) % static_cast<std::uint64_t>(bound));
   }
 
+  // Strictly between 0 and 1.
+  double uniform() { return (static_cast<double>(below(Index{1} << 52)) + 0.5) * 0x1p-52; }
+
   void shuffle(std::vector<Index>& values) {
     for (auto i = static_cast<Index>(values.size()); i > 1; --i) std::swap(values[i - 1], values[below(i)]);
   }

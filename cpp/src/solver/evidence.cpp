@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "linalg/elementary.hpp"
+
 namespace bestlin {
 namespace {
 
@@ -12,17 +14,24 @@ constexpr double kPastPeak = 16;
 
 }  // namespace
 
-double Evidence::g_at(Index term) { return std::exp(kLeastLogG + kLogGStep * volume(term)); }
+Evidence::Evidence(double weight, double freedom) : weight_(weight), freedom_(freedom) {
+  const Vec log_g = Vec::NullaryExpr(terms_for(kLeastUnexplained),
+                                     [](Index i) { return kLeastLogG + kLogGStep * volume(i); });
+  g_ = log_g.array().exp();
+  log_spread_ = g_.array().log1p();
+  log_prior_ = log_g.array() - 1.5 * (g_.array() / weight_).log1p() + std::log(kLogGStep / (2 * weight_));
+}
+
+Index Evidence::terms_for(double unexplained) const {
+  return static_cast<Index>(
+      (std::log(std::clamp(weight_, 1.0, 1e100) / unexplained) + kPastPeak - kLeastLogG) / kLogGStep);
+}
 
 Vec Evidence::log_terms(Index k, double unexplained) const {
   const double u = std::clamp(unexplained, kLeastUnexplained, 1.0);
-  const auto terms =
-      static_cast<Index>((std::log(std::max(weight_, 1.0) / u) + kPastPeak - kLeastLogG) / kLogGStep);
-  const Eigen::ArrayXd log_g =
-      Eigen::ArrayXd::LinSpaced(terms, kLeastLogG, kLeastLogG + kLogGStep * volume(terms - 1));
-  const Eigen::ArrayXd g = log_g.exp();
-  return (freedom_ - volume(k)) / 2 * (1 + g).log() - freedom_ / 2 * (1 + g * u).log() -
-         1.5 * (1 + g / weight_).log() + log_g + std::log(kLogGStep / (2 * weight_));
+  const Index terms = terms_for(u);
+  return (freedom_ - volume(k)) / 2 * log_spread_.head(terms) -
+         freedom_ / 2 * logarithms(g_.head(terms).array() * u + 1) + log_prior_.head(terms);
 }
 
 double Evidence::log_factor(Index k, double unexplained) const {

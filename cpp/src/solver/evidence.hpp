@@ -12,18 +12,25 @@ class Evidence {
   static constexpr double kLeastUnexplained = 1e-24;
 
   // `weight` is the number of rows. `freedom` is that, less the rank of the intercept and the kept columns.
-  Evidence(double weight, double freedom) : weight_(weight), freedom_(freedom) {}
+  Evidence(double weight, double freedom);
+
+  double freedom() const { return freedom_; }
 
   // The log of the Bayes factor of k columns that leave this share of the RSS.
   double log_factor(Index k, double unexplained) const;
 
   // That factor is a sum over a grid of g. These are the logs of its terms, and the g of each.
   Vec log_terms(Index k, double unexplained) const;
-  static double g_at(Index term);
+  double g_at(Index term) const { return g_[term]; }
 
  private:
+  Index terms_for(double unexplained) const;
+
   double weight_;
   double freedom_;
+  Vec g_;
+  Vec log_spread_;  // log(1 + g)
+  Vec log_prior_;
 };
 
 // The log of the prior weight of one subset of k among p.

@@ -186,9 +186,9 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         "auto" tries 0, 0.001, 0.01, 0.1, 0.3, 1 and 3 for `Sparse` and `GroupSparse`, and 0 for the rest.
     cv : int, scikit-learn splitter, or list of (train, test)
         An integer is an unshuffled KFold.
-    rule : {"min", "1se", "bic", "ebic"}
-        "1se" takes the smallest size within one standard error of the best, in the best's family. "bic"
-        and "ebic" use no folds and no ridge.
+    rule : {"min", "1se", "evidence", "bic", "ebic"}
+        Use "min" to predict, and "evidence" to find the true columns. "1se" takes the smallest size within
+        one standard error of the best, in the best's family. The last three use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
     loss, fit_intercept, standardize, keep, degree, activation, search, tol, max_iter

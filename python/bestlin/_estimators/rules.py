@@ -111,8 +111,11 @@ class OneStandardError(LeastError):
         )
 
 
-class Bic(Rule):
-    name, uses_folds = "bic", False
+class Criterion(Rule):
+    """Scores the fits to all the rows, and charges for their sizes."""
+
+    uses_folds = False
+    prefers_low: ClassVar[bool] = True
 
     def largest_size(self) -> int:
         """Near one column for each row the RSS vanishes, and with it any penalty's power to choose."""
@@ -137,22 +140,14 @@ class Bic(Rule):
             )
         n = fits[0].weight * (1 if self._problem.classes is not None else self._problem.n_targets)
         rss, k = np.array([(2 * fit.loss, fit.nonzeros) for fit in fits]).T
-        if self._problem.loss == _core.Loss.squared:
-            floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
-            criterion = n * np.log(np.maximum(rss, floor) / n) + k * np.log(n)
-        else:
-            criterion = np.array([fit.misfit for fit in fits]) + k * np.log(fits[0].observations)
-        return (
-            super().score(grid)
-            | self._named({"mean": rss / n})
-            | {self.name: criterion + self._search_penalty(k)}
-        )
+        return super().score(grid) | self._named({"mean": rss / n}) | {self.name: self._criterion(n, rss, k)}
 
     def choose(self, results: Results) -> int:
         is_sound = np.array([not fit.separates for fit in self._fits])
         is_sound |= not is_sound.any()
-        scores = np.where(self._admitted(is_sound), results[self.name], np.inf)
-        if results[self.name][~is_sound].min(initial=np.inf) < scores.min():
+        costs = results[self.name] * (1 if self.prefers_low else -1)
+        scores = np.where(self._admitted(is_sound), costs, np.inf)
+        if costs[~is_sound].min(initial=np.inf) < scores.min():
             warnings.warn(
                 f'rule="{self.name}" left out the sizes that separate the outcomes, since their likelihood '
                 'has no maximum. If the signal is truly that strong, use rule="min".',
@@ -160,23 +155,42 @@ class Bic(Rule):
             )
         return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
 
-    def _search_penalty(self, k: Any) -> Any:
-        return 0.0
+    def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
+        raise NotImplementedError
 
     def _admitted(self, is_sound: Any) -> Any:
         return is_sound
 
 
+class Evidence(Criterion):
+    name, prefers_low = "evidence", False
+
+    def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
+        return np.array([fit.evidence for fit in self._fits])
+
+
+class Bic(Criterion):
+    name = "bic"
+
+    def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
+        fits = self._fits
+        if self._problem.loss != _core.Loss.squared:
+            return np.array([fit.misfit for fit in fits]) + k * np.log(fits[0].observations)
+        floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
+        return n * np.log(np.maximum(rss, floor) / n) + k * np.log(n)
+
+
 class Ebic(Bic):
     name = "ebic"
 
-    def _search_penalty(self, k: Any) -> Floats:
+    def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
+        bic = super()._criterion(n, rss, k)
         p, targets = len(self._problem.terms) - len(self._options.keep), self._problem.n_targets
         if self._problem.loss == _core.Loss.multinomial:  # A column enters once for all the classes.
             k = k / (targets - 1)
         else:
             p *= targets
-        return 2 * (gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1))
+        return bic + 2 * (gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1))
 
     def _admitted(self, is_sound: Any) -> Any:
         """At large k a column of noise gains more than the formula charges, so the evidence sets a limit."""
@@ -184,7 +198,9 @@ class Ebic(Bic):
         return is_sound & (k <= k[is_sound & (evidence >= evidence[is_sound].max() - _PLAUSIBLE)].max())
 
 
-RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (LeastError, OneStandardError, Bic, Ebic)}
+RULES: dict[str, type[Rule]] = {
+    rule.name: rule for rule in (LeastError, OneStandardError, Evidence, Bic, Ebic)
+}
 
 
 def _pairs(grid: Grid) -> list[tuple[_core.Constraint, float]]:

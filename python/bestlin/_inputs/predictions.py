@@ -8,9 +8,10 @@ import numpy as np
 from bestlin import _core
 from bestlin._parameters import Floats
 
+from .frames import column_names
 from .matrices import is_dask, view_of
 from .options import model_options
-from .problem import checked_vector, shaped_offset
+from .problem import checked_rows, checked_vector, shaped_offset
 from .terms import Terms
 
 
@@ -50,3 +51,13 @@ class Predictor:
                 None if offset is None else offset.T,
             )
         return flat.reshape(*targets, -1).T
+
+
+def rows_like(X: Any, terms: Terms) -> Any:
+    """`checked_rows`, which must have the columns of these terms."""
+    names, rows = column_names(X), checked_rows(X)
+    if rows.shape[1] != terms.n_columns:
+        raise ValueError(f"X has {rows.shape[1]} columns; give it the {terms.n_columns} of the fit.")
+    if names and terms.column_names and list(names) != list(terms.column_names):
+        raise ValueError("The column names of X differ from the fit's; give the same ones in the same order.")
+    return rows

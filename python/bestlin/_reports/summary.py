@@ -25,6 +25,10 @@ _STATUSES = {
     "stationary": "stationary: a better fit may exist",
     "stopped": "stopped short of its tolerance",
 }
+_ADVICE = {
+    "min": 'Rule "min" aims to predict, and often keeps false columns. For the true ones, use "evidence".',
+    "evidence": 'Rule "evidence" aims at the true columns, and leaves out weak ones. To predict, use "min".',
+}
 
 
 class Summary(ShownAsTable):
@@ -196,10 +200,16 @@ class Summary(ShownAsTable):
                 "A weight counts as that many rows, so scale small weights up."
             )
         else:
-            notes.append("No standard errors: the classical ones hold for ordinary least squares only.")
+            notes.append("No standard errors here: bestlin.inference gives what is valid for this model.")
         if "selection score" in self._facts:
             notes.append("The selection score picked this model, so it understates the error on new data.")
+        if advice := _ADVICE.get(self._fit.get("rule", "")):
+            notes.append(advice)
         return notes
+
+
+def criterion_name(rule: str) -> str:
+    return "log evidence" if rule == "evidence" else rule.upper()
 
 
 def _selection_facts(model: Any) -> dict[str, str]:
@@ -209,8 +219,8 @@ def _selection_facts(model: Any) -> dict[str, str]:
     results, best = model.cv_results_, model.best_index_
     among = f"among {len(results['constraint']):,} candidates"
     if rule in results:
-        return {"chosen by": f"{rule.upper()} ({results[rule][best]:.6g}), {among}"}
-    n_folds = sum(name.startswith("split") and name.endswith("_loss") for name in results)
+        return {"chosen by": f"{criterion_name(rule)} ({results[rule][best]:.6g}), {among}"}
+    n_folds = sum(name.startswith("split") for name in results)
     name, kind = ("MSE", "mse") if "mean_mse" in results else ("loss", "loss")
     mean, error = results["mean_" + kind][best], results["sem_" + kind][best]
     return {

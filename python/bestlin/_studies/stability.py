@@ -8,14 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
 from bestlin._constraints import Constraint, compile_constraint
-from bestlin._constraints.arguments import group_numbers
 from bestlin._estimators.base import LinearEstimator
-from bestlin._inputs.options import fit_options, progress_bar, seed_of
+from bestlin._inputs.options import fit_options, progress_bar
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer, number
 from bestlin._reports.report import is_linear, warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
+
+from .resampling import Sampler, require_estimator
 
 _MOST_ROWS = 30
 _AT_ONCE = 25  # Resamples that share their passes over X.
@@ -137,7 +138,7 @@ def stability(
     n_substitutes = integer(n_substitutes, "n_substitutes")
     problem = model._problem(X, y, sample_weight, offset, strata)
     options = fit_options(vars(model), problem, ridge)
-    sampler = _Sampler(problem, groups, fraction, random_state)
+    sampler = Sampler(problem, groups, fraction, random_state)
     compiled = compile_constraint(constraint)
     has_atoms = compiled.method == _core.Method.dictionary
     candidate = [(compiled, options.ridge)]
@@ -171,48 +172,8 @@ def stability(
     return Stability(counts / n_resamples, support, substitutes, terms, facts)
 
 
-class _Sampler:
-    """Draws subsets of the rows that have any weight."""
-
-    def __init__(self, problem: Problem, groups: Any, fraction: float, random_state: Any) -> None:
-        if not 0 < number(fraction, "fraction") < 1:
-            raise ValueError(f"fraction is {fraction!r}; it must lie between 0 and 1.")
-        n_rows = problem.n_rows
-        if groups is not None and np.shape(groups) != (n_rows,):
-            raise ValueError(
-                f"groups has shape {np.shape(groups)}; give one label for each of {n_rows} rows."
-            )
-        self._noun = "rows" if groups is None else "groups"
-        weights = np.ones(n_rows) if problem.weights is None else np.asarray(problem.weights)
-        self._unit_of_row = np.arange(n_rows) if groups is None else group_numbers(groups)
-        self._units = np.unique(self._unit_of_row[weights != 0])
-        if len(self._units) < 2:
-            raise ValueError(f"Resampling needs 2 or more {self._noun} of positive weight; give more.")
-        kinds = (
-            np.zeros(len(self._units))
-            if problem.kinds is None or groups is not None
-            else problem.kinds[self._units]
-        )
-        self._pools = [self._units[kinds == kind] for kind in np.unique(kinds)]
-        self._sizes = [max(min(round(fraction * len(pool)), len(pool) - 1), 1) for pool in self._pools]
-        self._generator = np.random.default_rng(seed_of(random_state))
-
-    def draw(self) -> NDArray[np.intp]:
-        is_drawn = np.zeros(self._unit_of_row.max() + 1, dtype=bool)
-        for pool, size in zip(self._pools, self._sizes, strict=True):
-            is_drawn[self._generator.choice(pool, size, replace=False)] = True
-        return np.flatnonzero(is_drawn[self._unit_of_row])
-
-    def __str__(self) -> str:
-        return f"{sum(self._sizes):,} of {len(self._units):,} {self._noun}"
-
-
 def _choice_of(model: Any) -> tuple[Constraint, float]:
-    if not isinstance(model, LinearEstimator):
-        raise ValueError(
-            f"model is a {type(model).__name__}; pass a BestLinearModel or another bestlin estimator. For a "
-            "Pipeline, pass its last step and the transformed X."
-        )
+    require_estimator(model)
     constraint, ridge = model._choice()
     compiled = compile_constraint(constraint)
     if constraint is None or not (compiled.selects or compiled.method == _core.Method.dictionary):

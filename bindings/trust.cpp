@@ -1,0 +1,67 @@
+#include "bindings.hpp"
+
+namespace bestlin::python {
+namespace {
+
+// A matrix comes out transposed.
+template <class Owner, class Values>
+auto copy_of(Values Owner::* member) {
+  return [member](const Owner& self) {
+    const Values& values = self.*member;
+    return Values::IsVectorAtCompileTime ? Doubles(values.size(), values.data())
+                                         : Doubles({values.cols(), values.rows()}, values.data());
+  };
+}
+
+void bind_posterior(py::module_& module) {
+  py::class_<CredibleSet>(module, "CredibleSet")
+      .def_readonly("columns", &CredibleSet::columns)
+      .def_readonly("probability", &CredibleSet::probability)
+      .def_readonly("least_correlation", &CredibleSet::least_correlation);
+  py::class_<Posterior>(module, "Posterior")
+      .def_property_readonly("inclusion", copy_of(&Posterior::inclusion))
+      .def_readonly("sets", &Posterior::sets)
+      .def_readonly("sampling_error", &Posterior::sampling_error)
+      .def_readonly("share_at_limit", &Posterior::share_at_limit)
+      .def_readonly("sweeps", &Posterior::sweeps);
+  module.def("posterior", [](const Source& source, double level, const FitOptions& given) {
+    return on_rows(source, given, [&](RowSums& rows, const Options& options) {
+      return posterior_rows(rows, level, options);
+    });
+  });
+}
+
+void bind_inference(py::module_& module) {
+  py::class_<Covariance>(module, "Covariance")
+      .def_property_readonly("root", copy_of(&Covariance::root))
+      .def_property_readonly("unknown", copy_of(&Covariance::unknown))
+      .def_readonly("freedom", &Covariance::freedom)
+      .def_readonly("dispersion", &Covariance::dispersion)
+      .def_readonly("is_exact", &Covariance::is_exact);
+  module.def("covariance", [](const Source& source, bool is_robust, bool counts_weights, Index blocks,
+                              const FitOptions& given) {
+    return on_rows(source, given, [&](RowSums& rows, const Options& options) {
+      return covariance_rows(rows, {is_robust, counts_weights, blocks}, options);
+    });
+  });
+  py::class_<SplitTest>(module, "SplitTest")
+      .def(py::init<Index, Indices, double, double>())
+      .def_property_readonly("statistic", copy_of(&SplitTest::statistic))
+      .def_property_readonly("lower", copy_of(&SplitTest::lower))
+      .def_property_readonly("upper", copy_of(&SplitTest::upper));
+  module.def("test_on_subsets",
+             [](const Source& source, const std::vector<SplitTest>& tests, const FitOptions& given) {
+               return on_rows(source, given, [&](RowSums& rows, const Options& options) {
+                 return test_on_subsets(rows, tests, options);
+               });
+             });
+}
+
+}  // namespace
+
+void bind_trust(py::module_& module) {
+  bind_posterior(module);
+  bind_inference(module);
+}
+
+}  // namespace bestlin::python

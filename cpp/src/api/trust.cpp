@@ -1,0 +1,46 @@
+// How far a model can be trusted.
+#include "api/entry.hpp"
+#include "runtime/require.hpp"
+
+namespace bestlin {
+namespace {
+
+Settings settings_for_one_target(const RowSums& rows, const Options& options) {
+  const Unconstrained any;
+  require(rows.targets() == 1, "y has ", rows.targets(), " targets; give one at a time.");
+  return checked_settings(rows, {{any}}, options);
+}
+
+}  // namespace
+
+std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const Options& options) {
+  const Settings settings = settings_for_one_target(rows, options);
+  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
+  const Objective& objective = objectives[0];
+  require(objective.weight() >= volume(objective.fixed_rank() + 3), "The posterior needs ",
+          objective.fixed_rank() + 3, " or more rows, and there are ", objective.weight(),
+          ". A weight counts as that many rows, so rescale weights to sum to the number of observations.");
+  Posterior posterior = sample_posterior(objective, level, options, settings);
+  Fit average;
+  average.model = posterior.average;
+  Result result = result_of(objective, average, nullptr);
+  result.report.passes = rows.passes();
+  return {std::move(result), std::move(posterior)};
+}
+
+std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceRequest& request,
+                                              const Options& options) {
+  const Settings settings = settings_for_one_target(rows, options);
+  const Unconstrained any;
+  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
+  const Fit fit = std::move(solve(objectives[0], {{any}}, options, settings)[0]);
+  return {result_of(objectives[0], fit, settings.loss),
+          covariance_of(objectives[0], fit.model, settings.loss, request)};
+}
+
+std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, const Options& options) {
+  run_split_tests(rows, tests, options, settings_for_one_target(rows, options));
+  return tests;
+}
+
+}  // namespace bestlin

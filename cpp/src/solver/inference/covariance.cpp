@@ -1,0 +1,198 @@
+#include "solver/inference/covariance.hpp"
+
+#include "linalg/cholesky.hpp"
+#include "linalg/decompositions.hpp"
+#include "linalg/products.hpp"
+#include "objective/predictors.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr double kFullLeverage = 1 - 1e-9;
+
+// Coordinates in which the columns, with the intercept's, are orthonormal. Sums of squares in them lose no
+// digits to the condition of X.
+class Basis {
+ public:
+  Basis(const Objective& objective, bool has_intercept)
+      : objective_(objective), ones_(has_intercept ? 1 : 0), all_(sequence(0, objective.features())) {
+    const Factor factor = objective.factor(all_, {0, 1});
+    split_ = split_by_rank(factor.x, objective.errors(all_), factor.y);
+  }
+
+  Index size() const { return count(split_.independent) + ones_; }
+  double least_rss() const { return split_.left.squaredNorm(); }
+
+  // From a copy of all the columns.
+  Mat of(const Mat& copy) const {
+    Mat centred(copy.rows(), count(split_.independent));
+    for (Index i = 0; i < centred.cols(); ++i) {
+      const Index j = split_.independent[i];
+      const double centre = objective_.mean(j) - objective_.rows().shifts().x[j];
+      centred.col(i) = (copy.col(j).array() - centre) / objective_.norm(j);
+    }
+    Mat rows = Mat::Zero(copy.rows(), size());
+    add_times(centred, split_.inverse, rows.leftCols(centred.cols()));
+    rows.rightCols(ones_).setConstant(1 / std::sqrt(objective_.weight()));
+    return rows;
+  }
+
+  // For each feature and the intercept, before the columns get their norms back.
+  Mat spread(const Mat& coordinates) const {
+    const Index p = objective_.features();
+    Mat all =
+        spread_rows(times(split_.inverse, coordinates.topRows(size() - ones_)), split_.independent, p + 1);
+    if (ones_ > 0) all.row(p) = coordinates.bottomRows(1);
+    return all;
+  }
+
+  // The same for the combinations of the columns that are zero.
+  Mat dependencies() const {
+    Mat all = spread_rows(split_.weights, split_.independent, objective_.features() + 1);
+    for (Index i = 0; i < all.cols(); ++i) all(split_.dependent[i], i) = -1;
+    return all;
+  }
+
+  // With `rounding`, an intercept below that share of its terms is 0.
+  Mat in_data_units(Mat values, double rounding) const {
+    const Index p = objective_.features();
+    values.topRows(p).array().colwise() /= objective_.norms(all_).array();
+    values.row(p) /= std::sqrt(objective_.weight());
+    if (ones_ == 0) return values;
+    const Vec means = Vec::NullaryExpr(p, [&](Index j) { return objective_.mean(j); });
+    for (Index c = 0; c < values.cols(); ++c) {
+      const Vec terms = means.cwiseProduct(values.col(c).head(p));
+      const double intercept = values(p, c) - terms.sum();
+      const double size =
+          std::abs(values(p, c)) + terms.lpNorm<1>() / 1e3 + 1 / std::sqrt(objective_.weight());
+      values(p, c) = std::abs(intercept) > rounding * size ? intercept : 0.0;
+    }
+    return values;
+  }
+
+ private:
+  const Objective& objective_;
+  Index ones_;
+  Indices all_;
+  RankSplit split_;
+};
+
+// Sums over the rows, in the basis.
+struct Sandwich {
+  explicit Sandwich(Index size) : bread(Mat::Zero(size, size)), meat(bread), unknown(size, 0) {}
+
+  // HC3: each residual is the one that a fit without its row would leave.
+  void add_least_squares(const Mat& z, const Vec& residuals, const Vec& weights, bool counts_weights) {
+    Vec scales = Vec::Zero(z.rows());
+    const Vec lengths = z.rowwise().squaredNorm();
+    for (Index i = 0; i < z.rows(); ++i) {
+      const double copies = counts_weights ? weights[i] : 1.0;
+      const double leverage = weights[i] / copies * lengths[i];
+      if (leverage < kFullLeverage) {
+        scales[i] = weights[i] / std::sqrt(copies) * residuals[i] / (1 - leverage);
+      } else {  // The row is fitted exactly, so its noise cannot be seen.
+        unknown.conservativeResize(Eigen::NoChange, unknown.cols() + 1);
+        unknown.rightCols(1) = z.row(i).transpose().normalized();
+      }
+    }
+    meat += gram_of(scales.asDiagonal() * z);
+  }
+
+  void add_likelihood(const Mat& z, const RowLoss& bound, const Expansion& at, const Loss& loss,
+                      const CovarianceRequest& request) {
+    const Vec& weights = bound.outcomes().weights;
+    bread += gram_of(bound.information(at, !request.is_robust).cwiseSqrt().asDiagonal() * z);
+    if (loss.is_survival) bread -= gram_of(bound.ties(at, z));
+    pearson += at.descent.col(0).cwiseAbs2().cwiseQuotient(weights).sum();
+    if (!request.is_robust) return;
+    Mat scores = bound.scores(at, z);
+    if (request.counts_weights) scores.array().colwise() /= weights.array().sqrt();
+    meat += gram_of(scores);
+  }
+
+  Mat bread;
+  Mat meat;
+  Mat unknown;
+  double pearson = 0;
+};
+
+Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& model, const Loss* loss,
+                  const CovarianceRequest& request) {
+  Sandwich sums(basis.size());
+  const double scale = with_scales(objective.rows(), model.probes(0, 0, loss))[0].scale;
+  for (Index block = 1; block <= request.blocks; ++block) {
+    Gathered copy = std::move(objective.rows().gather({{block, sequence(0, objective.features())}})[0]);
+    Vec u = Vec::Constant(copy.x.rows(), model.offset[0]);
+    add_columns(copy.x, model.columns, model.coef.col(0), u);
+    const Mat z = basis.of(copy.x);
+    Outcomes& outcomes = copy.outcomes;
+    if (loss == nullptr) {
+      if (outcomes.offset.size() > 0) u += outcomes.offset;
+      sums.add_least_squares(z, outcomes.y - u, outcomes.weights, request.counts_weights);
+      continue;
+    }
+    outcomes.scale = scale;
+    const auto bound = loss->bind(std::move(outcomes));
+    sums.add_likelihood(z, *bound, bound->at(u), *loss, request);
+  }
+  if (loss == nullptr) sums.bread.setIdentity();
+  return sums;
+}
+
+// A matrix that gives this one when it is multiplied by its own transpose.
+Mat root_of(const Mat& square) {
+  const Cholesky factor(square, Vec(), square.size() > 0 ? 1e-15 * square.diagonal().maxCoeff() : 0.0);
+  return factor.forward(pick_rows(square, factor.members())).transpose();
+}
+
+// The coordinates along which the loss has no curvature, as when no row of some level is ever at risk.
+Mat flat_directions(const Mat& bread, const Cholesky& factor) {
+  const Indices flat = complement(factor.members(), bread.rows());
+  Mat directions = -factor.solve_spread(pick_columns(bread, flat));
+  for (Index i = 0; i < count(flat); ++i) directions(flat[i], i) = 1;
+  return directions;
+}
+
+Mat without_rounding(const Mat& directions) {
+  const Eigen::ArrayXXd sizes = directions.array().abs();
+  return (sizes > 1e-6 * sizes.colwise().maxCoeff().replicate(sizes.rows(), 1)).select(directions, 0.0);
+}
+
+}  // namespace
+
+Covariance covariance_of(const Objective& objective, const Model& model, const Loss* loss,
+                         const CovarianceRequest& request) {
+  const Basis basis(objective, objective.centred() && (loss == nullptr || !loss->is_survival));
+  Covariance found;
+  found.freedom =
+      (request.counts_weights ? objective.weight() : volume(objective.row_count())) - volume(basis.size());
+  const double freedom = found.freedom > 0 ? found.freedom : 1.0;
+  Mat root = Mat::Identity(basis.size(), basis.size());
+  Mat unknown(basis.size(), 0);
+  if (loss == nullptr) found.dispersion = basis.least_rss() / freedom;
+  if (loss == nullptr || loss->has_scale)
+    found.is_exact = objective.rounding({0, 1}).is_perfect(basis.least_rss());
+  if (loss != nullptr || request.is_robust) {
+    const Sandwich sums = sum_rows(objective, basis, model, loss, request);
+    if (loss != nullptr && loss->has_dispersion) {
+      found.dispersion = sums.pearson / freedom;
+      found.is_exact = sums.pearson < 1e-20 * objective.weight();
+    }
+    const Cholesky bread(sums.bread, Vec(),
+                         basis.size() > 0 ? 1e-13 * sums.bread.diagonal().maxCoeff() : 0.0);
+    root = request.is_robust
+               ? bread.solve_spread(root_of(sums.meat))
+               : spread_rows(bread.inverse_transposed().transpose(), bread.members(), basis.size());
+    unknown = loss == nullptr ? sums.unknown : flat_directions(sums.bread, bread);
+  }
+  if (!request.is_robust) root *= std::sqrt(found.dispersion);
+  found.root = basis.in_data_units(basis.spread(root), 0);
+  const Mat dependent = basis.dependencies();
+  Mat all(dependent.rows(), dependent.cols() + unknown.cols());
+  all.leftCols(dependent.cols()) = dependent;
+  all.rightCols(unknown.cols()) = without_rounding(basis.spread(unknown));
+  found.unknown = basis.in_data_units(std::move(all), 1e-6);
+  return found;
+}
+
+}  // namespace bestlin

@@ -1,0 +1,137 @@
+#include "solver/inference/split_tests.hpp"
+
+#include <map>
+
+#include "linalg/decompositions.hpp"
+#include "linalg/products.hpp"
+#include "solver/solve.hpp"
+#include "solver/subset/refit.hpp"
+
+namespace bestlin {
+namespace {
+
+// One test on a linear problem. Its answers need one pass, which it shares.
+class Tester {
+ public:
+  Tester(const Objective& objective, SplitTest& test, const Loss* loss)
+      : objective_(&objective), test_(&test) {
+    const Factor factor = objective.factor(test.columns, {0, 1});
+    split_ = split_by_rank(factor.x, objective.errors(test.columns), factor.y);
+    members_ = pick(test.columns, split_.independent);
+    const Rounding rounding = objective.rounding({0, 1});
+    // Counts may vary more than Poisson's law says. Two classes cannot.
+    least_variance_ = loss != nullptr ? 1.0 : std::pow(1e-13 * rounding.length + rounding.target, 2) + 1e-300;
+    most_variance_ = loss != nullptr && loss->can_separate() ? 1.0 : kInfinity;
+  }
+
+  const Objective& objective() const { return *objective_; }
+  Index answers() const { return count(members_) + 1; }
+
+  void add_probes(std::vector<Probe>& probes) const {
+    for (Index i = 0; i < count(members_); ++i)
+      objective_->centre(probes.emplace_back(objective_->product_probe(members_, split_.inverse.col(i))));
+    probes.push_back(objective_->gradient_probe(members_, split_.solution, 0));
+  }
+
+  void conclude(MatRef sums) const {
+    const Index p = objective_->features();
+    const Index k = count(members_);
+    for (Index c = 0; c <= k; ++c) objective_->standardise(sums.col(c));
+    const auto on_basis = sums.topLeftCorner(p, k);
+    const Mat weights = times(on_basis, split_.inverse.transpose());
+    const Eigen::ArrayXd left = objective_->variance() - on_basis.rowwise().squaredNorm();
+    const Vec h = split_.inverse.rowwise().squaredNorm();
+    const Eigen::ArrayXd floor = 2 * objective_->errors(sequence(0, p)).array().square() +
+                                 kLeastVariance * (1 + weights.rowwise().squaredNorm().array());
+    // A column that the members span adds nothing, which gives the test with no column added.
+    const Eigen::ArrayXd inverse = (left > floor).select(left.inverse(), 0.0);
+    const Eigen::ArrayXd added = sums.col(k).head(p).array() * inverse;
+    const double rss = split_.left.squaredNorm();
+    const Eigen::ArrayXd variance =
+        ((rss - added * sums.col(k).head(p).array()).max(1e-12 * rss) / test_->freedom)
+            .max(least_variance_)
+            .min(most_variance_);
+    for (Index i = 0; i < k; ++i) {
+      const auto a = weights.col(i).array();
+      // Nothing can be said of a member if the others, with one more column, span it.
+      Eigen::Array<bool, Eigen::Dynamic, 1> replaces = left <= floor && a.abs() > 1e-4;
+      for (const Index member : members_) replaces[member] = false;
+      if (replaces.any()) continue;
+      const Eigen::ArrayXd coef = split_.solution(i) - a * added;
+      const Eigen::ArrayXd error = (variance * (h[i] + a.square() * inverse)).sqrt();
+      const Index place = split_.independent[i];
+      test_->statistic[place] = (coef.abs() / error).minCoeff();
+      test_->lower[place] = (coef - test_->critical * error).minCoeff() / objective_->norm(members_[i]);
+      test_->upper[place] = (coef + test_->critical * error).maxCoeff() / objective_->norm(members_[i]);
+    }
+  }
+
+ private:
+  const Objective* objective_;
+  SplitTest* test_;
+  RankSplit split_;
+  Indices members_;
+  double least_variance_ = 0;
+  double most_variance_ = 0;
+};
+
+void run_testers(const std::vector<Tester>& testers) {
+  std::map<RowSums*, std::vector<const Tester*>> by_rows;
+  for (const Tester& tester : testers) by_rows[&tester.objective().rows()].push_back(&tester);
+  for (const auto& entry : by_rows) {
+    const std::vector<const Tester*>& sharing = entry.second;
+    std::vector<Probe> probes;
+    Indices firsts;
+    for (const Tester* tester : sharing) {
+      firsts.push_back(count(probes));
+      tester->add_probes(probes);
+    }
+    Mat sums = entry.first->gradients(probes, false);
+    parallel_for(count(sharing), volume(64, sums.size()),
+                 [&](Index i) { sharing[i]->conclude(sums.middleCols(firsts[i], sharing[i]->answers())); });
+  }
+}
+
+void test_under_loss(RowSums& rows, SplitTest& test, const Options& options, const Settings& settings) {
+  Options keeping = options;
+  sort_unique(keeping.keep = test.columns);
+  const Sparse no_others(0);
+  const std::vector<Objective> half = Objective::of(rows, {test.subset}, keeping);
+  const Fit fit = std::move(solve(half[0], {{no_others}}, keeping, settings)[0]);
+  if (fit.status == Status::stopped) return;
+  const auto linear = half[0].rows().linearized({fit.model.probes(test.subset, 0, settings.loss)});
+  const std::vector<Objective> quadratic = Objective::of(*linear, {0}, options);
+  run_testers({{quadratic[0], test, settings.loss}});
+}
+
+}  // namespace
+
+void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, Options options,
+                     const Settings& settings) {
+  options.keep.clear();
+  Index widest = 0;
+  for (SplitTest& test : tests) {
+    test.statistic.setZero(count(test.columns));
+    test.upper.setConstant(count(test.columns), kInfinity);
+    test.lower = -test.upper;
+    widest = std::max(widest, count(test.columns));
+  }
+  const Indices open =
+      where(count(tests), [&](Index i) { return !tests[i].columns.empty() && tests[i].freedom >= 1; });
+  if (settings.loss != nullptr) {
+    for (const Index i : open) test_under_loss(rows, tests[i], options, settings);
+    return;
+  }
+  const Index at_once = std::max<Index>(rows.room() / ((rows.features() + rows.rows()) * (widest + 8)), 1);
+  parallel_ranges({0, count(open)}, at_once, 0, [&](Range batch) {
+    Indices subsets;
+    for (Index i = batch.begin; i < batch.end; ++i) subsets.push_back(tests[open[i]].subset);
+    const std::vector<Objective> objectives = Objective::of(rows, subsets, options);
+    std::vector<Tester> testers;
+    for (Index i = 0; i < batch.size(); ++i)
+      testers.emplace_back(objectives[i], tests[open[batch.begin + i]], nullptr);
+    run_testers(testers);
+  });
+}
+
+}  // namespace bestlin

@@ -1,0 +1,27 @@
+// Tests of columns that were chosen on some rows, made on other rows.
+//
+// A best subset often holds a neighbour in place of a true column, and then plain tests reject far too often.
+// So each member is tested again with any one other column added, and the weakest result counts.
+#pragma once
+
+#include "objective/objective.hpp"
+#include "solver/task.hpp"
+
+namespace bestlin {
+
+struct SplitTest {
+  Index subset = 0;
+  Indices columns;
+  double freedom = 0;   // Of the residual, with one column added.
+  double critical = 0;  // An interval's half width, in standard errors.
+
+  // For each of the columns: the smallest size of its statistic, and the union of its intervals.
+  Vec statistic{};
+  Vec lower{};
+  Vec upper{};
+};
+
+// For one target. Under a Loss they are Wald's tests, on the quadratic model at each subset's own fit.
+void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, Options options, const Settings& settings);
+
+}  // namespace bestlin

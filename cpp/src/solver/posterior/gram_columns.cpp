@@ -1,0 +1,51 @@
+#include "solver/posterior/gram_columns.hpp"
+
+namespace bestlin {
+
+GramColumns::GramColumns(const Objective& objective) : objective_(objective) {
+  // The chains visit about a thousand columns, and each of those costs twice its share of the whole.
+  constexpr Index kLargestWhole = 2500;
+  if (objective.features() <= kLargestWhole) {
+    whole_ = from_rows(sequence(0, objective.features()));
+  } else {
+    held_.resize(objective.features());
+  }
+}
+
+Mat GramColumns::from_rows(const Indices& columns) const {
+  Mat block = std::move(objective_.rows().grams({{objective_.subset(), columns, count(columns)}})[0]);
+  objective_.standardise_gram(columns, block);
+  return block;
+}
+
+Mat GramColumns::among(const Indices& columns) const {
+  return whole_.size() > 0 || columns.empty() ? pick_block(whole_, columns, columns) : from_rows(columns);
+}
+
+void GramColumns::fetch(Indices wanted) {
+  sort_unique(wanted);
+  const Indices missing = filtered(wanted, [&](Index j) { return find(j) == nullptr; });
+  const Index capacity = std::max<Index>(objective_.rows().room() / objective_.features(), 16);
+  for (auto unseen = arrivals_.size();
+       unseen > 0 && volume(arrivals_.size() + missing.size()) > volume(2, capacity); --unseen) {
+    const Index oldest = arrivals_.front();
+    arrivals_.pop_front();
+    if (std::binary_search(wanted.begin(), wanted.end(), oldest)) {
+      arrivals_.push_back(oldest);
+    } else {
+      held_[oldest] = Vec();
+    }
+  }
+  parallel_ranges({0, count(missing)}, capacity, 0, [&](Range batch) {
+    std::vector<Probe> probes;
+    for (Index i = batch.begin; i < batch.end; ++i) probes.push_back(objective_.column_probe(missing[i]));
+    Mat answers = objective_.rows().gradients(probes, false);
+    parallel_for(batch.size(), volume(16, answers.size()), [&](Index i) {
+      objective_.standardise(answers.col(i));
+      held_[missing[batch.begin + i]] = answers.col(i).head(objective_.features());
+    });
+  });
+  arrivals_.insert(arrivals_.end(), missing.begin(), missing.end());
+}
+
+}  // namespace bestlin

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+
+#include "objective/objective.hpp"
+
+namespace bestlin {
+
+// Columns of the Gram matrix of all the features: the whole of a small one, and otherwise the latest to be
+// fetched.
+class GramColumns {
+ public:
+  explicit GramColumns(const Objective& objective);
+
+  // Null if it has to be fetched.
+  const double* find(Index column) const {
+    return whole_.size() > 0 ? &whole_(0, column) : held_[column].data();
+  }
+  // Makes sure of these, in one pass. Any others may go.
+  void fetch(Indices wanted);
+
+  Mat among(const Indices& columns) const;  // For any columns.
+
+ private:
+  Mat from_rows(const Indices& columns) const;
+
+  const Objective& objective_;
+  Mat whole_;
+  std::vector<Vec> held_;
+  std::deque<Index> arrivals_;
+};
+
+}  // namespace bestlin

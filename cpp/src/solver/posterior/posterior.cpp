@@ -1,0 +1,143 @@
+#include "solver/posterior/posterior.hpp"
+
+#include "linalg/ranking.hpp"
+#include "solver/posterior/walk.hpp"
+#include "solver/solve.hpp"
+
+namespace bestlin {
+namespace {
+
+// On wide X a chain waits for each new Gram column, and the chains share the pass that fetches them.
+constexpr Index kChains = 16;
+constexpr Index kWarmUp = 20;
+constexpr Index kFirstSweeps = 64;
+constexpr Index kMostSweeps = 1024;
+constexpr double kEnoughPrecision = 0.02;
+constexpr double kFarBehind = 6;  // In log evidence.
+
+// The likeliest of some best subsets, of sizes that double.
+Solution likeliest_start(const Objective& objective, const Options& options, Settings settings) {
+  constexpr Index kAlwaysTried = 32;
+  const Evidence evidence(objective.weight(), objective.weight() - volume(objective.fixed_rank()));
+  const Index p = count(objective.free_columns());
+  const auto largest = static_cast<Index>(std::min({evidence.freedom() / 3, volume(p), 128.0}));
+  settings.effort = Effort::fast;
+  Solution best;
+  best.beta.resize(0, 1);
+  double best_evidence = 0;
+  for (Index size = 0; size < largest && (size == 0 || 2 * count(best.columns) > size);) {
+    std::vector<Sparse> sizes;
+    do {
+      size = std::min(std::max<Index>(2 * size, 1), largest);
+      sizes.emplace_back(size);
+    } while (size < std::min(kAlwaysTried, largest));
+    std::vector<Candidate> candidates;
+    for (const Sparse& constraint : sizes) candidates.push_back({constraint});
+    for (const Fit& fit : solve(objective, candidates, options, settings)) {
+      Solution found = as_warm_start(objective, fit);
+      const Index k = count(found.columns);
+      const double score = evidence.log_factor(k, fit.rss / objective.total()[0]) + log_subset_prior(p, k);
+      if (score <= best_evidence) continue;
+      best_evidence = score;
+      best = std::move(found);
+    }
+  }
+  return best;
+}
+
+// Runs the chains until each has this many samples, as many at once as there is room for.
+void run_chains(Landscape& land, std::vector<Chain>& chains, Index samples) {
+  const Index p = land.objective.features();
+  const double each = volume(p, 3 * count(land.anchor) + 16);
+  const auto at_once =
+      static_cast<Index>(std::clamp(volume(4, land.objective.rows().room()) / each, 2.0, volume(kChains)));
+  parallel_ranges({0, count(chains)}, at_once, 0, [&](Range group) {
+    std::vector<std::optional<Walk>> walks(group.size());
+    std::vector<std::optional<Index>> needs(group.size());
+    for (Indices going = sequence(0, group.size()); !going.empty();
+         going = filtered(std::move(going), [&](Index c) { return needs[c].has_value(); })) {
+      Indices wanted = land.anchor;
+      for (const Index c : going) {
+        wanted = joined(std::move(wanted), walks[c] ? walks[c]->support() : chains[group.begin + c].support);
+        if (needs[c]) wanted.push_back(*needs[c]);
+      }
+      land.grams.fetch(std::move(wanted));
+      parallel_for(count(going), volume(1000, p, count(going)), [&](Index i) {
+        const Index c = going[i];
+        if (!walks[c]) walks[c].emplace(land, chains[group.begin + c]);
+        needs[c] = walks[c]->advance(samples);
+      });
+    }
+  });
+}
+
+Vec mean_of(const std::vector<Chain>& chains, Vec Chain::* sums) {
+  Vec total = Vec::Zero((chains[0].*sums).size());
+  for (const Chain& chain : chains) total += chain.*sums;
+  return total / volume(chains.size(), chains[0].samples.size());
+}
+
+double sampling_error(const std::vector<Chain>& chains) {
+  const Vec mean = mean_of(chains, &Chain::inclusion);
+  Vec squares = Vec::Zero(mean.size());
+  for (const Chain& chain : chains)
+    squares += (chain.inclusion / volume(chain.samples.size()) - mean).cwiseAbs2();
+  return std::sqrt(squares.maxCoeff() / volume(kChains, kChains - 1));
+}
+
+// Half start empty, and at first without some member of the anchor, so that they can find another explanation
+// and their agreement means something. Those that find nothing as good then join the best.
+std::vector<Chain> warmed_chains(Landscape& land, std::uint64_t seed) {
+  const Index p = land.objective.features();
+  Random seeds(seed);
+  std::vector<Chain> chains;
+  for (Index c = 0; c < kChains; ++c)
+    chains.emplace_back(seeds.below(Index{1} << 62), c % 2 == 0 ? land.anchor : Indices(), p);
+  const Indices strongest = pick(land.anchor, ranked(land.anchor_beta.cwiseAbs(), kChains, 0));
+  for (Index c = 1; c < kChains && !strongest.empty(); c += 2)
+    chains[c].barred = {strongest[c / 2 % count(strongest)]};
+  run_chains(land, chains, kWarmUp / 2);
+  for (Chain& chain : chains) chain.barred.clear();
+  run_chains(land, chains, kWarmUp);
+  const Chain best = *std::max_element(chains.begin(), chains.end(), [](const Chain& a, const Chain& b) {
+    return a.best_evidence < b.best_evidence;
+  });
+  for (Chain& chain : chains) {
+    if (chain.best_evidence < best.best_evidence - kFarBehind) chain.support = best.support;
+    chain.forget(p);
+  }
+  return chains;
+}
+
+}  // namespace
+
+Posterior sample_posterior(const Objective& objective, double level, const Options& options,
+                           Settings settings) {
+  const Index p = objective.features();
+  Posterior found{Vec::Zero(p), objective.model({}, Mat(0, 1), 0), {}};
+  if (objective.total()[0] > 0 && count(objective.kept()) < p) {
+    const Solution start = likeliest_start(objective, options, settings);
+    Landscape land(objective, start.columns, start.beta);
+    std::vector<Chain> chains = warmed_chains(land, settings.seed);
+    for (Index sweeps = kFirstSweeps; sweeps <= kMostSweeps; sweeps *= 2) {
+      run_chains(land, chains, sweeps);
+      found.sampling_error = sampling_error(chains);
+      if (found.sampling_error <= kEnoughPrecision) break;
+    }
+    std::vector<Indices> samples;
+    for (const Chain& chain : chains)
+      samples.insert(samples.end(), chain.samples.begin(), chain.samples.end());
+    found.sweeps = count(samples);
+    found.inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
+    found.average = objective.model(sequence(0, p), mean_of(chains, &Chain::beta), 0);
+    found.sets = credible_sets(found.inclusion, samples, land.grams, level);
+    for (const Indices& sample : samples) {
+      if (count(sample) == land.largest_size && count(sample) < land.candidates)
+        found.share_at_limit += 1 / volume(found.sweeps);
+    }
+  }
+  for (const Index j : objective.kept()) found.inclusion[j] = 1;
+  return found;
+}
+
+}  // namespace bestlin

@@ -1,0 +1,232 @@
+#include "solver/posterior/walk.hpp"
+
+#include <utility>
+
+#include "linalg/elementary.hpp"
+#include "linalg/products.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kLargestSupport = 128;
+constexpr int kTosses = 4;
+constexpr Index kSweepsPerRebuild = 32;
+constexpr double kResolvedShare = 1e-12;  // Of an RSS. What one more column leaves below this is rounding.
+
+// The position at which the running sum of the weights passes `level`.
+Index passing(const ConstVecRef& weights, double level) {
+  constexpr Index kBlock = 32;
+  Index i = 0;
+  for (; i + kBlock < weights.size(); i += kBlock) {
+    const double sum = weights.segment<kBlock>(i).sum();
+    if (sum >= level) break;
+    level -= sum;
+  }
+  for (; i < weights.size(); ++i) {
+    level -= weights[i];
+    if (level <= 0 && weights[i] > 0) return i;
+  }
+  weights.maxCoeff(&i);  // Rounding has left the sum short.
+  return i;
+}
+
+}  // namespace
+
+Landscape::Landscape(const Objective& given, Indices columns, Vec beta)
+    : objective(given),
+      evidence(given.weight(), given.weight() - volume(given.fixed_rank())),
+      candidates(given.features() - count(given.kept())),
+      largest_size(static_cast<Index>(
+          std::clamp(evidence.freedom() - 2, 0.0, volume(std::min(candidates, kLargestSupport))))),
+      rounding(given.rounding({0, 1})),
+      anchor(std::move(columns)),
+      anchor_beta(std::move(beta)),
+      residual(given.residual(anchor, anchor_beta, 0)),
+      grams(given) {
+  blur = given.errors(sequence(0, given.features())).array().square() + rounding.gram;
+}
+
+Walk::Walk(const Landscape& land, Chain& chain)
+    : Regressions(land.objective.correlation(), land.objective.variance(), 0),
+      land_(land),
+      chain_(chain),
+      odds_(columns()),
+      coefs_(columns()) {
+  support_ = chain.support;
+  rebuild();
+}
+
+void Walk::rebuild() {
+  const auto gram_column = [&](Index j) { return Eigen::Map<const Vec>(land_.grams.find(j), columns()); };
+  const Indices wanted = support_;
+  Mat cross(columns(), count(wanted));
+  for (Index i = 0; i < cross.cols(); ++i) cross.col(i) = gram_column(wanted[i]);
+  Quadratic own{pick_rows(cross, wanted), {}, Vec::Zero(cross.cols()), land_.residual.rss,
+                land_.rounding,           {}};
+  const Indices members = pick(wanted, Cholesky(own.gram, Vec(), Rounding::kGram).members());
+
+  // The target is the anchor's residual, plus its terms that the support lacks.
+  correlation_ = land_.residual.descent;
+  Vec shared = Vec::Zero(count(members));
+  for (Index a = 0; a < count(land_.anchor); ++a) {
+    const Index j = land_.anchor[a];
+    const double beta = land_.anchor_beta[a];
+    if (const auto found = std::find(members.begin(), members.end(), j); found != members.end()) {
+      shared[found - members.begin()] = beta;
+      continue;
+    }
+    own.total += beta * (2 * correlation_(j) + beta * gram_column(j)[j]);
+    correlation_ += beta * gram_column(j);
+  }
+  own.correlation = pick_rows(correlation_, wanted);
+  const Refit refit(own, 0, sequence(0, count(wanted)));
+  if (members.size() < wanted.size()) cross = pick_columns(cross, refit.support());
+  variance_ = land_.objective.variance();
+  regress_on(members, refit, cross);
+  beta_.topRows(size()) += shared;
+  floor_ = (2 * land_.blur).cwiseMax(kLeastVariance);
+  for (const Index j : joined(joined(land_.objective.kept(), chain_.barred), members)) floor_[j] = kInfinity;
+  least_rss_ =
+      std::max({Evidence::kLeastUnexplained * land_.objective.total()[0], std::pow(land_.rounding.target, 2),
+                land_.rounding.gram * (std::abs(own.total) + refit.beta.squaredNorm())});
+  log_births_.reset();
+}
+
+std::optional<Index> Walk::advance(Index samples) {
+  while (true) {
+    if (entering_ != kNone && land_.grams.find(entering_) == nullptr) return entering_;
+    if (entering_ != kNone || leaving_ != kNone) {
+      move();
+    } else if (tosses_ > 0) {
+      toss();
+      if (--tosses_ == 0) unvisited_.assign(1, kNone);
+    } else if (!unvisited_.empty() && unvisited_.back() == kNone) {
+      chain_.random.shuffle(unvisited_ = support_);
+    } else if (!unvisited_.empty()) {
+      redraw(unvisited_.back());
+      unvisited_.pop_back();
+    } else if (is_sweeping_) {
+      chain_.samples.push_back(chain_.support = support_);
+      is_sweeping_ = false;
+      if (count(chain_.samples) % kSweepsPerRebuild == 0) rebuild();
+    } else if (count(chain_.samples) < samples) {
+      begin_sweep();
+    } else {
+      return std::nullopt;
+    }
+  }
+}
+
+void Walk::begin_sweep() {
+  checkpoint();
+  const Vec logs = land_.evidence.log_terms(size(), rss() / land_.objective.total()[0]);
+  const double top = logs.maxCoeff();
+  const Mat terms = exponentials(logs.array() - top);
+  const double sum = terms.sum();
+  g_ = land_.evidence.g_at(passing(terms.col(0), sum * chain_.random.uniform()));
+  chain_.best_evidence =
+      std::max(chain_.best_evidence, top + std::log(sum) + log_subset_prior(land_.candidates, size()));
+  log_births_.reset();
+  tosses_ = kTosses;
+  is_sweeping_ = true;
+}
+
+// Of one more column beside so many others, given the RSS without it and with it.
+double Walk::log_odds(Index others, double without, double with) const {
+  const double base = land_.objective.total()[0] / g_;
+  const double k = volume(others);
+  const double prior = (k + 1) / (volume(land_.candidates) - k) * std::pow((k + 1) / (k + 2), 2);
+  return std::log(prior / std::sqrt(1 + g_)) +
+         land_.evidence.freedom() / 2 * std::log((base + without) / (base + with));
+}
+
+double Walk::scan(Index position) {
+  const bool is_new = position == kNone;
+  const double one_over_h = is_new ? 0.0 : 1 / inverse_(position, position);
+  const double without = rss() + (is_new ? 0.0 : cost(position));
+  // A member is a candidate for its own place, whatever the rounding.
+  if (!is_new) floor_[support_[position]] = -kInfinity;
+  const kernels::Odds found = kernels::active().odds(
+      {{is_new ? variance_.data() : weights_.col(position).data(), correlation_.data(), variance_.data(),
+        floor_.data(), columns(), is_new ? 0.0 : beta_(position, 0) * one_over_h, one_over_h, false},
+       2 * kEpsilon * drift_,
+       without,
+       std::max(least_rss_, kResolvedShare * without),
+       land_.objective.total()[0] / g_,
+       land_.evidence.freedom() / 2,
+       odds_.data(),
+       coefs_.data()});
+  if (!is_new) floor_[support_[position]] = kInfinity;
+  odds_sum_ = found.sum;
+  if (found.sum == 0) return -kInfinity;
+  return std::log(found.sum) + log_odds(size() - (is_new ? 0 : 1), without, found.best_rss);
+}
+
+Index Walk::draw_candidate(Index likely) {
+  double level = odds_sum_ * chain_.random.uniform();
+  if (likely == kNone) return passing(odds_, level);
+  level -= std::exchange(odds_[likely], 0);
+  return level <= 0 || odds_.isZero(0) ? likely : passing(odds_, level);
+}
+
+// Proposes a birth or a death. Each is the other's reverse, and a birth draws its column by the odds.
+void Walk::toss() {
+  const bool is_birth = chain_.random.below(2) == 0;
+  const double log_chance = std::log(chain_.random.uniform());
+  if (is_birth && size() < land_.largest_size) {
+    const double bar = log_chance + std::log(volume(size() + 1));
+    if (log_births_ && *log_births_ <= bar) return;
+    log_births_ = scan(kNone);
+    if (*log_births_ > bar) entering_ = draw_candidate(kNone);
+  } else if (!is_birth && size() > 0) {
+    const Index position = chain_.random.below(size());
+    const double bar = std::log(volume(size())) - log_chance;
+    // The member's own odds are part of the sum, and mostly settle it.
+    if (log_odds(size() - 1, rss() + cost(position), rss()) < bar && scan(position) < bar)
+      leaving_ = position;
+  }
+}
+
+void Walk::redraw(Index member) {
+  const Index position = std::find(support_.begin(), support_.end(), member) - support_.begin();
+  if (position == size()) return;  // A rebuild has found it dependent.
+  scan(position);
+  const double shares[] = {1 / odds_sum_, g_ / (1 + g_) / odds_sum_};
+  kernels::active().rank_one(chain_.inclusion.data(), 0, odds_.data(), columns(), &shares[0], 1);
+  kernels::active().rank_one(chain_.beta.data(), 0, coefs_.data(), columns(), &shares[1], 1);
+  const Index drawn = draw_candidate(member);
+  // Twins get the same sums whichever of them is held, so that move would change nothing.
+  if (drawn == member || are_twins(member, drawn)) return;
+  leaving_ = position;
+  entering_ = drawn;
+}
+
+bool Walk::are_twins(Index member, Index column) const {
+  const Vec& variance = land_.objective.variance();
+  return variance[column] - std::pow(land_.grams.find(member)[column], 2) / variance[member] <=
+         floor_[column];
+}
+
+void Walk::move() {
+  Index column = std::exchange(entering_, kNone);
+  Index fallback = kNone;
+  double largest_rss = rss();
+  if (leaving_ != kNone) {
+    fallback = support_[leaving_];
+    leave(std::exchange(leaving_, kNone));
+    floor_[fallback] = std::max(2 * land_.blur[fallback], kLeastVariance);
+    largest_rss = rss();
+  }
+  if (column != kNone && !(variance_[column] > 2 * blur(column, land_.blur))) column = fallback;
+  if (column != kNone) {
+    const Eigen::Map<const Vec> gram(land_.grams.find(column), columns());
+    change_ = gram;
+    add_columns(weights_, sequence(0, size()), -pick_rows(gram, support_), change_);
+    enter(column);
+  }
+  log_births_.reset();
+  drift_ += largest_rss / rss();
+  if (has_drifted()) rebuild();
+}
+
+}  // namespace bestlin

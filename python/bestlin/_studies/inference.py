@@ -1,0 +1,212 @@
+"""How sure a model's coefficients are."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bestlin import _core
+from bestlin._constraints import Constraint, compile_constraint
+from bestlin._estimators.base import LinearEstimator
+from bestlin._inputs.matrices import computed
+from bestlin._inputs.options import fit_options
+from bestlin._inputs.predictions import Predictor, rows_like
+from bestlin._inputs.problem import checked_vector
+from bestlin._parameters import Floats, choice, probability
+from bestlin._reports.report import warn_of_fits
+from bestlin._reports.table import Column, ShownAsTable, Table, one_line
+
+from .figures import Figures, Question, after_selection, coefficients, critical_value, without_selection
+from .resampling import require_estimator
+
+_MOST_ROWS = 30
+_FIGURES = ("coef", "std_error", "p_value", "lower", "upper")
+# Simulations of these hold the error rate after selection.
+_TESTED_LOSSES = (_core.Loss.squared, _core.Loss.logistic, _core.Loss.poisson)
+
+
+@dataclass(frozen=True)
+class _Intervals:
+    mean: Predictor
+    spread: Predictor  # Its squares add up to the variance of the mean.
+    unknown: Predictor | None  # It is 0 for any row whose mean the data determine.
+    noise_variance: float
+    critical: float
+
+    def __call__(self, X: Any, sample_weight: Any, offset: Any) -> Floats:
+        rows = rows_like(X, self.mean.terms)
+        mean = computed(self.mean(rows, offset))
+        weights = (
+            1.0 if sample_weight is None else checked_vector(sample_weight, "sample_weight", len(mean), 1)
+        )
+        if not np.all(weights > 0):
+            raise ValueError("sample_weight must be positive: a row of weight 0 has no bounds.")
+        variance = computed((self.spread(rows) ** 2).sum(axis=1)) + self.noise_variance / weights
+        margin = self.critical * np.sqrt(variance)
+        if (
+            self.unknown is not None
+            and (is_unlike := computed((abs(self.unknown(rows)) > 1e-5).any(axis=1))).any()
+        ):
+            margin[is_unlike] = np.nan
+            warnings.warn(
+                f"{is_unlike.sum():,} rows have no interval, since they depend on terms that the data cannot "
+                "determine. Drop the columns that have no figures.",
+                stacklevel=3,
+            )
+        return np.column_stack([mean - margin, mean + margin])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inference(ShownAsTable):
+    """What `inference` returns. Print it to see what its figures assume, and why any are missing.
+
+    Attributes
+    ----------
+    table : dict of columns
+        Ready for ``pandas.DataFrame``: ``term``, ``coef``, ``std_error``, ``p_value``, and the interval's
+        ``lower`` and ``upper``. The intercept comes first, if there is one, and then every term. A figure
+        that is not valid is NaN.
+    """
+
+    table: dict[str, Any]
+    _level: float
+    _facts: dict[str, str]
+    _notes: list[str]
+    _intervals: _Intervals | str  # Or why there are none.
+
+    def predict_interval(
+        self, X: Any, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
+    ) -> Floats:
+        """Limits that hold a new y with probability `level`, of shape (rows, 2). For ordinary least squares.
+
+        Parameters
+        ----------
+        X : rows like those of the fit
+        sample_weight : array of shape (rows,), optional
+            The new rows' precisions; 1 by default.
+        offset : array of shape (rows,), optional
+        """
+        if isinstance(self._intervals, str):
+            raise ValueError(self._intervals)
+        return self._intervals(X, sample_weight, offset)
+
+    def _shown(self) -> Table:
+        table, notes = self.table, list(self._notes)
+        rows = np.flatnonzero((table["coef"] != 0) | (table["p_value"] < 1))
+        rows = np.sort(rows[np.argsort(table["p_value"][rows], kind="stable")[:_MOST_ROWS]])
+        if hidden := len(table["term"]) - len(rows):
+            notes.insert(0, f"{hidden:,} more terms are not shown: see .table.")
+        headings = ("coef", "std. error", "p-value", f"{100 * self._level:g}% from", "to")
+        columns = [Column("term", [table["term"][row] for row in rows], is_text=True)]
+        for name, heading in zip(_FIGURES, headings, strict=True):
+            digits = 2 if name == "p_value" else 5
+            if not np.isnan(values := table[name][rows]).all():
+                columns.append(Column(heading, ["" if np.isnan(v) else f"{v:.{digits}g}" for v in values]))
+        return Table("Inference", self._facts, columns, notes)
+
+
+def inference(
+    model: LinearEstimator,
+    X: Any,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    weights: str = "precision",
+    errors: str = "classical",
+    level: float = 0.95,
+    random_state: Any = 0,
+    offset: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+) -> Inference:
+    """Standard errors, p-values and intervals for a model's coefficients, where they are valid.
+
+    With no constraint they are the usual ones. If the model chooses columns, they come from repeated splits
+    of the rows, and allow for that choice.
+
+    Parameters
+    ----------
+    model : a bestlin estimator, for one target or two classes
+        It supplies the settings for a fit to these data, and is not changed. A CV estimator must be fitted,
+        and keeps its ``constraint_`` and ``ridge_``.
+    X, y, sample_weight, offset, strata
+        As in the model's `fit`.
+    weights : {"precision", "frequency"}
+        Whether a weight divides a row's variance, or counts as that many rows.
+    errors : {"classical", "robust"}
+        Robust errors let the variance differ between rows: HC3 for least squares, and otherwise the
+        sandwich. They are only for a model with no constraint.
+    level : float
+        The probability that an interval holds its coefficient.
+    random_state : int, RandomState, Generator or None
+        Seeds the splits.
+    """
+    require_estimator(model)
+    counts_weights = choice(weights, "weights", {"precision": False, "frequency": True})
+    is_robust = choice(errors, "errors", {"classical": False, "robust": True})
+    level = probability(level, "level")
+    constraint, ridge = model._choice()
+    problem = model._problem(X, y, sample_weight, offset, strata)
+    if problem.n_targets > 1:
+        raise ValueError(
+            f"inference is for one target or two classes, and y has {problem.n_targets}; give one target, or "
+            "one class against the rest, at a time."
+        )
+    if vars(model).get("class_weight") is not None:
+        raise ValueError("inference cannot take class_weight, which falsifies the likelihood; leave it out.")
+    question = Question(problem, fit_options(vars(model), problem, ridge), is_robust, counts_weights, level)
+    with problem.terms.naming_errors():
+        figures = _figures(question, constraint, random_state)
+    first = 0 if question.options.fit_intercept and problem.loss != _core.Loss.cox else 1
+    table: dict[str, Any] = {"term": ["(intercept)", *problem.terms.names(range(len(problem.terms)))][first:]}
+    table |= {name: getattr(figures, name)[first:] for name in _FIGURES}
+    kind = "no constraint" if constraint is None else one_line(constraint)
+    facts = {
+        "model": f"{kind}, {problem.loss.name} loss" + (f", ridge {ridge:g}" if ridge else ""),
+        "data": f"{problem.n_rows:,} rows" + ("" if sample_weight is None else f", with {weights} weights"),
+        "method": figures.method,
+    }
+    return Inference(table, level, facts, figures.notes, _intervals(question, figures))
+
+
+def _figures(question: Question, constraint: Constraint | None, random_state: Any) -> Figures:
+    problem, options, compiled = question.problem, question.options, compile_constraint(constraint)
+    has_activation = options.activation != _core.Activation.identity
+    selects = constraint is not None and compiled.selects
+    if constraint is None and options.ridge == 0 and not has_activation:
+        return without_selection(question)
+    if question.is_robust and selects:
+        raise ValueError(f'errors="robust" is not offered with {type(constraint).__name__}; use "classical".')
+    (result,) = _core.fit(problem.source(), [(compiled, options.ridge)], options, False)
+    warn_of_fits([constraint], [result])
+    if has_activation:
+        reason = "none are known to hold under an activation"
+    elif not selects:
+        reason = (
+            "this model shrinks or bounds its coefficients, which gives them an unknown bias. Drop the "
+            "constraint and the ridge, or choose columns with Sparse"
+        )
+    elif problem.loss not in _TESTED_LOSSES:
+        reason = f"tests after selection are not known to be valid under the {problem.loss.name} loss"
+    else:
+        return after_selection(question, compiled, coefficients(result), random_state)
+    return Figures(coefficients(result), "none", [f"No figures: {reason}."])
+
+
+def _intervals(question: Question, figures: Figures) -> _Intervals | str:
+    found = figures.covariance
+    if found is None or question.problem.loss != _core.Loss.squared:
+        return (
+            "predict_interval needs ordinary least squares, with noise to measure and no constraint or "
+            "ridge. For other models use conformal prediction, as MAPIE does."
+        )
+    if question.is_robust:
+        return 'predict_interval needs the one variance that errors="robust" denies; use "classical".'
+    terms, threads = question.problem.terms, question.options.threads or None
+    mean = Predictor(figures.coef[1:], figures.coef[0], terms, None, "squared", threads)
+    spread, unknown = (
+        replace(mean, coef=rows[:, :-1], intercept=rows[:, -1]) for rows in (found.root, found.unknown)
+    )
+    critical = critical_value(1 - question.level, found.freedom)
+    return _Intervals(mean, spread, unknown if len(found.unknown) else None, found.dispersion, critical)

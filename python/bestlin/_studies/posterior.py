@@ -1,0 +1,162 @@
+"""Which columns are real: the posterior over sparse linear models."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from bestlin import _core
+from bestlin._inputs.options import model_options, seed_of
+from bestlin._inputs.predictions import Predictor, rows_like
+from bestlin._inputs.problem import check_problem
+from bestlin._parameters import Floats, probability
+from bestlin._reports.table import Column, ShownAsTable, Table, printable
+
+_MOST_ROWS = 30
+_MOST_NAMES = 6
+_NOTABLE = 0.2  # A column outside the sets is printed if its inclusion is at least this.
+_LARGEST_ERROR = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior(ShownAsTable):
+    """What `posterior` returns. Print it, or leave it as the value of a notebook's cell.
+
+    Attributes
+    ----------
+    inclusion : array of shape (columns,)
+        The probability that each column is in the model. It is 1 for a kept one.
+    credible_sets : list of int arrays
+        Each holds a true column with probability `level`. Its columns are too alike to tell apart.
+    coef, intercept
+        Averaged over the models.
+    sampling_error : float
+        The largest standard error of an inclusion, from the spread between the chains.
+    table : dict of columns
+        A row for each credible set, ready for ``pandas.DataFrame``: ``terms`` (by name, the likeliest first),
+        ``size``, ``probability`` and ``least_correlation`` (between any two, net of the kept columns).
+    """
+
+    inclusion: Floats
+    credible_sets: list[NDArray[np.intp]]
+    coef: Floats
+    intercept: float
+    sampling_error: float
+    table: dict[str, Any]
+    _predictor: Predictor
+    _kept: list[int]
+    _facts: dict[str, str]
+
+    def predict(self, X: Any) -> Floats:
+        """The mean of y, averaged over the models; lazy if X is."""
+        return self._predictor(rows_like(X, self._predictor.terms))
+
+    def _shown(self) -> Table:
+        rows = {name: values[:_MOST_ROWS] for name, values in self.table.items()}
+        columns = [
+            Column("probability", [f"{value:.3f}" for value in rows["probability"]]),
+            Column("size", [f"{size:,}" for size in rows["size"]]),
+            Column("least correlation", [f"{value:.3f}" for value in rows["least_correlation"]]),
+            Column(
+                "terms (inclusion)",
+                [self._listed(found) for found in self.credible_sets[:_MOST_ROWS]],
+                is_text=True,
+            ),
+        ]
+        notes = [
+            "Each set holds a true column with that probability, if y is linear in a few of the columns."
+        ]
+        if not self.credible_sets:
+            columns, notes = [], ["No credible set: no group of like columns is probable enough."]
+        if (hidden := len(self.credible_sets) - _MOST_ROWS) > 0:
+            notes.append(f"{hidden:,} more sets are not shown: see .table.")
+        placed = np.concatenate([self._kept, *self.credible_sets])
+        if (others := np.setdiff1d(np.flatnonzero(self.inclusion >= _NOTABLE), placed)).size:
+            notes.append(printable(f"Outside the sets: {self._listed(others)}."))
+        return Table("Posterior", self._facts, columns, notes)
+
+    def _listed(self, columns: NDArray[np.intp]) -> str:
+        name = self._predictor.terms.name
+        first = _likeliest_first(columns, self.inclusion)[:_MOST_NAMES]
+        rest = f" and {len(columns) - len(first):,} more" if len(first) < len(columns) else ""
+        return ", ".join(f"{name(j)} ({self.inclusion[j]:.2f})" for j in first) + rest
+
+
+def posterior(
+    X: Any,
+    y: ArrayLike,
+    *,
+    keep: Any = None,
+    level: float = 0.95,
+    sample_weight: ArrayLike | None = None,
+    random_state: Any = 0,
+    n_threads: int | None = None,
+) -> Posterior:
+    """How probable each column is, over all sparse linear models with Gaussian noise.
+
+    The prior is that of ``rule="evidence"``, and has nothing to tune. It warns if its chains disagree.
+
+    Parameters
+    ----------
+    X, y
+        As in `BestLinearModel.fit`, with one target.
+    keep : list of int or str, optional
+        Columns that are in every model, such as covariates.
+    level : float
+        The probability that a credible set must reach.
+    sample_weight : array of shape (rows,), optional
+        A weight counts as that many rows.
+    random_state : int, RandomState, Generator or None
+    n_threads : int, optional
+        It does not change the result.
+    """
+    level = probability(level, "level")
+    problem = check_problem(X, y, sample_weight, 1)
+    terms = problem.terms
+    options = model_options(_core.Options, 1, None, n_threads)
+    options.keep, options.seed = terms.indices(keep), seed_of(random_state)
+    with terms.naming_errors():
+        average, found = _core.posterior(problem.source(), level, options)
+    _warn_of_doubts(found)
+    inclusion, coef, intercept = found.inclusion, average.coef.copy(), float(average.intercept[0])
+    sets = [np.array(one.columns, dtype=np.intp) for one in found.sets]
+    table = {
+        "terms": [terms.names(_likeliest_first(columns, inclusion)) for columns in sets],
+        "size": np.array([len(columns) for columns in sets], dtype=np.intp),
+        "probability": np.array([one.probability for one in found.sets]),
+        "least_correlation": np.array([one.least_correlation for one in found.sets]),
+    }
+    kept = len(options.keep)
+    facts = {
+        "data": f"{problem.n_rows:,} rows, {len(terms):,} columns" + (f", {kept:,} kept" if kept else ""),
+        "expected size": f"{inclusion.sum() - kept:.1f} columns",
+        "credible sets": f"{len(sets):,}, at {100 * level:g}%",
+        "sampling": f"{found.sweeps:,} sweeps; standard errors up to {found.sampling_error:.3f}",
+    }
+    predictor = Predictor(coef, intercept, terms, None, "squared", n_threads)
+    return Posterior(
+        inclusion, sets, coef, intercept, found.sampling_error, table, predictor, options.keep, facts
+    )
+
+
+def _likeliest_first(columns: NDArray[np.intp], inclusion: Floats) -> NDArray[np.intp]:
+    return columns[np.argsort(-inclusion[columns].round(9), kind="stable")]
+
+
+def _warn_of_doubts(found: _core.Posterior) -> None:
+    if found.sampling_error > _LARGEST_ERROR:
+        warnings.warn(
+            f"The chains disagree: an inclusion has a standard error of {found.sampling_error:.2f}. Quite "
+            "different models fit about equally well; trust only what holds under several seeds.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    if found.share_at_limit > 0.05:
+        warnings.warn(
+            "The models reach the largest size allowed (128 columns, or two fewer than the rows can fit), so "
+            "y may not be sparse in X, and the probabilities are too low. Use BestLinearModelCV to predict.",
+            stacklevel=3,
+        )
