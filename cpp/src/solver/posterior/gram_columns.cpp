@@ -19,7 +19,7 @@ Mat GramColumns::from_rows(const Indices& columns) const {
 }
 
 Mat GramColumns::among(const Indices& columns) const {
-  return whole_.size() > 0 || columns.empty() ? pick_block(whole_, columns, columns) : from_rows(columns);
+  return is_whole() || columns.empty() ? pick_block(whole_, columns, columns) : from_rows(columns);
 }
 
 void GramColumns::fetch(Indices wanted) {

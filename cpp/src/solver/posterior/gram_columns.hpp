@@ -12,10 +12,9 @@ class GramColumns {
  public:
   explicit GramColumns(const Objective& objective);
 
+  bool is_whole() const { return whole_.size() > 0; }
   // Null if it has to be fetched.
-  const double* find(Index column) const {
-    return whole_.size() > 0 ? &whole_(0, column) : held_[column].data();
-  }
+  const double* find(Index column) const { return is_whole() ? &whole_(0, column) : held_[column].data(); }
   // Makes sure of these, in one pass. Any others may go.
   void fetch(Indices wanted);
 

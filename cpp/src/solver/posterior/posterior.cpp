@@ -9,8 +9,9 @@ namespace {
 
 // On wide X a chain waits for each new Gram column, and the chains share the pass that fetches them.
 constexpr Index kChains = 16;
-constexpr Index kWarmUp = 20;
-constexpr Index kFirstSweeps = 64;
+constexpr Index kWarmUp = 14;
+constexpr Index kFirstSweeps =
+    64;  // Half of that where they cost passes. Their number doubles until they agree.
 constexpr Index kMostSweeps = 1024;
 constexpr double kEnoughPrecision = 0.02;
 constexpr double kFarBehind = 6;  // In log evidence.
@@ -99,11 +100,12 @@ std::vector<Chain> warmed_chains(Landscape& land, std::uint64_t seed) {
   run_chains(land, chains, kWarmUp / 2);
   for (Chain& chain : chains) chain.barred.clear();
   run_chains(land, chains, kWarmUp);
-  const Chain best = *std::max_element(chains.begin(), chains.end(), [](const Chain& a, const Chain& b) {
-    return a.best_evidence < b.best_evidence;
-  });
+  const Vec evidence = Vec::NullaryExpr(kChains, [&](Index c) { return chains[c].best_evidence; });
+  const double top = evidence.maxCoeff();
+  // Several mostly tie, and rounding must not choose among them.
+  const Indices best = chains[where(kChains, [&](Index c) { return evidence[c] >= top - 1e-3; })[0]].support;
   for (Chain& chain : chains) {
-    if (chain.best_evidence < best.best_evidence - kFarBehind) chain.support = best.support;
+    if (chain.best_evidence < top - kFarBehind) chain.support = best;
     chain.forget(p);
   }
   return chains;
@@ -119,7 +121,7 @@ Posterior sample_posterior(const Objective& objective, double level, const Optio
     const Solution start = likeliest_start(objective, options, settings);
     Landscape land(objective, start.columns, start.beta);
     std::vector<Chain> chains = warmed_chains(land, settings.seed);
-    for (Index sweeps = kFirstSweeps; sweeps <= kMostSweeps; sweeps *= 2) {
+    for (Index sweeps = kFirstSweeps / (land.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps; sweeps *= 2) {
       run_chains(land, chains, sweeps);
       found.sampling_error = sampling_error(chains);
       if (found.sampling_error <= kEnoughPrecision) break;
