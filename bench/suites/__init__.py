@@ -14,6 +14,7 @@ NAMES = (
     "genotypes",
     "cv",
     "stability",
+    "posterior",
     "l1",
     "path",
     "losses",

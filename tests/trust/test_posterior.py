@@ -191,3 +191,14 @@ def test_sets_cover_on_real_genotypes(real_data):
         covered += [np.isin(one, causal).any() for one in found.credible_sets]
     assert len(covered) > 150
     assert np.mean(covered) >= 0.95
+
+
+def test_every_instruction_set():
+    X, y = problem(6, 60, 13)
+    expected, before = bl.posterior(X, y), bl.simd_level()
+    try:
+        for level in bl.simd_levels():
+            bl.set_simd_level(level)
+            assert_allclose(bl.posterior(X, y).inclusion, expected.inclusion, atol=1e-6)
+    finally:
+        bl.set_simd_level(before)

@@ -47,4 +47,20 @@ Indices highest(const ConstVecRef& scores, Index limit, double floor) {
   return positions;
 }
 
+Index passing(const ConstVecRef& weights, double level) {
+  constexpr Index kBlock = 32;
+  Index i = 0;
+  for (; i + kBlock < weights.size(); i += kBlock) {
+    const double sum = weights.segment<kBlock>(i).sum();
+    if (sum >= level) break;
+    level -= sum;
+  }
+  for (; i < weights.size(); ++i) {
+    level -= weights[i];
+    if (level <= 0 && weights[i] > 0) return i;
+  }
+  weights.maxCoeff(&i);  // Rounding has left the sum short.
+  return i;
+}
+
 }  // namespace bestlin

@@ -12,4 +12,7 @@ Indices ranked(const ConstVecRef& scores, Index limit, double floor);
 // The same positions in rising order.
 Indices highest(const ConstVecRef& scores, Index limit, double floor);
 
+// The position at which the running sum of the weights passes `level`.
+Index passing(const ConstVecRef& weights, double level);
+
 }  // namespace bestlin

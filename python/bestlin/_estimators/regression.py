@@ -90,7 +90,7 @@ class BestLinearModel(Regressor):
         The φ above. The loss is then not convex, and the fit is a stationary point.
     search : {"auto", "fast", "deep"}
         The effort for `Sparse`. "fast" exchanges columns inside a working set. "auto" ends swap-optimal,
-        and restarts when an exchange comes close to improving. "deep" goes on with many more restarts.
+        and restarts when an exchange comes close to improving. "deep" goes on far longer, among more columns.
     tol : float
         How far above the minimum the loss may be, as a share of the loss that is left.
     max_iter : int, optional

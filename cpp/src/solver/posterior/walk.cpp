@@ -4,6 +4,7 @@
 
 #include "linalg/elementary.hpp"
 #include "linalg/products.hpp"
+#include "linalg/ranking.hpp"
 
 namespace bestlin {
 namespace {
@@ -12,23 +13,6 @@ constexpr Index kLargestSupport = 128;
 constexpr int kTosses = 4;
 constexpr Index kSweepsPerRebuild = 32;
 constexpr double kResolvedShare = 1e-12;  // Of an RSS. What one more column leaves below this is rounding.
-
-// The position at which the running sum of the weights passes `level`.
-Index passing(const ConstVecRef& weights, double level) {
-  constexpr Index kBlock = 32;
-  Index i = 0;
-  for (; i + kBlock < weights.size(); i += kBlock) {
-    const double sum = weights.segment<kBlock>(i).sum();
-    if (sum >= level) break;
-    level -= sum;
-  }
-  for (; i < weights.size(); ++i) {
-    level -= weights[i];
-    if (level <= 0 && weights[i] > 0) return i;
-  }
-  weights.maxCoeff(&i);  // Rounding has left the sum short.
-  return i;
-}
 
 }  // namespace
 

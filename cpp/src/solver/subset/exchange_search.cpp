@@ -23,10 +23,10 @@ enum class Stage { gradient, exchange, done };
 
 // One task's way to its support.
 struct Climb {
-  Climb(Task* of, Index features, const Settings& settings)
+  Climb(Task* of, const Objective& objective, const Settings& settings)
       : task(of),
-        goal{std::min(goal_of(*of).k, features), goal_of(*of).positive},
-        restarts(goal.k, settings) {}
+        goal{std::min(goal_of(*of).k, objective.features()), goal_of(*of).positive},
+        restarts(goal.k, objective, settings) {}
 
   // Returns whether the support differs from the last.
   bool adopt(const WorkingSet& set, const Indices& found) {
@@ -76,7 +76,7 @@ class ExchangeSearch final : public GramSearcher {
       : GramSearcher(objective, targets, std::move(tasks), settings) {
     Index largest = 0;
     for (Task* task : tasks_) {
-      largest = std::max(largest, climbs_.emplace_back(task, objective.features(), settings).goal.k);
+      largest = std::max(largest, climbs_.emplace_back(task, objective, settings).goal.k);
       set_.add(task->solution.columns);
       climbs_.back().support = set_.positions_of(task->solution.columns);
     }

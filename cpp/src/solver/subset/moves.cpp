@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "runtime/parallel.hpp"
+#include "solver/subset/annealing.hpp"
 
 namespace bestlin {
 namespace {
@@ -60,11 +61,6 @@ void drop_idle_members(Tableau& tableau) {
   }
 }
 
-// Two values closer than this cannot be ranked.
-double margin_of(const Tableau& tableau) {
-  return 1e-7 * std::max(tableau.value(), 0.0) + tableau.quadratic().rounding.value(tableau.beta());
-}
-
 struct Outcome {
   bool has_strayed = false;
   std::optional<Tableau> record;
@@ -94,6 +90,10 @@ Outcome try_once(const Tableau& start, SubsetGoal goal, Random random) {
 }
 
 }  // namespace
+
+double margin_of(const Tableau& tableau) {
+  return 1e-7 * std::max(tableau.value(), 0.0) + tableau.quadratic().rounding.value(tableau.beta());
+}
 
 void fill(Tableau& tableau, SubsetGoal goal) {
   if (goal.positive) restore_positivity(tableau, current_point(tableau).cwiseMax(0.0));
@@ -174,12 +174,17 @@ void shrink(Tableau& tableau, SubsetGoal goal) {
   }
 }
 
+void search_deeply(Tableau& tableau, SubsetGoal goal, Random& random) {
+  restart(tableau, goal, kDeepRestarts, random);
+  anneal(tableau, goal, random);
+}
+
 void search_whole_set(Tableau& tableau, SubsetGoal goal, Effort effort, Random& random) {
   if (effort == Effort::fold) return descend_briefly(tableau, goal);
   const double closeness = descend(tableau, goal);
   if (effort == Effort::fast) return;
   if (closeness >= kClose || tableau.columns() <= kTinySet) restart(tableau, goal, kRestarts, random);
-  if (effort == Effort::deep) restart(tableau, goal, kDeepRestarts, random);
+  if (effort == Effort::deep) search_deeply(tableau, goal, random);
 }
 
 }  // namespace bestlin

@@ -17,6 +17,9 @@ constexpr Index kRestarts = 25;
 constexpr Index kDeepRestarts = 600;
 constexpr Index kLargeModel = 200;  // Restarts nearly always move it, gain little, and cost a check each.
 
+// Two values closer than this cannot be ranked.
+double margin_of(const Tableau& tableau);
+
 // Adds the best column, again and again.
 void fill(Tableau& tableau, SubsetGoal goal);
 
@@ -32,6 +35,8 @@ void descend_briefly(Tableau& tableau, SubsetGoal goal);
 
 // Drops the cheapest members until at most k are left.
 void shrink(Tableau& tableau, SubsetGoal goal);
+
+void search_deeply(Tableau& tableau, SubsetGoal goal, Random& random);
 
 // All that the effort asks for, when the working set holds every column.
 void search_whole_set(Tableau& tableau, SubsetGoal goal, Effort effort, Random& random);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "objective/objective.hpp"
 #include "solver/subset/moves.hpp"
 
 namespace bestlin {
@@ -9,8 +10,9 @@ namespace bestlin {
 // Decides, each time that no exchange improves a support, whether to try restarts and among how many columns.
 class RestartPolicy {
  public:
-  RestartPolicy(Index k, const Settings& settings)
+  RestartPolicy(Index k, const Objective& objective, const Settings& settings)
       : random_(settings.seed),
+        deep_pool_(deep_pool_for(objective)),
         pools_left_(k > kLargeModel ? 1 : kPools),
         may_deepen_(settings.effort == Effort::deep) {}
 
@@ -30,11 +32,15 @@ class RestartPolicy {
       pools_left_ = kPools;
     }
     --pools_left_;
-    due_ = is_deep_ ? kDeepRestarts : kRestarts;
-    return is_deep_ ? kDeepPool : kPool;
+    is_due_ = true;
+    return is_deep_ ? deep_pool_ : kPool;
   }
 
-  void run_due(Tableau& tableau, SubsetGoal goal) { restart(tableau, goal, std::exchange(due_, 0), random_); }
+  void run_due(Tableau& tableau, SubsetGoal goal) {
+    if (!std::exchange(is_due_, false)) return;
+    if (is_deep_) return search_deeply(tableau, goal, random_);
+    restart(tableau, goal, kRestarts, random_);
+  }
   Random& random() { return random_; }
 
  private:
@@ -42,6 +48,14 @@ class RestartPolicy {
   static constexpr Index kDeepPool = 1000;
   static constexpr Index kPools = 3;  // Restarts that move the support earn a new pool, this many times.
   static constexpr Index kScouts = 6;
+
+  // No gradient points to columns that help only together, so a search that runs alone takes as many as it
+  // can afford.
+  static Index deep_pool_for(const Objective& objective) {
+    if (objective.targets() > 1 || objective.subset() != 0) return kDeepPool;
+    return std::clamp<Index>(static_cast<Index>(std::sqrt(1e10 / volume(objective.row_count()))), kDeepPool,
+                             5 * kDeepPool);
+  }
 
   // Where columns are nearly orthogonal, weak ones are close rivals and yet restarts all lead back to the
   // same support. A few on the working set show that, at no cost in Gram entries.
@@ -53,10 +67,11 @@ class RestartPolicy {
   }
 
   Random random_;
+  Index deep_pool_;
   Index pools_left_;
   bool may_deepen_;
   bool is_deep_ = false;
-  Index due_ = 0;
+  bool is_due_ = false;
 };
 
 }  // namespace bestlin

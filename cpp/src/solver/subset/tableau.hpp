@@ -43,6 +43,8 @@ class Tableau : public Regressions {
   Index best_addition(bool positive) const;  // −1 if none gains.
   // It scans the `enough` cheapest members, and with `thorough` goes on until it has found an exchange.
   Exchange best_exchange(bool positive, Index enough = kEnoughScanned, bool thorough = true) const;
+  // Each column's odds for a member's place, as a negative power of the value. Returns their sum.
+  double odds_for(Index position, double power, Vec& odds);
 
  private:
   double blur(Index column) const { return Regressions::blur(column, quadratic_->blur); }
