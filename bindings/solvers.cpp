@@ -12,10 +12,10 @@ std::vector<Candidate> as_candidates(const Pairs& pairs) {
   return candidates;
 }
 
-std::vector<Result> fit_all(const Source& source, const Pairs& pairs, const FitOptions& given,
-                            bool describe) {
+std::vector<Result> fit_all(const Source& source, const Pairs& pairs, const FitOptions& given, bool describe,
+                            const Weighed* rival) {
   return on_rows(source, given, [&](RowSums& rows, const Options& options) {
-    return fit_rows(rows, as_candidates(pairs), options, describe);
+    return fit_rows(rows, as_candidates(pairs), options, describe, rival != nullptr ? &rival->fit : nullptr);
   });
 }
 
@@ -102,7 +102,7 @@ double harrell(const Doubles& risks, const Doubles& times, const Doubles& events
 }  // namespace
 
 void bind_solvers(py::module_& module) {
-  module.def("fit", fit_all);
+  module.def("fit", fit_all, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("rival") = nullptr);
   module.def("weigh", weigh_all);
   module.def("cross_validate", score_all);
   module.def("choose_on_subsets", choose_all);

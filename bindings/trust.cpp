@@ -37,6 +37,7 @@ void bind_inference(py::module_& module) {
       .def_property_readonly("unknown", copy_of(&Covariance::unknown))
       .def_readonly("freedom", &Covariance::freedom)
       .def_readonly("dispersion", &Covariance::dispersion)
+      .def_readonly("pearson", &Covariance::pearson)
       .def_readonly("is_exact", &Covariance::is_exact);
   module.def("covariance", [](const Source& source, bool is_robust, bool counts_weights, Index blocks,
                               const FitOptions& given) {
@@ -46,6 +47,7 @@ void bind_inference(py::module_& module) {
   });
   py::class_<SplitTest>(module, "SplitTest")
       .def(py::init<Index, Indices, double, double>())
+      .def_readonly("separates", &SplitTest::separates)
       .def_property_readonly("statistic", copy_of(&SplitTest::statistic))
       .def_property_readonly("lower", copy_of(&SplitTest::lower))
       .def_property_readonly("upper", copy_of(&SplitTest::upper));

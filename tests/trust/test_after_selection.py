@@ -119,3 +119,14 @@ def test_other_ways_to_select(constraint):
     found = bl.inference(bl.BestLinearModel(constraint), X, X[:, 4] - X[:, 20] + rng.normal(size=200))
     assert np.flatnonzero(found.table["p_value"][1:] < 0.05).tolist() == [4, 20]
     assert "bestlin.posterior" in str(found)
+
+
+def test_a_column_that_separates_leaves_the_others_their_tests():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 20))
+    y = 2 * X[:, 0] + rng.logistic(size=300) > 0
+    X[:, 19] = np.isin(np.arange(300), np.flatnonzero(y)[:2])
+    with pytest.warns(Warning, match="no minimum"):
+        found = bl.inference(bl.BestLinearClassifier(bl.Sparse(3), keep=[19]), X, y)
+    assert np.flatnonzero(found.table["p_value"][1:] < 0.05).tolist() == [0]
+    assert "separate the outcomes" in " ".join(str(found).split())

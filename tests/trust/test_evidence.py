@@ -91,3 +91,50 @@ def test_the_summary_says_which_rule_to_use():
     assert 'use "evidence"' in texts["min"]
     assert 'use "min"' in texts["evidence"]
     assert "log evidence" in texts["evidence"]
+
+
+def hidden_pair(seed, gap):
+    rng, X, _ = planted(seed, 200, 500, 0)
+    X[:, 1] = X[:, 0] + gap * rng.normal(size=200)
+    return X, (X[:, 0] - X[:, 1]) / gap + 0.5 * rng.normal(size=200)
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"), [(1, {}), (2, {}), (4, {}), (5, {}), (0, {"search": "deep", "max_k": 3})]
+)
+def test_a_pair_that_one_size_finds_reaches_the_final_model(seed, options):
+    model = bl.BestLinearModelCV(rule="evidence", **options).fit(*hidden_pair(seed, 0.05))
+    assert model.support_.tolist() == [0, 1]
+    assert model.report_.rss / 200 == pytest.approx(model.cv_results_["mean_mse"][model.best_index_])
+
+
+@pytest.mark.parametrize("loss", ["huber", "gamma"])
+@pytest.mark.parametrize(("n", "p"), [(40, 200), (60, 500)])
+def test_losses_with_a_scale_do_not_fit_noise(loss, n, p):
+    sizes = []
+    for seed in range(10):
+        rng, X, _ = planted(seed, n, p, 0)
+        y = rng.normal(size=n) if loss == "huber" else rng.gamma(3, size=n)
+        sizes.append(len(bl.BestLinearModelCV(rule="evidence", loss=loss).fit(X, y).support_))
+    assert np.mean(sizes) <= 0.1
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 9999), (20, 50)])
+def test_gross_outliers_hide_nothing_from_huber(rows, size):
+    rng, X, signal = planted(0, 200, 40, 3)
+    y = signal + rng.normal(size=200) + size * (np.arange(200) < rows)
+    assert bl.BestLinearModelCV(rule="evidence", loss="huber").fit(X, y).support_.tolist() == [0, 1, 2]
+
+
+def test_a_false_likelihood_is_refused_or_warned_of():
+    rng, X, _ = planted(0, 200, 40, 0)
+    with pytest.raises(ValueError, match=r"evidence.*class_weight"):
+        bl.BestLinearClassifierCV(rule="evidence", class_weight="balanced").fit(X, np.arange(200) < 20)
+    with pytest.warns(UserWarning, match="counts vary"):
+        bl.BestLinearModelCV(rule="evidence", loss="poisson").fit(X, rng.negative_binomial(2, 0.1, 200))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_final_fit_is_as_good_as_the_folds_found(seed):
+    model = bl.BestLinearModelCV().fit(*hidden_pair(seed, 0.2))
+    assert model.report_.rss / 200 < 1.5 * model.cv_results_["mean_mse"][model.best_index_]

@@ -213,3 +213,30 @@ def test_invalid_figures_are_nan_with_a_reason(X, rng, model, rows, noise, reaso
 def test_bad_input(X, change, message):
     with pytest.raises(ValueError, match=message):
         bl.inference(**{"model": bl.BestLinearModel(), "X": X, "y": np.arange(N) % 3} | change)
+
+
+@pytest.mark.parametrize("loss", ["huber", "gamma", "poisson"])
+def test_no_sandwich_for_a_term_of_one_row(X, rng, loss):
+    model, y = outcome(loss, X, rng)
+    found = bl.inference(model, np.c_[X, np.arange(N) == y.argmax()], y, errors="robust")
+    assert np.flatnonzero(np.isnan(found.table["p_value"])).tolist() == [5]
+
+
+def test_counts_that_vary_too_much_get_a_note(X, rng):
+    for y, is_noted in ((rng.poisson(5, N), False), (rng.negative_binomial(2, 0.1, N), True)):
+        assert ("counts vary" in str(bl.inference(bl.BestLinearModel(loss="poisson"), X, y))) == is_noted
+
+
+def test_a_column_that_the_strata_absorb(X, rng):
+    model, y = outcome("cox", X, rng)
+    strata = np.arange(N) % 2
+    assert model.fit(np.c_[strata, X], y, strata=strata).coef_[0] == 0
+    assert np.flatnonzero(
+        np.isnan(bl.inference(model, np.c_[strata, X], y, strata=strata).table["p_value"])
+    ).tolist() == [0]
+
+
+def test_no_coefficient_at_all(rng):
+    found = bl.inference(bl.BestLinearModel(fit_intercept=False), np.zeros((N, 1)), rng.normal(size=N))
+    with pytest.warns(UserWarning, match="no interval"):
+        assert np.isnan(found.predict_interval(np.ones((1, 1)))).all()

@@ -202,3 +202,12 @@ def test_every_instruction_set():
             assert_allclose(bl.posterior(X, y).inclusion, expected.inclusion, atol=1e-6)
     finally:
         bl.set_simd_level(before)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_columns_that_help_only_together(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 500))
+    X[:, 1] = X[:, 0] + 0.05 * rng.normal(size=200)
+    found = bl.posterior(X, 20 * (X[:, 0] - X[:, 1]) + X[:, 9] + 0.5 * rng.normal(size=200))
+    assert np.flatnonzero(found.inclusion > 0.95).tolist() == [0, 1, 9]

@@ -11,9 +11,9 @@
 
 namespace bestlin {
 
-// `describe` adds what only fit() reports.
+// `describe` adds what only fit() reports. A `rival`, for one candidate, is taken if the search does worse.
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
-                             bool describe);
+                             bool describe, const Fit* rival = nullptr);
 
 // What the information criteria need to know of a fit.
 struct Weighed {
@@ -27,6 +27,7 @@ struct Weighed {
   double misfit = 0;
   double observations = 0;
   bool separates = false;
+  Fit fit{};
 };
 
 std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates,

@@ -151,7 +151,7 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
 }
 
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
-                             bool describe) {
+                             bool describe, const Fit* rival) {
   const Settings settings = checked_settings(rows, candidates, options);
   rows.report_passes_to(options.progress);
   const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
@@ -160,9 +160,10 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
   std::vector<Result> results;
   for (Index c = 0; c < count(fits); ++c) {
     Fit& fit = fits[c];
+    if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, settings.loss).sum();
+    if (rival != nullptr && rival->rss + rival->penalty < (1 - 1e-7) * (fit.rss + fit.penalty)) fit = *rival;
     if (const auto faces = traits_of(candidates[c].constraint).faces; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
-    if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, settings.loss).sum();
     results.push_back(result_of(objective, fit, settings.loss));
     if (describe) add_description(objective, fit, settings.loss, results.back());
   }

@@ -1,4 +1,5 @@
 #include "api/entry.hpp"
+#include "objective/predictors.hpp"
 #include "solver/evidence.hpp"
 
 namespace bestlin {
@@ -11,14 +12,16 @@ Index count_units(const Traits& traits, Indices columns) {
   return count(columns);
 }
 
-// With no closed form for the evidence, Schwarz's approximation stands in.
+// With no closed form for the evidence, Schwarz's approximation stands in. A loss that estimates its own
+// scale can fit noise as least squares does, so it takes that one's Bayes factor. `excess` is a part of every
+// value.
 Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Loss& loss,
-                            const Traits& traits, bool is_shared) {
+                            const Traits& traits, bool is_shared, double excess) {
   const Fit::Null null = fit.null.value_or(Fit::Null{});
+  const double n = null.observations;
   const auto misfit = [&](double rss) {
-    return loss.log_power > 0 ? loss.log_power * null.observations *
-                                    std::log(std::max(rss, 1e-24 * null.rss + 1e-300) / null.observations)
-                              : rss;
+    const double least = 1e-24 * null.rss + 1e-300;
+    return loss.log_power > 0 ? loss.log_power * n * std::log(std::max(rss - excess, least) / n) : rss;
   };
   Weighed weighed{fit.has_minimum ? fit.status : Status::stationary, objective.weight(), null.rss / 2,
                   fit.rss / 2};
@@ -32,10 +35,48 @@ Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Lo
   }
   weighed.misfit = misfit(fit.rss);
   weighed.observations = null.observations;
-  weighed.evidence +=
-      (misfit(null.rss) - weighed.misfit - volume(weighed.nonzeros) * std::log(null.observations)) / 2;
+  const double gain = misfit(null.rss) - weighed.misfit;
+  weighed.evidence += loss.log_power > 0
+                          ? Evidence(n, n - volume(objective.fixed_rank(), objective.targets()))
+                                .log_factor(weighed.nonzeros, std::exp(-gain / n))
+                          : (gain - volume(weighed.nonzeros) * std::log(n)) / 2;
+  weighed.fit = fit;
   weighed.separates = loss.can_separate() && weighed.loss < std::log(2.0);
   return weighed;
+}
+
+// Gross outliers add the same large amount to every fit's value, which would hide their ratios. The likeliest
+// fit so far shows it: what its value has beyond that of noise on its scale.
+std::vector<Weighed> weigh_likelihoods(const Objective& objective, const std::vector<Fit>& fits,
+                                       const std::vector<Candidate>& candidates, const Loss& loss) {
+  constexpr int kRounds = 3;
+  constexpr double kUsualValue = 2;  // Of a row, over the scale. Gaussian noise gives a little less.
+  std::vector<Weighed> all;
+  const auto usual_value = [&](const Fit& fit) {
+    double scales = 0;
+    for (const Probe& probe : with_scales(objective.rows(), fit.model.probes(0, 0, &loss)))
+      scales += probe.scale;
+    return kUsualValue * objective.weight() * scales;
+  };
+  Vec usual = Vec::NullaryExpr(count(fits), [&](Index c) { return fits[c].rss; });
+  for (Index c = 0; c < count(fits) && loss.has_scale; ++c)
+    usual[c] = std::min(usual[c], usual_value(fits[c]));
+  Index best = 0;
+  usual.maxCoeff(&best);
+  for (int round = 0; round < (loss.has_scale ? kRounds : 1); ++round) {
+    const double excess = fits[best].rss - usual[best];
+    all.clear();
+    for (Index c = 0; c < count(fits); ++c) {
+      const Constraint& constraint = candidates[c].constraint;
+      const double own = std::min(excess, fits[c].rss - usual[c]);
+      all.push_back(weigh_by_likelihood(objective, fits[c], loss, traits_of(constraint),
+                                        loss.ties_targets || constraint.couples_targets(), own));
+    }
+    best = std::max_element(all.begin(), all.end(),
+                            [](const Weighed& a, const Weighed& b) { return a.evidence < b.evidence; }) -
+           all.begin();
+  }
+  return all;
 }
 
 }  // namespace
@@ -47,15 +88,9 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
   const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
   const Objective& objective = objectives[0];
   const std::vector<Fit> fits = solve(objective, candidates, options, settings);
+  if (settings.loss != nullptr && settings.loss->is_convex())
+    return weigh_likelihoods(objective, fits, candidates, *settings.loss);
   std::vector<Weighed> all;
-  if (settings.loss != nullptr && settings.loss->is_convex()) {
-    for (Index c = 0; c < count(fits); ++c) {
-      const Constraint& constraint = candidates[c].constraint;
-      all.push_back(weigh_by_likelihood(objective, fits[c], *settings.loss, traits_of(constraint),
-                                        settings.loss->ties_targets || constraint.couples_targets()));
-    }
-    return all;
-  }
   std::vector<Probe> probes;
   for (const Fit& fit : fits) {
     for (Probe& probe : fit.model.probes(0, 0, settings.loss)) probes.push_back(std::move(probe));
@@ -79,7 +114,9 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
       if (t == 0 || !candidates[c].constraint.get().couples_targets())
         weighed.evidence += log_subset_prior(units, count_units(traits, used));
     }
-    all.push_back(weighed);
+    weighed.fit = fits[c];
+    weighed.fit.rss = rss.col(c).sum();
+    all.push_back(std::move(weighed));
   }
   return all;
 }

@@ -102,12 +102,19 @@ class LinearEstimator(BaseEstimator):
         )
 
     def _solve(
-        self, problem: Problem, constraint: Constraint | None, options: _core.Options, title: str
+        self,
+        problem: Problem,
+        constraint: Constraint | None,
+        options: _core.Options,
+        title: str,
+        rival: _core.Weighed | None = None,
     ) -> None:
-        """Fits one model. No attribute changes unless it succeeds."""
+        """Fits one model, or takes the `rival` if that is better. No attribute changes unless it succeeds."""
         ridge, activation = options.ridge, vars(self).get("activation")
         with problem.terms.naming_errors(), with_progress(options, self.verbose, title) as shown:
-            (result,) = _core.fit(problem.source(), [(compile_constraint(constraint), ridge)], shown, True)
+            (result,) = _core.fit(
+                problem.source(), [(compile_constraint(constraint), ridge)], shown, True, rival
+            )
         self.n_features_in_ = problem.terms.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if problem.terms.column_names is not None:

@@ -40,6 +40,10 @@ class ChoosingEstimator(LinearEstimator):
 
     def _choose_and_fit(self, problem: Problem, X: Any, groups: Any) -> None:
         rule_class = choice(self.rule, "rule", RULES)
+        if not rule_class.uses_folds and vars(self).get("class_weight") is not None:
+            raise ValueError(
+                f'rule="{self.rule}" cannot take class_weight, which falsifies the likelihood; use "min".'
+            )
         options = fit_options(vars(self), problem)
         with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
             rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups))
@@ -55,7 +59,11 @@ class ChoosingEstimator(LinearEstimator):
                 results = rule.score(grid)
                 best = rule.choose(results)
         winner, options.ridge = grid[best]
-        self._solve(problem, winner.constraint, options, "refit")
+        self._solve(problem, winner.constraint, options, "refit", rule.scored_fit(best))
+        if (
+            rival := rule.second_opinion(grid, results, best, self.report_.rss / self.report_.weight)
+        ) is not None:
+            self._solve(problem, winner.constraint, options, "refit", rival)
         self.constraint_, self.ridge_ = winner.constraint, options.ridge
         self.cv_results_, self.best_index_ = results, best
         self._fit["rule"] = self.rule

@@ -58,6 +58,13 @@ class Rule:
     def wants_every_size(self, results: Results, best: int) -> bool:
         return True
 
+    # A path can find a subset that a search at its one size misses. These give the final fit that rival.
+    def scored_fit(self, best: int) -> _core.Weighed | None:
+        return None
+
+    def second_opinion(self, grid: Grid, results: Results, best: int, error: float) -> _core.Weighed | None:
+        return None
+
 
 class LeastError(Rule):
     name, uses_folds = "min", True
@@ -90,6 +97,18 @@ class LeastError(Rule):
         scores, sizes = results["mean_loss"], results["size"]
         smaller = _in_family(results, best) & (sizes < sizes[best] - 1)
         return bool(scores[smaller].min(initial=np.inf) > _SHARP_DROP * scores[best])
+
+    def second_opinion(self, grid: Grid, results: Results, best: int, error: float) -> _core.Weighed | None:
+        """A training error well above the held-out one shows that the folds found more."""
+        winner, ridge = grid[best]
+        if self._problem.loss != _core.Loss.squared or winner.compiled.method != _core.Method.subset:
+            return None
+        if error / self._problem.n_targets <= 2 * results["mean_mse"][best] + self._rounding:
+            return None
+        rows = np.flatnonzero(_in_family(results, best) & (results["ridge"] == ridge)).tolist()
+        return _core.weigh(self._problem.source(), _pairs([grid[row] for row in rows]), self._options)[
+            rows.index(best)
+        ]
 
     @cached_property
     def _rounding(self) -> float:
@@ -154,6 +173,17 @@ class Criterion(Rule):
                 stacklevel=4,
             )
         return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
+
+    def scored_fit(self, best: int) -> _core.Weighed:
+        fit = self._fits[best]
+        rows = max(fit.weight * self._problem.n_targets - fit.nonzeros - 1, 1)
+        if self._problem.loss == _core.Loss.poisson and 2 * fit.loss / rows > 1.5 + 3 * np.sqrt(2 / rows):
+            warnings.warn(
+                f"The counts vary {2 * fit.loss / rows:.3g} times as much as the Poisson loss allows, so "
+                f'rule="{self.name}" keeps false columns. Use rule="1se", which assumes no variance.',
+                stacklevel=4,
+            )
+        return fit
 
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         raise NotImplementedError

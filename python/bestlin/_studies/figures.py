@@ -81,6 +81,13 @@ def without_selection(question: Question) -> Figures:
         f"These assume independent rows{spread}, and columns chosen without looking at y. Each p-value and "
         "interval is for one term alone."
     )
+    if is_robust:
+        figures.notes.append("Robust errors are too small for a term that rests on a few rows.")
+    elif problem.loss == _core.Loss.poisson and found.pearson > 1.2 + 3 * np.sqrt(2 / found.freedom):
+        figures.notes.append(
+            f"The counts vary {found.pearson:.3g} times as much as that, so these errors are too small; use "
+            'errors="robust".'
+        )
     if not is_known.all():
         figures.notes.append(
             "A term has no figures if the data cannot determine it: other columns add up to it, it is "
@@ -136,6 +143,11 @@ def after_selection(
         "The tests have little power where columns are strongly correlated; use bestlin.posterior there.",
         "Selection leaves no valid standard errors, and no interval for a term that few splits choose.",
     ]
+    if separated := sum(test.separates for test in tests):
+        figures.notes.append(
+            f"In {separated} splits some columns separate the outcomes. The test has no power for those, so "
+            "their large p-values are no sign of a small effect."
+        )
     if np.median(freedom) < 1:
         figures.notes.append("Half of the rows are too few to test so many columns; use a smaller model.")
     return figures

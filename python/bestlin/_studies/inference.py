@@ -31,7 +31,7 @@ _TESTED_LOSSES = (_core.Loss.squared, _core.Loss.logistic, _core.Loss.poisson)
 class _Intervals:
     mean: Predictor
     spread: Predictor  # Its squares add up to the variance of the mean.
-    unknown: Predictor | None  # It is 0 for any row whose mean the data determine.
+    unknown: Predictor  # It is 0 for any row whose mean the data determine.
     noise_variance: float
     critical: float
 
@@ -45,10 +45,7 @@ class _Intervals:
             raise ValueError("sample_weight must be positive: a row of weight 0 has no bounds.")
         variance = computed((self.spread(rows) ** 2).sum(axis=1)) + self.noise_variance / weights
         margin = self.critical * np.sqrt(variance)
-        if (
-            self.unknown is not None
-            and (is_unlike := computed((abs(self.unknown(rows)) > 1e-5).any(axis=1))).any()
-        ):
+        if (is_unlike := computed((abs(self.unknown(rows)) > 1e-5).any(axis=1))).any():
             margin[is_unlike] = np.nan
             warnings.warn(
                 f"{is_unlike.sum():,} rows have no interval, since they depend on terms that the data cannot "
@@ -205,8 +202,10 @@ def _intervals(question: Question, figures: Figures) -> _Intervals | str:
         return 'predict_interval needs the one variance that errors="robust" denies; use "classical".'
     terms, threads = question.problem.terms, question.options.threads or None
     mean = Predictor(figures.coef[1:], figures.coef[0], terms, None, "squared", threads)
+    zeros = np.zeros((1, len(figures.coef)))  # Either matrix may have no rows.
     spread, unknown = (
-        replace(mean, coef=rows[:, :-1], intercept=rows[:, -1]) for rows in (found.root, found.unknown)
+        replace(mean, coef=rows[:, :-1], intercept=rows[:, -1])
+        for rows in (np.r_[found.root, zeros], np.r_[found.unknown, zeros])
     )
     critical = critical_value(1 - question.level, found.freedom)
-    return _Intervals(mean, spread, unknown if len(found.unknown) else None, found.dispersion, critical)
+    return _Intervals(mean, spread, unknown, found.dispersion, critical)

@@ -81,21 +81,28 @@ class Basis {
 struct Sandwich {
   explicit Sandwich(Index size) : bread(Mat::Zero(size, size)), meat(bread), unknown(size, 0) {}
 
-  // HC3: each residual is the one that a fit without its row would leave.
-  void add_least_squares(const Mat& z, const Vec& residuals, const Vec& weights, bool counts_weights) {
-    Vec scales = Vec::Zero(z.rows());
+  // One over what each row's leverage leaves. A row that is fitted exactly, so that its noise cannot be seen,
+  // gets 0.
+  Vec inflations(const Mat& z, const Vec& weights, bool counts_weights) {
+    Vec all = Vec::Zero(z.rows());
     const Vec lengths = z.rowwise().squaredNorm();
     for (Index i = 0; i < z.rows(); ++i) {
-      const double copies = counts_weights ? weights[i] : 1.0;
-      const double leverage = weights[i] / copies * lengths[i];
+      const double leverage = (counts_weights ? 1.0 : weights[i]) * lengths[i];
       if (leverage < kFullLeverage) {
-        scales[i] = weights[i] / std::sqrt(copies) * residuals[i] / (1 - leverage);
-      } else {  // The row is fitted exactly, so its noise cannot be seen.
+        all[i] = 1 / (1 - leverage);
+      } else {
         unknown.conservativeResize(Eigen::NoChange, unknown.cols() + 1);
         unknown.rightCols(1) = z.row(i).transpose().normalized();
       }
     }
-    meat += gram_of(scales.asDiagonal() * z);
+    return all;
+  }
+
+  // HC3: each residual is the one that a fit without its row would leave.
+  void add_least_squares(const Mat& z, const Vec& residuals, const Vec& weights, bool counts_weights) {
+    const Vec scales = counts_weights ? weights.cwiseSqrt() : weights;
+    meat += gram_of(
+        inflations(z, weights, counts_weights).cwiseProduct(scales).cwiseProduct(residuals).asDiagonal() * z);
   }
 
   void add_likelihood(const Mat& z, const RowLoss& bound, const Expansion& at, const Loss& loss,
@@ -103,9 +110,15 @@ struct Sandwich {
     const Vec& weights = bound.outcomes().weights;
     bread += gram_of(bound.information(at, !request.is_robust).cwiseSqrt().asDiagonal() * z);
     if (loss.is_survival) bread -= gram_of(bound.ties(at, z));
-    pearson += at.descent.col(0).cwiseAbs2().cwiseQuotient(weights).sum();
+    pearson +=
+        at.descent.col(0).cwiseAbs2().cwiseQuotient(bound.information(at, true).cwiseMax(1e-300)).sum();
     if (!request.is_robust) return;
     Mat scores = bound.scores(at, z);
+    if (!loss.is_survival) {
+      const Vec factors = inflations(z, weights, request.counts_weights);
+      // Huber's residuals shrink with leverage as those of least squares do.
+      if (loss.has_scale) scores.array().colwise() *= factors.array();
+    }
     if (request.counts_weights) scores.array().colwise() /= weights.array().sqrt();
     meat += gram_of(scores);
   }
@@ -153,6 +166,12 @@ Mat flat_directions(const Mat& bread, const Cholesky& factor) {
   return directions;
 }
 
+Mat side_by_side(Mat left, const Mat& right) {
+  left.conservativeResize(Eigen::NoChange, left.cols() + right.cols());
+  left.rightCols(right.cols()) = right;
+  return left;
+}
+
 Mat without_rounding(const Mat& directions) {
   const Eigen::ArrayXXd sizes = directions.array().abs();
   return (sizes > 1e-6 * sizes.colwise().maxCoeff().replicate(sizes.rows(), 1)).select(directions, 0.0);
@@ -183,15 +202,13 @@ Covariance covariance_of(const Objective& objective, const Model& model, const L
     root = request.is_robust
                ? bread.solve_spread(root_of(sums.meat))
                : spread_rows(bread.inverse_transposed().transpose(), bread.members(), basis.size());
-    unknown = loss == nullptr ? sums.unknown : flat_directions(sums.bread, bread);
+    unknown = side_by_side(sums.unknown, flat_directions(sums.bread, bread));
+    found.pearson = sums.pearson / freedom;
   }
   if (!request.is_robust) root *= std::sqrt(found.dispersion);
   found.root = basis.in_data_units(basis.spread(root), 0);
-  const Mat dependent = basis.dependencies();
-  Mat all(dependent.rows(), dependent.cols() + unknown.cols());
-  all.leftCols(dependent.cols()) = dependent;
-  all.rightCols(unknown.cols()) = without_rounding(basis.spread(unknown));
-  found.unknown = basis.in_data_units(std::move(all), 1e-6);
+  found.unknown =
+      basis.in_data_units(side_by_side(basis.dependencies(), without_rounding(basis.spread(unknown))), 1e-6);
   return found;
 }
 

@@ -17,6 +17,7 @@ struct Covariance {
   Mat unknown;  // The directions of which the data say nothing. An entry that is only rounding is 0.
   double freedom = 0;
   double dispersion = 1;  // For least squares, the variance of the noise at weight 1.
+  double pearson = 0;     // Under a Loss, the variance of y over the one that it implies.
   bool is_exact = false;  // Whether the model leaves only rounding errors.
 };
 

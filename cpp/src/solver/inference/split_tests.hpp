@@ -19,6 +19,7 @@ struct SplitTest {
   Vec statistic{};
   Vec lower{};
   Vec upper{};
+  bool separates = false;  // Then the columns that do so get statistics near 0.
 };
 
 // For one target. Under a Loss they are Wald's tests, on the quadratic model at each subset's own fit.

@@ -71,6 +71,7 @@ class CopyLoss {
  private:
   using Pair = std::pair<Index, Index>;
 
+  bool is_absorbed(Index stored) const;
   Mat curvatures(const Expansion& at, double damping) const;
   void scale_rows(const Indices& columns, Range rows, const ConstVecRef& by, MatRef out) const;
   // Several targets that each tie their rows make do with the bound.

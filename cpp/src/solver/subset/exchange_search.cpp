@@ -15,6 +15,7 @@ namespace {
 constexpr Index kRounds = 200;
 constexpr Index kCheapGramColumns = 20;  // A pass with this many vectors costs about two plain ones.
 constexpr double kPlainGain = 2;  // A column that gains this many times a member's cost will replace it.
+constexpr double kWorthARetreat = 0.98;
 
 // How many columns join the working set at a time.
 Index quota_for(Index k) { return std::max<Index>(std::min(k, 48 + k / 4), 32); }
@@ -100,6 +101,7 @@ class ExchangeSearch final : public GramSearcher {
       if (i > 0 && !same_chain(*tasks_[i - 1], *tasks_[i])) rival.reset();
       improve(climbs_[i], rival);
     }
+    for (Index i = count(climbs_) - 1; i > 0; --i) retreat(climbs_[i], climbs_[i - 1]);
     return choose_probes();
   }
 
@@ -185,6 +187,20 @@ class ExchangeSearch final : public GramSearcher {
     } else if (was_done) {
       climb.stage = Stage::gradient;
     }
+  }
+
+  // Columns that help only together can turn up in a larger model, and leave most of its members idle.
+  void retreat(const Climb& larger, Climb& smaller) {
+    const Index surplus = count(larger.support) - smaller.goal.k;
+    if (!same_chain(*smaller.task, *larger.task) || surplus <= 0 || smaller.goal.k == 0) return;
+    Vec costs = larger.refit->removal_costs();
+    std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
+    const double likely =
+        larger.refit->value + costs.head(surplus).sum() + set_.quadratic().rounding.value(larger.refit->beta);
+    if (!(likely < kWorthARetreat * smaller.refit->value)) return;
+    std::optional<Tableau> shrunk = larger.tableau(set_);
+    shrink(*shrunk, smaller.goal);
+    if (shrunk->value() < kWorthARetreat * smaller.refit->value) improve(smaller, shrunk);
   }
 
   // Gram columns tell more than a gradient, and are worth their cost once few members are still changing.
