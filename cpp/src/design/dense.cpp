@@ -27,8 +27,14 @@ class DenseDesign final : public Design {
     const bool consecutive = std::adjacent_find(rows.begin(), rows.end(),
                                                 [](Index a, Index b) { return b != a + 1; }) == rows.end();
     const Index height = count(rows);
+    const bool is_short = height > 0 && rows.back() - rows[0] < std::min<Index>(4 * height, 2048);
     for (Index j = 0; j < count(columns) && height > 0; ++j) {
       const T* from = at(0, columns[j]);
+      // A short run is over before the processor's own prefetching has started.
+      if (is_short && j + 1 < count(columns)) {
+        for (Index i = rows[0]; i <= rows.back(); i += 64 / Index{sizeof(T)})
+          __builtin_prefetch(at(i, columns[j + 1]), 0, 2);
+      }
       const double by = shift()[columns[j]];
       double* to = out.col(j).data();
       if (consecutive) {
