@@ -39,6 +39,8 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         state.setdefault("loss", "squared")
     if version == 1 and "cv_results_" in state:
         results = state["cv_results_"]
-        halves = {name.replace("mse", "loss"): results[name] / 2 for name in results if name.endswith("_mse")}
+        halves = {
+            f"{name}_loss": results[f"{name}_mse"] / 2 for name in ("mean", "sem") if f"{name}_mse" in results
+        }
         state["cv_results_"] = results | halves
     return state
