@@ -31,6 +31,7 @@ struct Source {
 
 struct FitOptions : Options {
   py::object on_progress = py::none();
+  py::object on_new_bound = py::none();
 };
 
 inline Span as_span(const Doubles& values) { return {values.data(), values.size()}; }
@@ -103,6 +104,8 @@ auto on_rows(const Source& source, const FitOptions& given, const Work& work) {
   Options options = static_cast<const Options&>(given);
   if (!given.on_progress.is_none())
     options.progress = [&](Index passes) { with_gil([&] { given.on_progress(passes); }); };
+  if (!given.on_new_bound.is_none())
+    options.on_bound = [&](double loss, double bound) { with_gil([&] { given.on_new_bound(loss, bound); }); };
   return released(options.threads,
                   [&] { return work(*source.open(options.degree, options.fit_intercept), options); });
 }

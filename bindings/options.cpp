@@ -22,7 +22,8 @@ void bind_options(py::module_& module) {
   py::enum_<Search>(module, "Search")
       .value("fast", Search::fast)
       .value("auto", Search::automatic)
-      .value("deep", Search::deep);
+      .value("deep", Search::deep)
+      .value("exact", Search::exact);
   py::enum_<StepRule>(module, "StepRule")
       .value("auto", StepRule::automatic)
       .value("fixed", StepRule::fixed)
@@ -46,6 +47,8 @@ void bind_options(py::module_& module) {
       .def_readwrite("search", &Options::search)
       .def_readwrite("tol", &Options::tol)
       .def_readwrite("max_iter", &Options::max_iter)
+      .def_readwrite("time_limit", &Options::time_limit)
+      .def_readwrite("on_bound", &FitOptions::on_new_bound)
       .def_readwrite("progress", &FitOptions::on_progress);
   py::class_<PgdOptions, CommonOptions>(module, "PgdOptions")
       .def(py::init())

@@ -18,6 +18,7 @@ void bind_results(py::module_& module) {
       .def_readonly("rank", &Report::rank)
       .def_readonly("null_rss", &Report::null_rss)
       .def_readonly("alpha", &Report::alpha)
+      .def_readonly("lower_bound", &Report::lower_bound)
       .def_readonly("has_minimum", &Report::has_minimum)
       .def_readonly("iterations", &Report::iterations)
       .def_readonly("passes", &Report::passes);

@@ -103,6 +103,11 @@ double harrell(const Doubles& risks, const Doubles& times, const Doubles& events
 
 void bind_solvers(py::module_& module) {
   module.def("fit", fit_all, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("rival") = nullptr);
+  module.def("best_subsets", [](const Source& source, Index k, Index wanted, const FitOptions& given) {
+    return on_rows(source, given, [&](RowSums& rows, const Options& options) {
+      return best_subsets_rows(rows, k, wanted, options);
+    });
+  });
   module.def("weigh", weigh_all);
   module.def("cross_validate", score_all);
   module.def("choose_on_subsets", choose_all);

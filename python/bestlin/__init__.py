@@ -29,7 +29,7 @@ from ._reports.report import Report
 from ._reports.summary import Summary
 from ._simd import set_simd_level, simd_level, simd_levels
 from ._studies.inference import Inference, inference
-from ._studies.path import Path, fit_path
+from ._studies.path import Path, best_subsets, fit_path
 from ._studies.pgd import Trace, pgd
 from ._studies.posterior import Posterior, posterior
 from ._studies.stability import Stability, stability
@@ -64,6 +64,7 @@ __all__ = [
     "Subspace",
     "Summary",
     "Trace",
+    "best_subsets",
     "checks",
     "datasets",
     "fit_path",

@@ -75,6 +75,8 @@ class Options(CommonOptions):
     keep: list[int]
     search: Search
     tol: float
+    time_limit: float
+    on_bound: Callable[[float, float], object] | None
     max_iter: int
     progress: Callable[[int], Any] | None
 
@@ -97,6 +99,7 @@ class Report:
     passes: int
     null_rss: float
     alpha: float | None
+    lower_bound: float | None
     has_minimum: bool
 
 class Result:
@@ -211,6 +214,7 @@ def fit(
 def choose_on_subsets(
     source: Source, candidates: _Candidates, subsets: int, options: Options, /
 ) -> tuple[list[list[int]], bool]: ...
+def best_subsets(source: Source, k: int, wanted: int, options: Options, /) -> list[Result]: ...
 def weigh(source: Source, candidates: _Candidates, options: Options, /) -> list[Weighed]: ...
 def cross_validate(
     source: Source, candidates: _Candidates, folds: int, options: Options, /

@@ -18,6 +18,11 @@ BESTLIN_API std::vector<Result> fit_path(const Data& data,
                                          const std::vector<std::reference_wrapper<const Constraint>>& path,
                                          const Options& options = {});
 
+/// The `count` best subsets of k columns, the best first, for one target. It is a proof, whatever
+/// `options.search`.
+BESTLIN_API std::vector<Result> best_subsets(const Data& data, Index k, Index count = 10,
+                                             const Options& options = {});
+
 /// Predictions, one target after another. Pass the degree, activation and loss of the fit. They are
 /// means of y, which for classes are probabilities; for the Cox loss they are log risks.
 BESTLIN_API std::vector<double> predict(const MatrixView& X, Span coef, Span intercept,

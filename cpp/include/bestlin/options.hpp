@@ -26,6 +26,7 @@ enum class Search {
   fast,       ///< Exchanges inside the working set.
   automatic,  ///< Ends swap-optimal, with restarts when an exchange comes close to improving.
   deep,       ///< The automatic search, then many more restarts.
+  exact,      ///< The automatic search, then a proof; for the squared loss. See Options::time_limit.
 };
 
 /// What fit(), pgd() and predict() all need to know.
@@ -49,6 +50,9 @@ struct Options : CommonOptions {
   Index max_iter = 0;  ///< 0 lets the solver set its limit.
   /// Called on the calling thread with the number of passes over X made so far.
   std::function<void(Index passes)> progress;
+  double time_limit = 60;  ///< In seconds, for the whole of a call with Search::exact.
+  /// Called on the calling thread, now and then during a proof.
+  std::function<void(double loss, double lower_bound)> on_bound;
 };
 
 }  // namespace bestlin

@@ -34,6 +34,9 @@ struct Report {
   /// False where the columns separate the outcomes, so that the loss falls for ever. The fit has then
   /// stopped.
   bool has_minimum = true;
+  /// For Sparse: no subset has a lower loss. Search::exact gives one, and so does any search that has proved
+  /// its answer.
+  std::optional<double> lower_bound;
 };
 
 /// A step of a Cox model's baseline hazard.

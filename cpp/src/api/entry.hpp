@@ -15,6 +15,8 @@ namespace bestlin {
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
                              bool describe, const Fit* rival = nullptr);
 
+std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Options options);
+
 // What the information criteria need to know of a fit.
 struct Weighed {
   Status status;

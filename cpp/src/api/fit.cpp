@@ -3,6 +3,7 @@
 #include "loss/survival.hpp"
 #include "objective/predictors.hpp"
 #include "runtime/require.hpp"
+#include "solver/proof/proof.hpp"
 
 namespace bestlin {
 namespace {
@@ -109,6 +110,7 @@ Result result_of(const Objective& objective, const Fit& fit, const Loss* loss) {
   report.null_loss = (null.rss + null.least) / 2;
   report.alpha = fit.alpha;
   report.has_minimum = fit.has_minimum;
+  if (fit.lower_bound) report.lower_bound = std::min(*fit.lower_bound / 2, report.loss);
   report.weight = objective.weight();
   if (fit.gap) report.gap = report.null_loss > 0 ? *fit.gap / report.null_loss : 0.0;
   report.rank = fit.rank;
@@ -139,6 +141,7 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
     require(candidate.ridge >= 0 && candidate.ridge <= 1e50, "ridge is ", candidate.ridge,
             "; it must be from 0 to 1e50.");
     check_fit(candidate.constraint, rows.features(), count(keep), rows.targets());
+    if (options.search == Search::exact) require_provable(candidate.constraint, options);
   }
   const Effort effort = options.search == Search::fast   ? Effort::fast
                         : options.search == Search::deep ? Effort::deep
@@ -152,16 +155,22 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
 
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
                              bool describe, const Fit* rival) {
+  const double end = seconds_now() + options.time_limit;
   const Settings settings = checked_settings(rows, candidates, options);
   rows.report_passes_to(options.progress);
   const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
   const Objective& objective = objectives[0];
   std::vector<Fit> fits = solve(objective, candidates, options, settings);
+  if (rival != nullptr) {
+    if (fits[0].rss_is_rough) fits[0].rss = measure_rss(objective, fits[0].model, settings.loss).sum();
+    if (rival->rss + rival->penalty < (1 - 1e-7) * (fits[0].rss + fits[0].penalty)) fits[0] = *rival;
+  }
+  note_plain_proofs(objective, candidates, fits);
+  if (options.search == Search::exact) prove_all(objective, candidates, fits, options, settings, end);
   std::vector<Result> results;
   for (Index c = 0; c < count(fits); ++c) {
     Fit& fit = fits[c];
     if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, settings.loss).sum();
-    if (rival != nullptr && rival->rss + rival->penalty < (1 - 1e-7) * (fit.rss + fit.penalty)) fit = *rival;
     if (const auto faces = traits_of(candidates[c].constraint).faces; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
     results.push_back(result_of(objective, fit, settings.loss));
@@ -169,6 +178,34 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
   }
   for (Result& result : results) result.report.passes = rows.passes();
   return results;
+}
+
+std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Options options) {
+  const double end = seconds_now() + options.time_limit;
+  require(wanted >= 1, "The number of subsets is ", wanted, "; ask for 1 or more.");
+  require(rows.targets() == 1, "best_subsets is for one target, and y has ", rows.targets(),
+          "; give one at a time.");
+  options.search = Search::exact;
+  const Sparse size(k);
+  const std::vector<Candidate> candidates{{size, options.ridge}};
+  if (wanted == 1 || k == 0) return fit_rows(rows, candidates, options, false);
+  const Settings settings = checked_settings(rows, candidates, options);
+  rows.report_passes_to(options.progress);
+  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
+  const Objective& objective = objectives[0];
+  std::vector<Result> results;
+  const Fit start = std::move(solve(objective, candidates, options, settings)[0]);
+  for (const Fit& fit : rank_subsets(objective, candidates[0], start, wanted, options, end)) {
+    results.push_back(result_of(objective, fit, nullptr));
+    results.back().report.passes = rows.passes();
+  }
+  return results;
+}
+
+std::vector<Result> best_subsets(const Data& data, Index k, Index count, const Options& options) {
+  const Session session(options.threads, options.poll);
+  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  return best_subsets_rows(rows, k, count, options);
 }
 
 Result fit(const Data& data, const Constraint& constraint, const Options& options) {

@@ -13,7 +13,7 @@ std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Opt
 
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
                                                       const Options& options) {
-  const Unconstrained any;
+  const Sparse any(0);
   checked_settings(rows, {{any, options.ridge}}, options);
   require(rows.targets() == 1 && loss_of(options) == nullptr,
           "Substitutes are for least squares on one target; pass a 1-d y, and no activation or other loss.");

@@ -6,7 +6,7 @@ namespace bestlin {
 namespace {
 
 Settings settings_for_one_target(const RowSums& rows, const Options& options) {
-  const Unconstrained any;
+  const Sparse any(0);
   require(rows.targets() == 1, "y has ", rows.targets(), " targets; give one at a time.");
   return checked_settings(rows, {{any}}, options);
 }
@@ -30,8 +30,8 @@ std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const O
 
 std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceRequest& request,
                                               const Options& options) {
-  const Settings settings = settings_for_one_target(rows, options);
   const Unconstrained any;
+  const Settings settings = settings_for_one_target(rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Fit fit = std::move(solve(objectives[0], {{any}}, options, settings)[0]);
   return {result_of(objectives[0], fit, settings.loss),

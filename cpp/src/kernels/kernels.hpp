@@ -99,6 +99,22 @@ struct Odds {
   double best_rss;
 };
 
+// Looks for pairs of columns (j, l), with l < j, that may gain more than j `needs` from its partner. Their
+// Gram entry is gram[l, j] − shared[j] shared[l].
+struct PairScan {
+  const double* gram;
+  Count stride;
+  const double* shared;
+  const double* variance;
+  const double* correlation;
+  const double* inverse;  // Of the variance.
+  const double* needs;    // Positive.
+  const double* margins;  // For each j, the error in a partner's variance.
+  Count first_j, end_j;
+  Count first_l, end_l;
+  Count* found;  // Gets each j that may have such a partner.
+};
+
 constexpr double kLargestExponent = 300;
 
 // The logistic loss of some rows, with y either 0 or 1.
@@ -130,6 +146,7 @@ struct Table {
   // Writes each candidate's gain to `gains`, and returns the largest.
   double (*exchange_gains)(const ExchangeScan& scan, double* gains);
   Odds (*odds)(const OddsScan& scan);
+  Count (*pairs)(const PairScan& scan);  // Returns how many it found.
 
   void (*exponentials)(double* values, Count count);
   void (*logarithms)(double* values, Count count);

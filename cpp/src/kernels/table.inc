@@ -34,6 +34,7 @@ constexpr Table make_table(const char* name) {
           rank_one,
           exchange_gains,
           odds,
+          pairs,
           in_place<exp_lanes<>>,
           in_place<log_lanes<>>,
           logistic,

@@ -109,3 +109,43 @@ inline Odds odds(const OddsScan& scan) {
   for (int lane = 0; lane < kLanes; ++lane) found.sum += sum[lane];
   return found;
 }
+
+inline Count pairs(const PairScan& scan) {
+  const PairScan s = scan;
+  Count found = 0;
+  for (Count j = s.first_j; j < s.end_j; ++j) {
+    const Count end = least(s.end_l, j);
+    if (end <= s.first_l || s.inverse[j] == 0) continue;
+    if (end < kLanes) {
+      s.found[found++] = j;
+      continue;
+    }
+    const double* gram = s.gram + j * s.stride;
+    const double shared = s.shared[j];
+    const double inverse = s.inverse[j];
+    const double coef = s.correlation[j] * inverse;
+    const double need = s.needs[j];
+    const auto surplus = [&](Count l) __attribute__((always_inline)) {
+      const Lanes entry = load(gram + l) - load(s.shared + l) * shared;
+      const Lanes left = load(s.correlation + l) - entry * coef;
+      return left * left - (load(s.variance + l) - entry * inverse * entry) * need;
+    };
+    Lanes even = surplus(end - kLanes);  // It overlaps the others, in place of a tail.
+    Lanes odd = even;
+    Count l = s.first_l;
+    for (; l + 2 * kLanes <= end; l += 2 * kLanes) {
+      const Lanes one = surplus(l);
+      const Lanes two = surplus(l + kLanes);
+      even = one > even ? one : even;
+      odd = two > odd ? two : odd;
+    }
+    if (l + kLanes < end) {
+      const Lanes one = surplus(l);
+      even = one > even ? one : even;
+    }
+    even = odd > even ? odd : even;
+    if (sum_lanes(even >= broadcast(-need * s.margins[j]) ? broadcast(1) : broadcast(0)) > 0)
+      s.found[found++] = j;
+  }
+  return found;
+}

@@ -54,10 +54,22 @@ Session::Session(int threads, std::function<void()> poll)
 
 Session::~Session() { session = outer_; }
 
+Deadline::Deadline(double seconds) {
+  session->deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(
+                                          std::chrono::duration<double>(std::min(seconds, 1e9)));
+}
+
+Deadline::~Deadline() { session->deadline_.reset(); }
+
+double seconds_now() { return std::chrono::duration<double>(Clock::now().time_since_epoch()).count(); }
+
+int session_threads() { return session->threads_; }
+
 void checkpoint() {
   Session* const current = session;
   if (current == nullptr) return;
   if (current->abandoned_.load(std::memory_order_relaxed)) throw Abandoned();
+  if (current->deadline_ && Clock::now() > *current->deadline_) throw Deadline::Passed();
   if (is_worker || !current->poll_ || Clock::now() < current->next_poll_) return;
   current->poll_();
   current->next_poll_ = Clock::now() + kPollInterval;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <optional>
 
 #include "bestlin/data.hpp"
 
@@ -19,14 +20,34 @@ class Session {
 
  private:
   friend void checkpoint();
+  friend class Deadline;
+  friend int session_threads();
   friend void parallel_for(Index, double, const std::function<void(Index)>&);
 
   int threads_;
   std::function<void()> poll_;
   std::chrono::steady_clock::time_point next_poll_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
   std::atomic<bool> abandoned_{false};
   Session* outer_;  // A user's callback may itself call the library.
 };
+
+// While one lives, checkpoint() throws Passed after so many seconds.
+class Deadline {
+ public:
+  struct Passed {};
+
+  explicit Deadline(double seconds);
+  ~Deadline();
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+};
+
+// From some fixed moment.
+double seconds_now();
+
+// Those of the present Session.
+int session_threads();
 
 // The threads that OpenMP allows now. It is read at each call and never set, so threadpoolctl works.
 int thread_limit();

@@ -19,6 +19,8 @@ struct Fit {
   Index iterations = 0;
   std::optional<double> alpha;
   bool has_minimum = true;
+  std::optional<double>
+      lower_bound;  // On any subset's RSS and ridge term. Infinity stands for this fit's own.
 
   // The intercept-only fit, where that is not the one of least squares.
   struct Null {

@@ -88,9 +88,12 @@ class BestLinearModel(Regressor):
         never stored. `coef_`, `keep`, groups and shapes then index the monomials.
     activation : {"relu", "leaky_relu", "softplus", "sigmoid", "tanh"}, optional
         The φ above. The loss is then not convex, and the fit is a stationary point.
-    search : {"auto", "fast", "deep"}
+    search : {"auto", "fast", "deep", "exact"}
         The effort for `Sparse`. "fast" exchanges columns inside a working set. "auto" ends swap-optimal,
         and restarts when an exchange comes close to improving. "deep" goes on far longer, among more columns.
+        "exact" proves that the subset is the best, for the squared loss.
+    time_limit : float
+        The seconds that "exact" may take. It then returns the best subset so far, and warns.
     tol : float
         How far above the minimum the loss may be, as a share of the loss that is left.
     max_iter : int, optional
@@ -132,6 +135,7 @@ class BestLinearModel(Regressor):
         degree: int = 1,
         activation: str | None = None,
         search: str = "auto",
+        time_limit: float = 60.0,
         tol: float = 1e-8,
         max_iter: int | None = None,
         random_state: Any = 0,
@@ -147,6 +151,7 @@ class BestLinearModel(Regressor):
         self.degree = degree
         self.activation = activation
         self.search = search
+        self.time_limit = time_limit
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
@@ -191,7 +196,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         one standard error of the best, in the best's family. The last three use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
-    loss, fit_intercept, standardize, keep, degree, activation, search, tol, max_iter
+    loss, fit_intercept, standardize, keep, degree, activation, search, time_limit, tol, max_iter
         As in `BestLinearModel`.
     random_state, n_threads, verbose
         As in `BestLinearModel`.
@@ -227,6 +232,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         degree: int = 1,
         activation: str | None = None,
         search: str = "auto",
+        time_limit: float = 60.0,
         tol: float = 1e-8,
         max_iter: int | None = None,
         random_state: Any = 0,
@@ -245,6 +251,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.degree = degree
         self.activation = activation
         self.search = search
+        self.time_limit = time_limit
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -57,6 +57,10 @@ def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.
     options.search = choice(parameters["search"], "search", _SEARCHES)
     options.tol = number(parameters["tol"], "tol")
     options.max_iter = 0 if parameters["max_iter"] is None else integer(parameters["max_iter"], "max_iter", 1)
+    time_limit = parameters.get("time_limit", options.time_limit)
+    if not isinstance(time_limit, Real) or not float(time_limit) > 0:
+        raise ValueError(f"time_limit is {time_limit!r}; give a positive number of seconds, or infinity.")
+    options.time_limit = float(time_limit)
     options.seed = seed_of(parameters["random_state"])
     return options
 
@@ -75,4 +79,5 @@ def with_progress(options: _core.Options, verbose: Any, title: str) -> Iterator[
     with progress_bar(desc=title, unit=" passes") as bar:
         shown = _core.Options(options)
         shown.progress = lambda passes: bar.update(passes - bar.n)
+        shown.on_bound = lambda loss, bound: bar.set_postfix_str(f"gap {1 - bound / loss if loss else 0:.2%}")
         yield shown

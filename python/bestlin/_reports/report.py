@@ -42,6 +42,9 @@ class Report:
     alpha : float or None
         For `L1Ball` and `GroupBall`: the alpha of the penalty that gives the same fit, if the targets
         share one.
+    lower_bound : float or None
+        For `Sparse`: no subset has a lower loss. ``search="exact"`` gives one, and so does any search that
+        has proved its answer.
     """
 
     status: str
@@ -54,6 +57,7 @@ class Report:
     rank: int | None = None
     noise_variance: float | None = None
     alpha: float | None = None
+    lower_bound: float | None = None
 
 
 def is_linear(options: _core.Options) -> bool:
@@ -68,7 +72,7 @@ def report_of(result: _core.Result, is_ols: bool) -> Report:
     report = result.report
     same = {
         name: getattr(report, name)
-        for name in ("loss", "passes", "gap", "rss", "null_loss", "weight", "rank", "alpha")
+        for name in ("loss", "passes", "gap", "rss", "null_loss", "weight", "rank", "alpha", "lower_bound")
     }
     noise_variance = report.rss / (report.weight * len(result.intercept)) if is_ols else None
     return Report(status=report.status.name, noise_variance=noise_variance, **same)
@@ -76,7 +80,12 @@ def report_of(result: _core.Result, is_ols: bool) -> Report:
 
 def warn_of_fits(constraints: Iterable[Any], results: Iterable[_core.Result]) -> None:
     reports = list(zip(constraints, (result.report for result in results), strict=True))
-    stopped = [c for c, report in reports if report.status == _core.Status.stopped and report.has_minimum]
+    _warn_of_open_proofs(reports)
+    stopped = [
+        c
+        for c, report in reports
+        if report.status == _core.Status.stopped and report.has_minimum and report.lower_bound is None
+    ]
     warn_of_stopped(stopped, stacklevel=5)
     if unbounded := [c for c, report in reports if not report.has_minimum]:
         warnings.warn(
@@ -86,6 +95,28 @@ def warn_of_fits(constraints: Iterable[Any], results: Iterable[_core.Result]) ->
             ConvergenceWarning,
             stacklevel=4,
         )
+
+
+def _warn_of_open_proofs(reports: list[tuple[Any, _core.Report]]) -> None:
+    gaps = [
+        (c, 1 - report.lower_bound / report.loss)
+        for c, report in reports
+        if report.status != _core.Status.optimal
+        and report.lower_bound is not None
+        and report.lower_bound < report.loss
+    ]
+    if not gaps:
+        return
+    gap = max(gap for _, gap in gaps)
+    cure = "Raise time_limit, add a ridge, or take a smaller k."
+    if gap >= 1:
+        cure = "Nothing bounds the loss of so many columns: add a ridge, such as 0.3, or take a smaller k."
+    warnings.warn(
+        f"The proof for {_listed([c for c, _ in gaps])} could not be finished within time_limit. The gap is "
+        f"{100 * gap:.3g}%: the best subset's loss may be that much lower. {cure}",
+        ConvergenceWarning,
+        stacklevel=5,
+    )
 
 
 def warn_of_stopped(constraints: Iterable[Any], where: str = "", stacklevel: int = 4) -> None:

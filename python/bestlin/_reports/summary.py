@@ -166,6 +166,10 @@ class Summary(ShownAsTable):
             if self._fit["has_minimum"]
             else "no minimum: the columns separate the outcomes"
         )
+        if report.lower_bound is not None and report.status == "optimal":
+            status = "optimal: proved to be the best subset"
+        elif report.lower_bound is not None and report.lower_bound < report.loss:
+            status += f"; the best subset's loss is at most {1 - report.lower_bound / report.loss:.1%} lower"
         facts = {
             "training fit": fit,
             "solver": status + ("" if report.gap is None else f" (gap {report.gap:.1e})"),

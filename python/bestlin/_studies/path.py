@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
-from bestlin._constraints import Constraint
+from bestlin._constraints import Constraint, Sparse
 from bestlin._constraints.grids import expand_candidates
 from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
@@ -82,6 +82,38 @@ def fit_path(
         listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
         results = _core.fit(problem.source(), [(c.compiled, settings.ridge) for c in listed], shown, False)
     return path_of(problem, [c.constraint for c in listed], results, settings)
+
+
+def best_subsets(
+    X: Any,
+    y: ArrayLike,
+    k: int,
+    *,
+    n_best: int = 10,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    **options: Any,
+) -> Path:
+    """The `n_best` subsets of k columns with the least squared error, the best first, by an exact search.
+
+    A status of "optimal" means that the subset's rank is proved. The path is shorter if there are fewer
+    subsets, or if the search is out of reach.
+
+    Parameters
+    ----------
+    X, y, sample_weight, offset
+        As in `BestLinearModel.fit`, with one target.
+    k, n_best : int
+    **options
+        Any parameter of `BestLinearModel` but the constraint, such as `ridge`, `keep` and `time_limit`.
+    """
+    parameters = vars(BestLinearModel(None, **options))
+    problem = check_problem(X, y, sample_weight, parameters["degree"], parameters["loss"], offset)
+    settings = fit_options(parameters, problem, parameters["ridge"])
+    k, n_best = min(integer(k, "k"), len(problem.terms)), integer(n_best, "n_best", 1)
+    with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "subsets") as shown:
+        results = _core.best_subsets(problem.source(), k, n_best, shown)
+    return path_of(problem, [Sparse(k) for _ in results], results, settings)
 
 
 def path_of(

@@ -1,0 +1,181 @@
+#include "solver/proof/proof.hpp"
+
+#include "runtime/require.hpp"
+#include "solver/evidence.hpp"
+#include "solver/proof/branching.hpp"
+#include "solver/proof/field.hpp"
+#include "solver/subset/searches.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kLargestField = 10'000;
+
+struct Ranking {
+  std::vector<Solution>
+      found;               // The best first. It is empty if the time ran out before the start was judged.
+  bool has_moved = false;  // Whether the best differs from the start.
+  double unseen = 0;       // No subset that was not judged has a lower value. Infinite once none is left.
+};
+
+// With nothing to prune by, every subset has to be tried.
+bool is_hopeless(const Objective& objective, Index columns, Index k, double ridge, double seconds) {
+  constexpr double kSubsetsPerSecond = 1e12;  // Far more than any thread tries.
+  const double log_subsets = -log_subset_prior(columns, std::min(k, columns)) - 2 * std::log1p(volume(k));
+  return columns > kLargestField || (ridge == 0 && columns > 2 * objective.row_count() &&
+                                     log_subsets > std::log(kSubsetsPerSecond * std::max(seconds, 1.0)));
+}
+
+Solution solution_of(const Contest& contest, const Entry& entry) {
+  RankSplit fit = contest.regress(entry.columns, {});
+  Solution solution;
+  solution.columns = pick(contest.features(), pick(entry.columns, fit.independent));
+  solution.beta = std::move(fit.solution);
+  solution.value = entry.value;
+  return solution;
+}
+
+Ranking rank(const Objective& objective, Index target, const Candidate& candidate, const Solution& start,
+             Index wanted, const Options& options, double seconds) {
+  const Index k = std::min(traits_of(candidate.constraint).count(), count(objective.free_columns()));
+  Ranking ranking;
+  std::optional<Contest> contest;
+  Indices first;
+  try {
+    const Deadline deadline(seconds);
+    Indices features = objective.free_columns();
+    if (wanted == 1) features = contenders(objective, target, k, candidate.ridge, start, ranking.unseen);
+    if (is_hopeless(objective, count(features), k, candidate.ridge, seconds)) return ranking;
+    contest.emplace(objective, target, candidate.ridge, std::move(features), wanted);
+    const Index p = count(contest->features());
+    for (const Index j : start.columns) first.push_back(position_in(contest->features(), j));
+    sort_unique(first);
+    if (wanted == 1 || count(first) == k) contest->start_from(first);
+    double next_report = 0;
+    const auto report = [&] {
+      if (!options.on_bound || seconds_now() < next_report || contest->entries().empty()) return;
+      const double best = contest->entries()[0].value;
+      options.on_bound(best / 2, std::min(ranking.unseen, best) / 2);
+      next_report = seconds_now() + 0.1;
+    };
+    Node root(*contest, {}, sequence(0, p), k);
+    if (wanted == 1 && candidate.ridge == 0) drop_copies(root, *contest);
+    branch_and_bound(std::move(root), *contest, ranking.unseen, report);
+    next_report = 0;
+    report();
+  } catch (const Deadline::Passed&) {  // NOLINT(bugprone-empty-catch): what has been found so far stands.
+  }
+  if (!contest || contest->entries().empty()) return ranking;
+  for (const Entry& entry : contest->entries()) ranking.found.push_back(solution_of(*contest, entry));
+  ranking.has_moved = contest->entries()[0].columns != first;
+  if (ranking.unseen > contest->bar()) ranking.unseen = kInfinity;
+  return ranking;
+}
+
+// Short of the value by the tolerance, and by the rounding in a value.
+double proved_bound(double value, const Rounding& rounding) {
+  return rounding.is_perfect(value) ? 0.0 : value * (1 - 2 * kProofTolerance);
+}
+
+// For one target. Returns the bound.
+double prove(const Objective& objective, Index target, const Candidate& candidate, Task& task,
+             const Options& options, const Settings& settings, double seconds) {
+  const Range targets{target, target + 1};
+  const Rounding rounding = objective.rounding(targets);
+  Solution& solution = task.solution;
+  const double ridge_term = candidate.ridge * solution.beta.squaredNorm();
+  solution.value = objective.residual(solution.columns, solution.beta, target).rss + ridge_term;
+  Ranking ranking{{}, false, kInfinity};
+  if (!rounding.is_perfect(solution.value))
+    ranking = rank(objective, target, candidate, solution, 1, options, seconds);
+  const bool is_proved = ranking.unseen == kInfinity;
+  if (ranking.has_moved || (is_proved && !ranking.found.empty())) solution = std::move(ranking.found[0]);
+  if (ranking.has_moved) {
+    solution.needs_rows = true;  // That drops the idle members of a perfect fit.
+    solution.status = Status::swap_optimal;
+    if (!is_proved) {
+      std::vector<std::unique_ptr<Searcher>> search;
+      search.push_back(make_exchange_search(objective, targets, {&task}, settings));
+      run_in_lockstep(std::move(search));
+    }
+    if (!is_proved || rounding.is_perfect(solution.value))
+      finish_subsets_on_rows(objective, targets, {&task}, settings);
+  }
+  if (is_proved) solution.status = Status::optimal;
+  return std::clamp(ranking.unseen, 0.0, proved_bound(std::max(solution.value, 0.0), rounding));
+}
+
+bool is_plain_subset(const Traits& traits) { return traits.method == Method::subset && !traits.positive; }
+
+}  // namespace
+
+void require_provable(const Constraint& constraint, const Options& options) {
+  require(options.time_limit > 0, "time_limit is ", options.time_limit,
+          "; give a positive number of seconds.");
+  require(options.loss == LossKind::squared,
+          "search=\"exact\" proves only the squared loss; for another loss use search=\"deep\".");
+  require(options.activation == Activation::identity,
+          "search=\"exact\" cannot take an activation; use search=\"deep\".");
+  require(is_plain_subset(traits_of(constraint)),
+          "search=\"exact\" is for Sparse alone, without positive or a dictionary; for any other constraint, "
+          "such as "
+          "GroupSparse, leave search at \"auto\".");
+}
+
+void note_plain_proofs(const Objective& objective, const std::vector<Candidate>& candidates,
+                       std::vector<Fit>& fits) {
+  for (Index c = 0; c < count(fits); ++c) {
+    if (fits[c].status != Status::swap_optimal) continue;
+    const Traits traits = traits_of(candidates[c].constraint);
+    if (is_plain_subset(traits) &&
+        (traits.count() <= 1 || traits.count() + count(objective.kept()) >= objective.features()))
+      fits[c].lower_bound = kInfinity;
+  }
+}
+
+void prove_all(const Objective& objective, const std::vector<Candidate>& candidates, std::vector<Fit>& fits,
+               const Options& options, const Settings& settings, double end) {
+  Index proofs_left = count(fits) * objective.targets();
+  for (Index c = 0; c < count(fits); ++c) {
+    const Traits traits = traits_of(candidates[c].constraint);
+    if (fits[c].lower_bound) {
+      fits[c].status = Status::optimal;
+      proofs_left -= objective.targets();
+      continue;
+    }
+    std::vector<Fit> parts;
+    double bound = 0;
+    for (Index t = 0; t < objective.targets(); ++t) {
+      Task task{&candidates[c].constraint.get(), &traits, candidates[c].ridge,
+                as_warm_start(objective, model_of_target(fits[c], t))};
+      task.solution.status = fits[c].status;
+      // Each may take half of the time that is left, and the last all of it.
+      const double seconds = (end - seconds_now()) / (--proofs_left > 0 ? 2 : 1);
+      bound += prove(objective, t, candidates[c], task, options, settings, seconds);
+      parts.push_back(in_data_units(objective, {t, t + 1}, task));
+    }
+    fits[c] = join_targets(std::move(parts));
+    fits[c].lower_bound = bound;
+  }
+}
+
+std::vector<Fit> rank_subsets(const Objective& objective, const Candidate& candidate, const Fit& start,
+                              Index wanted, const Options& options, double end) {
+  const Traits traits = traits_of(candidate.constraint);
+  Ranking ranking =
+      rank(objective, 0, candidate, as_warm_start(objective, start), wanted, options, end - seconds_now());
+  std::vector<Fit> fits;
+  for (Solution& solution : ranking.found) {
+    const double proved = proved_bound(solution.value, objective.rounding({0, 1}));
+    solution.status = ranking.unseen >= proved             ? Status::optimal
+                      : fits.empty() && !ranking.has_moved ? start.status
+                                                           : Status::stopped;
+    Task task{&candidate.constraint.get(), &traits, candidate.ridge, std::move(solution)};
+    fits.push_back(in_data_units(objective, {0, 1}, task));
+    fits.back().lower_bound = std::clamp(ranking.unseen, 0.0, proved);
+  }
+  if (fits.empty()) fits.emplace_back(start).lower_bound = 0.0;
+  return fits;
+}
+
+}  // namespace bestlin
