@@ -35,6 +35,7 @@ def main() -> int:
         l0learn_python=arguments.l0learn_python,
         data_dir=arguments.data_dir,
         build_dir=arguments.build_dir,
+        exact_python=arguments.exact_python,
     )
     description = machine.describe(settings)
     print("\n".join(f"{name}: {value}" for name, value in description.items()))
@@ -88,6 +89,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--repeats", type=int, default=5, metavar="R", help="most timings of each call (default: 5)")
     add("--out", type=Path, metavar="DIR", help="write results.json, results.md and results.png here")
     add("--l0learn-python", metavar="PATH", help="an interpreter that has L0Learn, if this one has not")
+    add("--exact-python", metavar="PATH", help="an interpreter that has OKRidge and El0ps")
     add("--data-dir", type=Path, default=ROOT.parent / "shared" / "data", metavar="DIR", help="real data")
     add("--build-dir", type=Path, default=ROOT / "build", metavar="DIR", help="CMake's build folder")
     arguments = parser.parse_intermixed_args()

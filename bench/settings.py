@@ -18,6 +18,7 @@ class Settings:
     l0learn_python: str | None
     data_dir: Path
     build_dir: Path
+    exact_python: str | None = None
 
     def wants(self, job: str) -> bool:
         """Whether the job's name holds every comma-separated part of some filter."""

@@ -25,6 +25,7 @@ NAMES = (
     "threads",
     "growth",
     "quality",
+    "exact",
     "loss_quality",
     "prediction",
     "structured",

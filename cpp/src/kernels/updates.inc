@@ -144,8 +144,10 @@ inline Count pairs(const PairScan& scan) {
       even = one > even ? one : even;
     }
     even = odd > even ? odd : even;
-    if (sum_lanes(even >= broadcast(-need * s.margins[j]) ? broadcast(1) : broadcast(0)) > 0)
-      s.found[found++] = j;
+    const auto passes = even >= broadcast(-need * s.margins[j]);
+    auto any = passes[0];
+    for (int lane = 1; lane < kLanes; ++lane) any |= passes[lane];
+    if (any != 0) s.found[found++] = j;
   }
   return found;
 }

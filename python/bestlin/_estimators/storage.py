@@ -36,7 +36,7 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         state["report_"] = Report(**state["report_"])
         state["_fit"] = _FIT_FACTS_SINCE_2 | {"null_rss": 2 * state["report_"].null_loss} | state["_fit"]
     if version == 1 and "loss" in parameters:
-        state = {"loss": "squared", "time_limit": 60.0} | state
+        state.update(loss="squared", time_limit=60.0)
     if version == 1 and "cv_results_" in state:
         results = state["cv_results_"]
         halves = {
