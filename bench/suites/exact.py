@@ -80,4 +80,6 @@ def _problem(name: str, step: int, settings: Settings) -> workloads.Problem:
     coef = rng.choice([-1, 1], s) * rng.uniform(0.5, 1.5, s)
     support = rng.choice(p, s, replace=False)
     signal = coef @ columns[support]
-    return workloads.Problem(columns.T, signal + 3 + signal.std() / np.sqrt(5) * rng.standard_normal(n), support)
+    return workloads.Problem(
+        columns.T, signal + 3 + signal.std() / np.sqrt(5) * rng.standard_normal(n), support
+    )

@@ -98,6 +98,18 @@ def test_where_the_bounds_prune(n, p, k, ridge):
         assert model.support_.tolist() == subsets[losses.argmin()].tolist()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_screening_wide_x_keeps_the_best(seed):
+    """A ranking screens no columns before it branches."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(80, 520)) + rng.normal(size=(80, 1))
+    X[:, 1] = X[:, 0] + 0.7 * rng.normal(size=80)
+    y = X[:, :5] @ [2, -2, 1.5, 1, 0.5] + rng.normal(size=80)
+    options = {"ridge": [0.03, 0.3][seed % 2], "keep": [9] * (seed % 3 == 0), "max_iter": 1}
+    model = bl.BestLinearModel(bl.Sparse(4), search="exact", **options).fit(X, y)
+    assert model.report_.loss == pytest.approx(bl.best_subsets(X, y, 4, n_best=2, **options).losses[0])
+
+
 def hard(n=60, p=80):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))

@@ -77,9 +77,32 @@ double proved_bound(double value, const Rounding& rounding) {
   return rounding.is_perfect(value) ? 0.0 : value * (1 - 2 * kProofTolerance);
 }
 
+void search_again(const Objective& objective, Range targets, Task& task, const Settings& settings) {
+  std::vector<std::unique_ptr<Searcher>> search;
+  search.push_back(make_exchange_search(objective, targets, {&task}, settings));
+  run_in_lockstep(std::move(search));
+  finish_subsets_on_rows(objective, targets, {&task}, settings);
+}
+
+// Where a proof is out of reach, the time is better spent on the model.
+void search_deeply_until(double end, const Objective& objective, Range targets, Task& task,
+                         Settings settings) {
+  if (seconds_now() >= end) return;
+  settings.effort = Effort::deep;
+  Task trial = task;
+  try {
+    const Deadline deadline(end - seconds_now());
+    search_again(objective, targets, trial, settings);
+  } catch (const Deadline::Passed&) {
+    return;
+  }
+  if (trial.solution.value < task.solution.value) task = std::move(trial);
+}
+
 // For one target. Returns the bound.
 double prove(const Objective& objective, Index target, const Candidate& candidate, Task& task,
              const Options& options, const Settings& settings, double seconds) {
+  const double end = seconds_now() + seconds;
   const Range targets{target, target + 1};
   const Rounding rounding = objective.rounding(targets);
   Solution& solution = task.solution;
@@ -90,16 +113,13 @@ double prove(const Objective& objective, Index target, const Candidate& candidat
     ranking = rank(objective, target, candidate, solution, 1, options, seconds);
   const bool is_proved = ranking.unseen == kInfinity;
   if (ranking.has_moved || (is_proved && !ranking.found.empty())) solution = std::move(ranking.found[0]);
-  if (ranking.has_moved) {
-    solution.needs_rows = true;  // That drops the idle members of a perfect fit.
-    solution.status = Status::swap_optimal;
-    if (!is_proved) {
-      std::vector<std::unique_ptr<Searcher>> search;
-      search.push_back(make_exchange_search(objective, targets, {&task}, settings));
-      run_in_lockstep(std::move(search));
-    }
-    if (!is_proved || rounding.is_perfect(solution.value))
-      finish_subsets_on_rows(objective, targets, {&task}, settings);
+  if (ranking.has_moved && !is_proved) {
+    search_again(objective, targets, task, settings);
+  } else if (ranking.has_moved && rounding.is_perfect(solution.value)) {
+    solution.needs_rows = true;  // That drops its idle members.
+    finish_subsets_on_rows(objective, targets, {&task}, settings);
+  } else if (!is_proved) {
+    search_deeply_until(end, objective, targets, task, settings);
   }
   if (is_proved) solution.status = Status::optimal;
   return std::clamp(ranking.unseen, 0.0, proved_bound(std::max(solution.value, 0.0), rounding));
