@@ -75,4 +75,21 @@ TEST(substitutes_report_the_cost_of_each_exchange) {
   }
 }
 
+TEST(proofs_equal_brute_force) {
+  const Problem problem(30, 13);
+  std::vector<double> losses;
+  for (unsigned mask = 0; mask < 1U << 13U; ++mask) {
+    const Indices subset = where(13, [&](Index j) { return (mask >> j & 1U) != 0; });
+    if (subset.size() == 4) losses.push_back(problem.loss(problem.refit(subset)));
+  }
+  std::sort(losses.begin(), losses.end());
+  const std::vector<Result> ranking = best_subsets(problem.data(), 4, 3);
+  for (Index i = 0; i < 3; ++i) CHECK_CLOSE(ranking.at(i).report.loss, losses[i], 1e-9);
+  Options options;
+  options.search = Search::exact;
+  const Report report = fit(problem.data(), Sparse(4), options).report;
+  CHECK(report.status == Status::optimal);
+  CHECK_CLOSE(report.lower_bound.value_or(0), losses[0], 1e-6);
+}
+
 }  // namespace bestlin::test
