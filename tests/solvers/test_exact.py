@@ -110,6 +110,33 @@ def test_screening_wide_x_keeps_the_best(seed):
     assert model.report_.loss == pytest.approx(bl.best_subsets(X, y, 4, n_best=2, **options).losses[0])
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rounded_copy_does_not_stand_for_its_original(seed):
+    rng = np.random.default_rng(seed)
+    X, hidden = rng.normal(size=(40, 12)), rng.normal(size=40)
+    X[:, 3], X[:, 0] = X[:, 1] + X[:, 2] + 0.02 * hidden, X[:, 1] + 100
+    X[:, 4:] += hidden[:, None]
+    X, y = X.astype(np.float32), hidden + 0.01 * rng.normal(size=40)
+    best = min(all_losses(np.delete(X, j, 1).astype(float), y, np.ones(40), 3)[0][0] for j in (0, 1))
+    report = bl.BestLinearModel(bl.Sparse(3), search="exact").fit(X, y).report_
+    assert report.lower_bound <= best == pytest.approx(report.loss, rel=1e-6)
+
+
+def test_ties_among_orthogonal_columns():
+    X = np.linalg.qr(np.random.default_rng(0).normal(size=(80, 40)))[0]
+    report = (
+        bl.BestLinearModel(bl.Sparse(10), search="exact", fit_intercept=False).fit(X, X.sum(axis=1)).report_
+    )
+    assert (report.status, report.loss) == ("optimal", pytest.approx(15))
+
+
+def test_single_columns_of_a_very_wide_x():
+    X, y = hard(30, 12_000)
+    X = X - X.mean(axis=0)
+    order = np.argsort(-np.abs(X.T @ y) / np.linalg.norm(X, axis=0))
+    assert_array_equal(np.abs(bl.best_subsets(X, y, 1).coefs).argmax(axis=1), order[:10])
+
+
 def hard(n=60, p=80):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))

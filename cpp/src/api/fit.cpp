@@ -182,7 +182,7 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
 
 std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Options options) {
   const double end = seconds_now() + options.time_limit;
-  require(wanted >= 1, "The number of subsets is ", wanted, "; ask for 1 or more.");
+  require(wanted >= 1 && wanted <= 10'000, "The number of subsets is ", wanted, "; ask for 1 to 10,000.");
   require(rows.targets() == 1, "best_subsets is for one target, and y has ", rows.targets(),
           "; give one at a time.");
   options.search = Search::exact;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <optional>
 
@@ -35,7 +36,7 @@ class Session {
 // While one lives, checkpoint() throws Passed after so many seconds.
 class Deadline {
  public:
-  struct Passed {};
+  struct Passed : std::exception {};
 
   explicit Deadline(double seconds);
   ~Deadline();

@@ -110,7 +110,10 @@ def _warn_of_open_proofs(reports: list[tuple[Any, _core.Report]]) -> None:
     gap = max(gap for _, gap in gaps)
     cure = "Raise time_limit, add a ridge, or take a smaller k."
     if gap >= 1:
-        cure = "Nothing bounds the loss of so many columns: add a ridge, such as 0.3, or take a smaller k."
+        cure = (
+            "No bound was reached. Raise time_limit; with more columns than rows, add a ridge, such as 0.3, "
+            "or take a smaller k. A proof can weigh at most 10,000 columns against each other."
+        )
     warnings.warn(
         f"The proof for {_listed([c for c, _ in gaps])} could not be finished within time_limit. The gap is "
         f"{100 * gap:.3g}%: the best subset's loss may be that much lower. {cure}",

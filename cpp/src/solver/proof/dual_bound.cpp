@@ -104,7 +104,9 @@ double least_eigenvalue(const ConstMatRef& gram, double error) {
   for (double& entry : direction) entry = random.uniform() - 0.5;
   for (int i = 0; i < kIterations; ++i) direction = factor.solve(direction.normalized());
   const double estimate = 1 / direction.norm();
-  for (const double share : {0.92, 0.8, 0.5}) {
+  for (const double share : {1 - 1e-8, 0.92, 0.8, 0.5}) {
+    if (share > 0.99 && estimate < 0.999 * gram.diagonal().minCoeff())
+      continue;  // Only orthogonal columns get there.
     if (Cholesky(gram, Vec::Constant(n, -share * estimate), 0).size() == n)
       return std::max(share * estimate - error, 0.0);
   }

@@ -11,7 +11,7 @@ namespace bestlin {
 namespace {
 
 constexpr Index kFewest = 500;  // Up to here the whole Gram matrix is cheap.
-constexpr Index kLargestSet = 4000;
+constexpr Index kLargestRelaxed = 4000;
 constexpr Index kRelaxingRounds = 200;
 
 // The dual bound on all the columns, with δ the ridge: its β comes from a working set, and its gains from a
@@ -43,7 +43,7 @@ class WideBound {
                           pick_rows(gains, in).sum();
       for (const Index j : joined(in, out)) gains[j] = 0;
       DualBound dual(base, gains, places);
-      if (dual.value > bar_ || set_.size() >= kLargestSet ||
+      if (dual.value > bar_ || set_.size() >= kLargestRelaxed ||
           set_.add_best(std::move(gains), 128 + set_.size() / 2, dual.last_in * 0.999) == 0)
         return dual;
     }
@@ -102,12 +102,24 @@ Indices contenders(const Objective& objective, Index target, Index k, double rid
   return columns;
 }
 
+Indices best_alone(const Objective& objective, Index target, double ridge, const Solution& start,
+                   Index wanted) {
+  constexpr Index kSpare = 256;  // For those whose gains rounding has put out of order.
+  Vec gains = objective.correlation().col(target).array().square() /
+              (objective.variance().array().max(kLeastVariance) + ridge);
+  for (const Index j : objective.kept()) gains[j] = -1;
+  Indices columns = joined(highest(gains, wanted + kSpare, -1), start.columns);
+  sort_unique(columns);
+  return columns;
+}
+
 void drop_copies(Node& root, const Contest& contest) {
   const auto is_copy = [&](Index j, Index i) {
     const double entry = root.gram(i, j);
     if (entry * entry < (1 - 1e-10) * root.gram(i, i) * root.gram(j, j) || root.gram(i, i) == 0) return false;
-    // The Gram matrix cannot tell a copy from a column whose small difference is real.
-    return !contest.regress({root.open[i], root.open[j]}, {}).dependent.empty();
+    // The Gram matrix cannot tell a copy from a column that differs a little, if only by its own rounding.
+    return contest.regress({root.open[i]}, {root.open[j]}).left.col(0).squaredNorm() <=
+           1e-28 * root.gram(j, j);
   };
   const Indices copies = where(root.size(), [&](Index j) {
     for (Index i = 0; i < j; ++i) {

@@ -11,6 +11,10 @@ namespace bestlin {
 Indices contenders(const Objective& objective, Index target, Index k, double ridge, const Solution& start,
                    double& bound);
 
+// The same for a ranking of single columns.
+Indices best_alone(const Objective& objective, Index target, double ridge, const Solution& start,
+                   Index wanted);
+
 // Leaves one of each set of columns that are the same up to scale. Only without a ridge can that be done.
 void drop_copies(Node& root, const Contest& contest);
 

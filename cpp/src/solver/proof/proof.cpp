@@ -45,6 +45,8 @@ Ranking rank(const Objective& objective, Index target, const Candidate& candidat
     const Deadline deadline(seconds);
     Indices features = objective.free_columns();
     if (wanted == 1) features = contenders(objective, target, k, candidate.ridge, start, ranking.unseen);
+    if (k == 1 && count(features) > 1000)
+      features = best_alone(objective, target, candidate.ridge, start, wanted);
     if (is_hopeless(objective, count(features), k, candidate.ridge, seconds)) return ranking;
     contest.emplace(objective, target, candidate.ridge, std::move(features), wanted);
     const Index p = count(contest->features());

@@ -101,7 +101,7 @@ class ExchangeSearch final : public GramSearcher {
       if (i > 0 && !same_chain(*tasks_[i - 1], *tasks_[i])) rival.reset();
       improve(climbs_[i], rival);
     }
-    for (Index i = count(climbs_) - 1; i > 0; --i) retreat(climbs_[i], climbs_[i - 1]);
+    for (Index i = count(climbs_) - 1; i > 0; --i) retreat(i);
     return choose_probes();
   }
 
@@ -190,7 +190,9 @@ class ExchangeSearch final : public GramSearcher {
   }
 
   // Columns that help only together can turn up in a larger model, and leave most of its members idle.
-  void retreat(const Climb& larger, Climb& smaller) {
+  void retreat(Index from) {
+    const Climb& larger = climbs_[from];
+    const Climb& smaller = climbs_[from - 1];
     const Index surplus = count(larger.support) - smaller.goal.k;
     if (!same_chain(*smaller.task, *larger.task) || surplus <= 0 || smaller.goal.k == 0) return;
     Vec costs = larger.refit->removal_costs();
@@ -200,7 +202,9 @@ class ExchangeSearch final : public GramSearcher {
     if (!(likely < kWorthARetreat * smaller.refit->value)) return;
     std::optional<Tableau> shrunk = larger.tableau(set_);
     shrink(*shrunk, smaller.goal);
-    if (shrunk->value() < kWorthARetreat * smaller.refit->value) improve(smaller, shrunk);
+    if (!(shrunk->value() < kWorthARetreat * smaller.refit->value)) return;
+    for (Index i = from - 1; shrunk && i < count(climbs_) && same_chain(*smaller.task, *tasks_[i]); ++i)
+      improve(climbs_[i], shrunk);
   }
 
   // Gram columns tell more than a gradient, and are worth their cost once few members are still changing.
