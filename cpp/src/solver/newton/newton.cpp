@@ -55,7 +55,7 @@ class NewtonSolver {
     return tracks;
   }
 
-  // An activation has many stationary points, and those near the linear fit are good ones.
+  // A loss that is not convex has many stationary points, and those near the linear fit are good ones.
   void start_from_linear_fits(const std::vector<const Objective*>& objectives,
                               std::vector<Track>& tracks) const {
     const Index targets = objectives[0]->targets();

@@ -102,7 +102,7 @@ Trial refit(const CopyLoss& loss, Trial point, const RefitGoal& goal, std::optio
       continue;
     }
     const double move = goal.tolerance.flat > 0 ? (next->u - point.u).cwiseAbs().maxCoeff() : 0.0;
-    // Gauss and Newton's model of an activation goes on promising gains that no step delivers.
+    // Gauss and Newton's model of any other loss goes on promising gains that no step delivers.
     const double gain = is_convex || !is_fresh ? fall : std::min(fall, 10 * (point.value() - next->value()));
     ending = convergence.after(next->value(), next->left(), gain, move);
     if (ending == Ending::going) {

@@ -62,7 +62,7 @@ SubsetMoves::SubsetMoves(const CopyLoss& loss, const Traits& traits, const Refit
                                        : sequence(0, loss.set().size())),
       units_(labels_.empty() ? Groups() : Groups(labels_)),
       goal_(goal),
-      // A new column must not seem free on the rows where an activation is flat.
+      // A new column must not seem free on the rows where the loss is flat.
       damping_(loss.loss().is_convex() ? 1e-9 : 0.01) {}
 
 Indices SubsetMoves::columns_of(const Indices& units) const {
