@@ -25,7 +25,7 @@ struct Matrix {
 
 // Opens rows for one call. It is called without the GIL.
 struct Source {
-  std::function<std::unique_ptr<RowSums>(int degree, bool shifted)> open;
+  std::function<std::unique_ptr<RowSums>(Monomials monomials, bool shifted)> open;
   py::object owner;
 };
 
@@ -107,7 +107,7 @@ auto on_rows(const Source& source, const FitOptions& given, const Work& work) {
   if (!given.on_new_bound.is_none())
     options.on_bound = [&](double loss, double bound) { with_gil([&] { given.on_new_bound(loss, bound); }); };
   return released(options.threads,
-                  [&] { return work(*source.open(options.degree, options.fit_intercept), options); });
+                  [&] { return work(*source.open(options, options.fit_intercept), options); });
 }
 
 void bind_options(py::module_& module);

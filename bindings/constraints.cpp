@@ -39,7 +39,7 @@ ColumnMatrix from_transposed(const Doubles& values) {
 py::array project(const Constraint& constraint, const Doubles& values) {
   Mat point = Eigen::Map<const Mat>(values.data(), values.shape(1), values.shape(0));
   released(1, [&] {
-    check_fit(constraint, point.rows(), 0, point.cols());
+    check_fit(constraint, point.rows(), {}, point.cols());
     project_all(constraint, point);
   });
   return as_array({point.data(), point.data() + point.size()});
@@ -51,7 +51,9 @@ void bind_constraints(py::module_& module) {
   py::enum_<Method>(module, "Method")
       .value("subset", Method::subset)
       .value("groups", Method::groups)
+      .value("conditioned", Method::conditioned)
       .value("sparse_convex", Method::sparse_convex)
+      .value("polytope", Method::polytope)
       .value("least_squares", Method::least_squares)
       .value("reduced_rank", Method::reduced_rank)
       .value("subspace", Method::subspace)
@@ -74,6 +76,7 @@ void bind_constraints(py::module_& module) {
                                const Traits traits = traits_of(self);
                                return traits.method == Method::subset || traits.is_lasso();
                              })
+      .def("why_empty", why_empty)
       .def("largest_count", [](const Constraint& self, Index features, Index targets) {
         return traits_of(self).largest_count(features, targets);
       });
@@ -81,7 +84,22 @@ void bind_constraints(py::module_& module) {
   module.def("sparse", [](Index k, bool positive, const std::optional<Doubles>& atoms) -> Handle {
     return std::make_shared<Sparse>(k, positive, atoms ? from_transposed(*atoms) : ColumnMatrix());
   });
-  module.def("l1_ball", [](double radius) -> Handle { return std::make_shared<L1Ball>(radius); });
+  module.def("conditioned",
+             [](Index k, const Doubles& lower, const Doubles& upper, std::optional<double> total,
+                const Integers& groups, Index per_group, bool hierarchy) -> Handle {
+               return std::make_shared<Sparse>(k, SideConditions{as_vector(lower), as_vector(upper), total,
+                                                                 as_indices(groups), per_group, hierarchy});
+             });
+  module.def("polytope",
+             [](const Doubles& below, const Doubles& limits, const Doubles& equal, const Doubles& sums,
+                const Doubles& lower, const Doubles& upper) -> Handle {
+               return std::make_shared<Polytope>(LinearConstraints{from_transposed(below), as_vector(limits),
+                                                                   from_transposed(equal), as_vector(sums),
+                                                                   as_vector(lower), as_vector(upper)});
+             });
+  module.def("l1_ball", [](double radius, const Doubles& weights, bool positive) -> Handle {
+    return std::make_shared<L1Ball>(radius, as_vector(weights), positive);
+  });
   module.def("l2_ball", [](double radius) -> Handle { return std::make_shared<L2Ball>(radius); });
   module.def("group_sparse", [](Index k, const Integers& groups) -> Handle {
     return std::make_shared<GroupSparse>(k, as_indices(groups));

@@ -63,8 +63,8 @@ Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& we
   lists.reserve(subsets.size());
   for (Index s = 0; s < count(subsets); ++s)
     lists.push_back({as_indices(subsets[s] ? *subsets[s] : subsets.at(s + 1).value()), !subsets[s]});
-  return {[data, lists = std::move(lists)](int degree, bool shifted) {
-            return std::make_unique<LocalRows>(open_rows(data, degree, shifted, lists));
+  return {[data, lists = std::move(lists)](Monomials monomials, bool shifted) {
+            return std::make_unique<LocalRows>(open_rows(data, monomials, shifted, lists));
           },
           py::make_tuple(X.owner, y, weights, offset, events, strata)};
 }
@@ -76,16 +76,18 @@ Source remote(const py::function& ask, Index rows, Index columns, Index targets)
       return Message(reply.data(), reply.data() + reply.size());
     });
   };
-  return {[=](int degree, bool shifted) {
-            return std::make_unique<RemoteRows>(transport, rows, term_count(columns, degree), targets,
+  return {[=](Monomials monomials, bool shifted) {
+            return std::make_unique<RemoteRows>(transport, rows, Terms(columns, monomials).size(), targets,
                                                 shifted);
           },
           ask};
 }
 
-py::array answer_on(const Source& chunk, int degree, int threads, const Doubles& question) {
+py::array answer_on(const Source& chunk, int degree, bool interaction_only, int threads,
+                    const Doubles& question) {
   return as_array(released(threads, [&] {
-    return answer(dynamic_cast<LocalRows&>(*chunk.open(degree, false)), as_span(question));
+    return answer(dynamic_cast<LocalRows&>(*chunk.open({degree, interaction_only}, false)),
+                  as_span(question));
   }));
 }
 

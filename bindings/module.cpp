@@ -37,7 +37,11 @@ PYBIND11_MODULE(_core, module) {
   module.def("simd_level", simd_level);
   module.def("set_simd_level", set_simd_level);
   module.def("thread_limit", thread_limit);
-  module.def("term_count", term_count);
-  module.def("term_factors", term_factors);
-  module.def("term_of", term_of);
+  pybind11::class_<Terms>(module, "Terms")
+      .def(pybind11::init([](Index columns, int degree, bool interaction_only) {
+        return Terms(columns, {degree, interaction_only});
+      }))
+      .def("__len__", &Terms::size)
+      .def("factors", &Terms::factors)
+      .def("number", &Terms::number);
 }

@@ -34,6 +34,7 @@ void bind_options(py::module_& module) {
       .def(py::init())
       .def_readwrite("fit_intercept", &CommonOptions::fit_intercept)
       .def_readwrite("degree", &CommonOptions::degree)
+      .def_readwrite("interaction_only", &CommonOptions::interaction_only)
       .def_readwrite("activation", &CommonOptions::activation)
       .def_readwrite("loss", &CommonOptions::loss)
       .def_readwrite("seed", &CommonOptions::seed)

@@ -76,7 +76,7 @@ Trace iterate(const Source& source, const Constraint& constraint, PgdOptions opt
     };
   }
   return released(options.threads,
-                  [&] { return pgd_rows(*source.open(options.degree, false), constraint, options); });
+                  [&] { return pgd_rows(*source.open(options, false), constraint, options); });
 }
 
 py::array predictions(const Matrix& X, const Doubles& coef, const Doubles& intercept, CommonOptions options,

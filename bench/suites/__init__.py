@@ -29,6 +29,7 @@ NAMES = (
     "loss_quality",
     "prediction",
     "structured",
+    "conditions",
     "storage",
     "dask",
 )

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from bestlin import _core
 from bestlin._constraints import rank_of, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._inputs.terms import Terms
@@ -60,7 +59,7 @@ def path(
         [rank_of(c) for c in path.constraints] if size_name == "alpha" else sizes, kind="stable"
     )
     terms, coefs = _entering_terms(path, order, target, scale)
-    names = Terms(_count_columns(path), path.feature_names, path.degree).names(terms[:n_labels])
+    names = _terms_of(path).names(terms[:n_labels])
     ax = _axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
     ax.plot(sizes[order], coefs[:, n_labels : n_labels + _MOST_LINES], color=_GREY, linewidth=0.7)
@@ -228,11 +227,11 @@ def _entering_terms(path: Path, order: Any, target: int, scale: ArrayLike | None
     return terms[ranks], values[:, ranks]
 
 
-def _count_columns(path: Path) -> int:
+def _terms_of(path: Path) -> Terms:
+    """A path that was built by hand has only its public fields to go by."""
     n_terms = path.coefs.shape[-1]
-    if path.degree == 1:
-        return int(n_terms)
-    return next(p for p in range(1, n_terms + 1) if _core.term_count(p, path.degree) == n_terms)
+    tried = (Terms(p, path.feature_names, path.degree) for p in range(1, n_terms + 1))
+    return path._terms or next(terms for terms in tried if len(terms) == n_terms)
 
 
 def _curves(results: dict[str, Any]) -> dict[str, list[int]]:

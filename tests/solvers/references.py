@@ -64,6 +64,7 @@ class Task:
         )
         self.null_loss = np.sum(B**2) / 2
         self.norms = np.linalg.norm(A, axis=0)[self.free]
+        self.norms[self.norms == 0] = 1
         self.units = self.norms / np.sqrt(self.w.sum()) if self.standardize else np.ones(len(self.free))
         kept = np.linalg.qr(A[:, list(self.keep)])[0]
         A = A[:, self.free] / self.norms
@@ -151,8 +152,15 @@ class Task:
         elif isinstance(constraint, bl.Simplex):
             assert theta.min() >= 0
             np.testing.assert_allclose(theta.sum(axis=0), constraint.total, rtol=1e-9)
+        elif isinstance(constraint, bl.Polytope):
+            for A, b, is_equality in _linear_rows(constraint, self.free):
+                excess = A @ theta - b
+                slack = 1e-9 * (np.abs(A) @ np.abs(theta) + np.abs(b)) + 1e-13
+                assert ((np.abs(excess) if is_equality else excess) <= slack).all()
+            self.assert_feasible(_box_of(constraint), coef)
         else:
             assert self.norm(constraint, theta) <= constraint.radius * (1 + 1e-9)
+            assert not getattr(constraint, "positive", False) or theta.min() >= 0
 
     def norm(self, ball, theta):
         if isinstance(ball, bl.GroupBall):
@@ -161,6 +169,7 @@ class Task:
         if isinstance(ball, bl.NuclearBall):
             matrices = [theta] if ball.shape is None else theta.T.reshape(-1, *ball.shape)
             return max(np.linalg.norm(matrix, "nuc") for matrix in matrices)
+        theta = theta * _weights(ball, self.free)
         return np.linalg.norm(theta, 1 if isinstance(ball, bl.L1Ball) else 2, axis=0).max()
 
 
@@ -176,6 +185,21 @@ def _bounds(box, free):
     )
 
 
+def _weights(ball, free):
+    return 1.0 if getattr(ball, "weights", None) is None else np.asarray(ball.weights)[free, None]
+
+
+def _box_of(polytope):
+    return bl.Box(
+        *(sign * np.inf if b is None else b for sign, b in ((-1, polytope.lower), (1, polytope.upper)))
+    )
+
+
+def _linear_rows(polytope, free):
+    pairs = (polytope.A_ub, polytope.b_ub, False), (polytope.A_eq, polytope.b_eq, True)
+    return [(np.asarray(A)[:, free], np.asarray(b)[:, None], is_eq) for A, b, is_eq in pairs if A is not None]
+
+
 def conditions(cp, constraint, theta, free):
     if isinstance(constraint, bl.Box):
         lower, upper = _bounds(constraint, free)
@@ -184,6 +208,14 @@ def conditions(cp, constraint, theta, free):
         return stated + ([theta[high] <= upper[high]] if high.any() else [])
     if isinstance(constraint, bl.Simplex):
         return [theta >= 0, cp.sum(theta, axis=0) == constraint.total]
+    if isinstance(constraint, bl.Polytope):
+        rows = [A @ theta == b if is_eq else A @ theta <= b for A, b, is_eq in _linear_rows(constraint, free)]
+        return rows + conditions(cp, _box_of(constraint), theta, free)
+    if isinstance(constraint, bl.L1Ball):
+        sizes = cp.sum(cp.multiply(_weights(constraint, free), cp.abs(theta)), axis=0)
+        return [sizes / (constraint.radius or 1) <= (constraint.radius > 0)] + [
+            theta >= 0
+        ] * constraint.positive
     theta = theta / constraint.radius
     if isinstance(constraint, bl.GroupBall):
         labels = np.asarray(constraint.groups)[free]
@@ -195,8 +227,7 @@ def conditions(cp, constraint, theta, free):
             cp.normNuc(cp.reshape(theta[:, t], constraint.shape, order="C")) <= 1
             for t in range(theta.shape[1])
         ]
-    order = 1 if isinstance(constraint, bl.L1Ball) else 2
-    return [cp.norm(theta[:, t], order) <= 1 for t in range(theta.shape[1])]
+    return [cp.norm(theta[:, t], 2) <= 1 for t in range(theta.shape[1])]
 
 
 def _sum_of_group_norms(cp, theta, labels):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "bestlin/constraint.hpp"
@@ -29,11 +30,23 @@ class BESTLIN_API Unconstrained final : public Constraint {
   bool convex() const override { return true; }
 };
 
+/// What else Sparse may ask of its nonzeros. Each list covers all features, and kept ones are ignored.
+struct SideConditions {
+  /// Bounds on the chosen coefficients, while the others are 0: none, one for all, or one for each.
+  std::vector<double> lower;
+  std::vector<double> upper;
+  std::optional<double> total;  ///< Their sum.
+  std::vector<Index> groups;    ///< Empty, or a label for each feature.
+  Index per_group = 1;          ///< The most features from any one group.
+  bool hierarchy = false;       ///< Whether a monomial needs every monomial that divides it.
+};
+
 /// At most k nonzeros, or a combination of at most k columns of a dictionary.
 class BESTLIN_API Sparse final : public Constraint {
  public:
   explicit Sparse(Index k, bool positive = false, ColumnMatrix dictionary = {});
-  void project(Coefficients point) const override;  ///< Throws if there is a dictionary.
+  Sparse(Index k, SideConditions conditions);
+  void project(Coefficients point) const override;  ///< Throws where no quick method is exact.
   void state_traits(Traits& traits) const override;
   void check(Index features, Index targets) const override;
 
@@ -45,6 +58,7 @@ class BESTLIN_API Sparse final : public Constraint {
   Index k_;
   bool positive_;
   ColumnMatrix dictionary_;
+  std::optional<SideConditions> conditions_;
 };
 
 /// At most k groups with a nonzero, the same for all targets. `groups` has one label for each column.
@@ -98,14 +112,20 @@ class BESTLIN_API NormBall : public Constraint {
   double radius_;
 };
 
+/// Bounds Σ weight × |θ|. `weights` has one for each column, or is empty; a weight of 0 frees a column.
 class BESTLIN_API L1Ball final : public NormBall {
  public:
-  explicit L1Ball(double radius) : NormBall(radius) {}
+  explicit L1Ball(double radius, std::vector<double> weights = {}, bool positive = false);
   void project(Coefficients point) const override;
   void state_traits(Traits& traits) const override;
+  void check(Index features, Index targets) const override;
   double norm(Coefficients point) const override;
   double dual_norm(Coefficients direction) const override;
   std::unique_ptr<NormBall> with_radius(double radius) const override;
+
+ private:
+  std::vector<double> weights_;
+  bool positive_;
 };
 
 class BESTLIN_API L2Ball final : public NormBall {
@@ -118,10 +138,11 @@ class BESTLIN_API L2Ball final : public NormBall {
   std::unique_ptr<NormBall> with_radius(double radius) const override;
 };
 
-/// Bounds the sum of the groups' Euclidean norms, each taken over all targets.
+/// Bounds the sum of the groups' Euclidean norms, each taken over all targets. `weights` is as in
+/// GroupPenalty.
 class BESTLIN_API GroupBall final : public NormBall {
  public:
-  GroupBall(double radius, const std::vector<Index>& groups);
+  GroupBall(double radius, const std::vector<Index>& groups, std::vector<double> weights = {});
   void project(Coefficients point) const override;
   void state_traits(Traits& traits) const override;
   bool couples_targets() const override { return true; }
@@ -134,6 +155,7 @@ class BESTLIN_API GroupBall final : public NormBall {
 
  private:
   std::vector<Index> groups_;
+  std::vector<double> weights_;
 };
 
 /// Bounds the sum of the singular values.
@@ -200,6 +222,29 @@ class BESTLIN_API Simplex final : public Constraint {
 
  private:
   double total_;
+};
+
+/// Linear constraints, named as in SciPy's linprog: A_ub θ ≤ b_ub, A_eq θ = b_eq and lower ≤ θ ≤ upper. What
+/// is left empty does not constrain. The matrices have a column for each feature, and kept ones are ignored.
+struct LinearConstraints {
+  ColumnMatrix A_ub;
+  std::vector<double> b_ub;
+  ColumnMatrix A_eq;
+  std::vector<double> b_eq;
+  std::vector<double> lower;  ///< None, one for all features, or one for each.
+  std::vector<double> upper;
+};
+
+class BESTLIN_API Polytope final : public Constraint {
+ public:
+  explicit Polytope(LinearConstraints constraints);
+  void project(Coefficients point) const override;
+  void state_traits(Traits& traits) const override;
+  bool convex() const override { return true; }
+  void check(Index features, Index targets) const override;
+
+ private:
+  LinearConstraints constraints_;
 };
 
 /// Stands where a constraint does, and adds alpha × the sum of the sample weights × a norm to the objective.

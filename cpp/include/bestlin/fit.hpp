@@ -29,9 +29,10 @@ BESTLIN_API std::vector<double> predict(const MatrixView& X, Span coef, Span int
                                         const CommonOptions& options = {}, Span offset = {});
 
 /// The number of monomials of 1 to `degree` factors. Throws if it is above the library's limit.
-BESTLIN_API Index term_count(Index columns, int degree);
+BESTLIN_API Index term_count(Index columns, int degree, bool interaction_only = false);
 
 /// The columns whose product is the given term, in rising order.
-BESTLIN_API std::vector<Index> term_factors(Index term, Index columns, int degree);
+BESTLIN_API std::vector<Index> term_factors(Index term, Index columns, int degree,
+                                            bool interaction_only = false);
 
 }  // namespace bestlin

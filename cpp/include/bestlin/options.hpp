@@ -39,6 +39,7 @@ struct CommonOptions {
   /// Called on the calling thread about every 100 ms. Throw from it to stop the work.
   std::function<void()> poll;
   LossKind loss = LossKind::squared;
+  bool interaction_only = false;  ///< Whether the monomials leave out powers.
 };
 
 struct Options : CommonOptions {

@@ -161,7 +161,7 @@ std::vector<Score> cross_validate(const Data& data, const std::vector<Candidate>
   const Session session(options.threads, options.poll);
   std::vector<Subset> subsets;
   for (const Fold& fold : folds) subsets.insert(subsets.end(), {{fold.train}, {fold.test}});
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept, std::move(subsets));
+  LocalRows rows = open_rows(data, options, options.fit_intercept, std::move(subsets));
   return cross_validate_rows(rows, candidates, count(folds), options);
 }
 

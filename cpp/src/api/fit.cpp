@@ -140,7 +140,7 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
   for (const Candidate& candidate : candidates) {
     require(candidate.ridge >= 0 && candidate.ridge <= 1e50, "ridge is ", candidate.ridge,
             "; it must be from 0 to 1e50.");
-    check_fit(candidate.constraint, rows.features(), count(keep), rows.targets());
+    check_fit(candidate.constraint, rows.features(), keep, rows.targets());
     if (options.search == Search::exact) require_provable(candidate.constraint, options);
   }
   const Effort effort = options.search == Search::fast   ? Effort::fast
@@ -150,7 +150,7 @@ Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& can
   check_outcomes(rows, loss);
   require(options.fit_intercept || loss == nullptr || !loss->is_survival,
           "The Cox loss centres its columns, and has no intercept to leave out; leave fit_intercept true.");
-  return {effort, options.tol, options.max_iter, options.seed, loss};
+  return {effort, options.tol, options.max_iter, options.seed, loss, options};
 }
 
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
@@ -171,7 +171,8 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
   for (Index c = 0; c < count(fits); ++c) {
     Fit& fit = fits[c];
     if (fit.rss_is_rough) fit.rss = measure_rss(objective, fit.model, settings.loss).sum();
-    if (const auto faces = traits_of(candidates[c].constraint).faces; faces && !options.standardize)
+    const Traits traits = traits_of(candidates[c].constraint);
+    if (const auto faces = traits.faces ? traits.faces : traits.bounds; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
     results.push_back(result_of(objective, fit, settings.loss));
     if (describe) add_description(objective, fit, settings.loss, results.back());
@@ -204,13 +205,13 @@ std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Opti
 
 std::vector<Result> best_subsets(const Data& data, Index k, Index count, const Options& options) {
   const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  LocalRows rows = open_rows(data, options, options.fit_intercept);
   return best_subsets_rows(rows, k, count, options);
 }
 
 Result fit(const Data& data, const Constraint& constraint, const Options& options) {
   const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  LocalRows rows = open_rows(data, options, options.fit_intercept);
   return std::move(fit_rows(rows, {{constraint, options.ridge}}, options, true)[0]);
 }
 
@@ -218,7 +219,7 @@ std::vector<Result> fit_path(const Data& data,
                              const std::vector<std::reference_wrapper<const Constraint>>& path,
                              const Options& options) {
   const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  LocalRows rows = open_rows(data, options, options.fit_intercept);
   std::vector<Candidate> candidates;
   candidates.reserve(path.size());
   for (const auto& constraint : path) candidates.push_back({constraint, options.ridge});

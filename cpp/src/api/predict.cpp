@@ -8,14 +8,14 @@ namespace bestlin {
 std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, const CommonOptions& options,
                             Span offset) {
   const Session session(options.threads, options.poll);
-  const Index features = term_count(X.columns, options.degree);
+  const Index features = Terms(X.columns, options).size();
   const Index targets = intercept.size();
   require(targets > 0 && coef.size() == features * targets, "X gives ", features, " features, but there are ",
           coef.size(), " coefficients for ", targets,
           " intercept(s); pass X with the columns, and the degree, of the fit.");
   std::vector<double> predictions(std::max<Index>(X.rows, 0) * targets);
   Eigen::Map<Mat> out(predictions.data(), count(predictions) / targets, targets);
-  add_checked_product(X, options.degree, Eigen::Map<const Mat>(coef.data(), features, targets), out);
+  add_checked_product(X, options, Eigen::Map<const Mat>(coef.data(), features, targets), out);
   out.rowwise() += Eigen::Map<const Eigen::RowVectorXd>(intercept.data(), targets);
   if (offset.size() > 0) {
     require(offset.size() == out.size(), "There are ", offset.size(),

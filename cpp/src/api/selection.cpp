@@ -27,20 +27,20 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
 
 std::vector<double> radius_grid(const Data& data, const NormBall& family, const Options& options) {
   const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  LocalRows rows = open_rows(data, options, options.fit_intercept);
   return grid_rows(rows, family, options);
 }
 
 std::vector<double> alpha_grid(const Data& data, const Penalty& family, const Options& options) {
   const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  LocalRows rows = open_rows(data, options, options.fit_intercept);
   return grid_rows(rows, family, options);
 }
 
 std::vector<std::vector<Substitute>> substitutes(const Data& data, const std::vector<Index>& support,
                                                  Index count, const Options& options) {
   const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options.degree, options.fit_intercept);
+  LocalRows rows = open_rows(data, options, options.fit_intercept);
   return substitutes_rows(rows, support, count, options);
 }
 

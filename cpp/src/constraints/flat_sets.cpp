@@ -41,16 +41,9 @@ void Subspace::check(Index features, Index /*targets*/) const {
 
 Box::Box(std::vector<double> lower, std::vector<double> upper)
     : lower_(std::move(lower)), upper_(std::move(upper)) {
-  require(!lower_.empty() && !upper_.empty() &&
-              (lower_.size() == upper_.size() || lower_.size() == 1 || upper_.size() == 1),
-          "Box has ", lower_.size(), " lower and ", upper_.size(),
+  require(!lower_.empty() && !upper_.empty(), "Box has ", lower_.size(), " lower and ", upper_.size(),
           " upper bounds; give one, or one for each feature.");
-  for (Index j = 0; j < std::max(count(lower_), count(upper_)); ++j) {
-    const double low = this->lower(j);
-    const double high = this->upper(j);
-    require(low <= high && low < kInfinity && high > -kInfinity, "Box has lower=", low, " and upper=", high,
-            "; some finite value must lie between them.");
-  }
+  check_bounds(lower_, upper_, "Box");
 }
 
 void Box::state_traits(Traits& traits) const {
@@ -72,9 +65,7 @@ void Box::project(Coefficients point) const {
 }
 
 void Box::check(Index features, Index /*targets*/) const {
-  const Index bounds = std::max(count(lower_), count(upper_));
-  require(bounds == 1 || bounds == features, "Box has ", bounds, " bounds but there are ", features,
-          " features; give one, or one for each feature.");
+  check_bound_count(lower_, upper_, features, "Box");
 }
 
 std::optional<double> Box::support(Coefficients direction) const {

@@ -3,21 +3,6 @@
 #include "runtime/require.hpp"
 
 namespace bestlin {
-namespace {
-
-void check_penalty_weights(const std::vector<double>& weights) {
-  for (const double weight : weights) {
-    require(weight >= 0 && weight <= 1e100, "The penalty has the weight ", weight,
-            "; its weights must be finite and 0 or more.");
-  }
-}
-
-void check_weight_count(const std::vector<double>& weights, Index features) {
-  require(weights.empty() || count(weights) == features, "The penalty has ", weights.size(),
-          " weights but there are ", features, " features; give one for each.");
-}
-
-}  // namespace
 
 Penalty::Penalty(double alpha) : alpha_(alpha) {
   require(alpha >= 0 && alpha <= 1e150, "alpha is ", alpha, "; it must be finite and 0 or more.");
@@ -32,7 +17,7 @@ void Penalty::state_traits(Traits& traits) const {
 
 L1Penalty::L1Penalty(double alpha, std::vector<double> weights, bool positive)
     : Penalty(alpha), weights_(std::move(weights)), positive_(positive) {
-  check_penalty_weights(weights_);
+  check_weights(weights_);
 }
 
 void L1Penalty::state_traits(Traits& traits) const {
@@ -73,7 +58,7 @@ void L1Penalty::shrink(Coefficients point, double amount) const {
 
 GroupPenalty::GroupPenalty(double alpha, const std::vector<Index>& groups, std::vector<double> weights)
     : Penalty(alpha), groups_(number_groups(groups)), weights_(std::move(weights)) {
-  check_penalty_weights(weights_);
+  check_weights(weights_);
   check_weight_count(weights_, count(groups_));
 }
 

@@ -49,11 +49,59 @@ void project_on_simplex(VecRef values, double total) {
   values = (values.array() - (sum - total) / volume(low - near.begin())).cwiseMax(0.0);
 }
 
-void project_on_l1_ball(VecRef values, double radius) {
-  if (values.lpNorm<1>() <= radius) return;
-  Vec magnitudes = values.cwiseAbs();
-  project_on_simplex(magnitudes, radius);
-  values = (values.array() < 0 && magnitudes.array() > 0).select(-magnitudes, magnitudes);
+void shrink_to_radius(VecRef sizes, const Vec& weights, double radius) {
+  if (sizes.dot(weights) <= radius) return;
+  if ((weights.array() == 1).all()) return project_on_simplex(sizes, radius);
+  Indices order = where(sizes.size(), [&](Index j) { return weights[j] > 0; });
+  const Vec ratios = sizes.cwiseQuotient(weights);
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return ratios[a] > ratios[b]; });
+  // Lower the threshold from one ratio to the next. Sums of positive steps keep a tiny radius's digits.
+  Index last = 0;
+  double used = 0;
+  double squares = std::pow(weights[order[0]], 2);
+  for (; last + 1 < count(order); squares += std::pow(weights[order[++last]], 2)) {
+    const double more = squares * (ratios[order[last]] - ratios[order[last + 1]]);
+    if (used + more >= radius) break;
+    used += more;
+  }
+  for (Index i = 0; i < count(order); ++i) {
+    const Index j = order[i];
+    sizes[j] = i <= last ? weights[j] * (ratios[j] - ratios[order[last]] + (radius - used) / squares) : 0.0;
+  }
+}
+
+double strongest_pull(const Vec& pulls, const Vec& weights) {
+  return (pulls.array() > 0).select(pulls.cwiseQuotient(weights), 0.0).maxCoeff();
+}
+
+void check_weights(const std::vector<double>& weights) {
+  for (const double weight : weights)
+    require(weight >= 0 && weight <= 1e100, "A column has the weight ", weight,
+            "; weights must be finite and 0 or more.");
+}
+
+void check_weight_count(const std::vector<double>& weights, Index features) {
+  require(weights.empty() || count(weights) == features, "The norm has ", weights.size(),
+          " weights but there are ", features, " features; give one for each.");
+}
+
+void check_bounds(const std::vector<double>& lower, const std::vector<double>& upper, const char* owner) {
+  require(lower.size() == upper.size() || lower.size() <= 1 || upper.size() <= 1, owner, " has ",
+          lower.size(), " lower and ", upper.size(), " upper bounds; give one, or one for each feature.");
+  const Faces bounds = bounds_of(lower, upper);
+  for (Index j = 0; j < std::max(count(lower), count(upper)); ++j) {
+    const double low = bounds.lower[j];
+    const double high = bounds.upper[j];
+    require(low <= high && low < kInfinity && high > -kInfinity, owner, " has lower=", low,
+            " and upper=", high, "; some finite value must lie between them.");
+  }
+}
+
+void check_bound_count(const std::vector<double>& lower, const std::vector<double>& upper, Index features,
+                       const char* owner) {
+  const Index bounds = std::max(count(lower), count(upper));
+  require(bounds <= 1 || bounds == features, owner, " has ", bounds, " bounds but there are ", features,
+          " features; give one, or one for each feature.");
 }
 
 Indices number_groups(const Indices& labels) {

@@ -23,7 +23,22 @@ void check_matrix(const ColumnMatrix& matrix, const char* name);
 // Zeroes all but the k largest magnitudes. Ties go to the lower index.
 void keep_largest(VecRef values, Index k);
 void project_on_simplex(VecRef values, double total);
-void project_on_l1_ball(VecRef values, double radius);
+// Shrinks values that are 0 or more until their weighted sum is at most the radius.
+void shrink_to_radius(VecRef sizes, const Vec& weights, double radius);
+// The most that a unit of a weighted norm can gain, where each column or group pulls this hard.
+double strongest_pull(const Vec& pulls, const Vec& weights);
+
+// A norm's weights: none, or one for each feature.
+void check_weights(const std::vector<double>& weights);
+void check_weight_count(const std::vector<double>& weights, Index features);
+
+// Bounds: none, one for all features, or one for each. `owner` names the set.
+void check_bounds(const std::vector<double>& lower, const std::vector<double>& upper, const char* owner);
+void check_bound_count(const std::vector<double>& lower, const std::vector<double>& upper, Index features,
+                       const char* owner);
+inline Faces bounds_of(const std::vector<double>& lower, const std::vector<double>& upper) {
+  return {{lower, -kInfinity}, {upper, kInfinity}};
+}
 
 // Labels renumbered from 0, in order of first appearance.
 Indices number_groups(const Indices& labels);

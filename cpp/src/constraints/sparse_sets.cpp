@@ -1,5 +1,7 @@
 // Sets that limit the number of nonzeros.
 #include "constraints/shared.hpp"
+#include "constraints/side_conditions.hpp"
+#include "constraints/sparse_units.hpp"
 #include "linalg/groups.hpp"
 #include "runtime/require.hpp"
 
@@ -11,6 +13,12 @@ Sparse::Sparse(Index k, bool positive, ColumnMatrix dictionary)
   if (dictionary_.rows != 0 || dictionary_.columns != 0) check_matrix(dictionary_, "dictionary");
 }
 
+Sparse::Sparse(Index k, SideConditions conditions) : Sparse(k) {
+  check_conditions(conditions);
+  conditions.groups = number_groups(conditions.groups);
+  if (!are_equal(conditions, {})) conditions_ = std::move(conditions);
+}
+
 void Sparse::state_traits(Traits& traits) const {
   traits.method = dictionary_.columns > 0 ? Method::dictionary : Method::subset;
   traits.size_kind = Size::count;
@@ -20,18 +28,21 @@ void Sparse::state_traits(Traits& traits) const {
   };
   traits.positive = positive_;
   traits.restricted = [this](const Indices& columns) {
+    if (conditions_) return std::make_unique<Sparse>(k_, conditions_on(*conditions_, columns));
     return std::make_unique<Sparse>(k_, positive_,
                                     dictionary_.columns > 0 ? rows_of(dictionary_, columns) : ColumnMatrix());
   };
-  traits.across_classes = [this](Index features) {
+  traits.across_classes = [this](Index features) -> std::unique_ptr<Constraint> {
+    if (conditions_) return std::make_unique<SparseUnits>(k_, sequence(0, features), *conditions_);
     require(!positive_, kNoSignForClasses);
     require(dictionary_.columns == 0,
             "Sparse with a dictionary cannot fit three or more classes; fit X times the dictionary with "
             "Sparse(k).");
     return std::make_unique<GroupSparse>(k_, sequence(0, features));
   };
+  if (conditions_) state_conditions(*conditions_, k_, traits);
   if (dictionary_.columns == 0) return;
-  traits.selects = false;
+  traits.selects = traits.projects = false;
   traits.directions = &dictionary_;
 }
 
@@ -41,10 +52,18 @@ void Sparse::project(Coefficients point) const {
           "project the atoms' weights with Sparse(k), or fit the model.");
   auto values = as_matrix(point);
   if (positive_) values = values.cwiseMax(0.0);
-  for (Index t = 0; t < point.targets; ++t) keep_largest(values.col(t), k_);
+  check(point.features, point.targets);
+  for (Index t = 0; t < point.targets; ++t) {
+    if (conditions_) {
+      project_with_conditions(*conditions_, k_, values.col(t));
+    } else {
+      keep_largest(values.col(t), k_);
+    }
+  }
 }
 
 void Sparse::check(Index features, Index /*targets*/) const {
+  if (conditions_) check_conditions(*conditions_, features);
   require(dictionary_.columns == 0 || dictionary_.rows == features, "The dictionary has ", dictionary_.rows,
           " rows but there are ", features,
           " features; give it a row for each feature and a column for each atom.");

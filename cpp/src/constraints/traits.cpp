@@ -2,6 +2,7 @@
 
 #include <typeinfo>
 
+#include "constraints/side_conditions.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -20,6 +21,7 @@ bool is_same_family(const Constraint& first, const Traits& a, const Constraint& 
       first.couples_targets() != second.couples_targets()) {
     return false;
   }
+  if (a.linear != nullptr || (a.side != nullptr && !are_equal(*a.side, *b.side))) return false;
   if (a.groups != nullptr && *a.groups != *b.groups) return false;
   if (a.weights != nullptr && *a.weights != *b.weights) return false;
   return a.directions == nullptr || a.directions->values == b.directions->values;
@@ -38,13 +40,19 @@ std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, I
   return {std::shared_ptr<const Constraint>(), &constraint};
 }
 
-void check_fit(const Constraint& constraint, Index features, Index kept, Index targets) {
+std::string why_empty(const Constraint& constraint, Index features, const Indices& kept, Index targets) {
   const Traits traits = traits_of(constraint);
   if (traits.needs_a_column != nullptr)
-    require(kept < features, "keep lists every column, which leaves none for the ", traits.needs_a_column,
-            "; keep fewer.");
-  constraint.check(traits.restricted ? features : features - kept,
+    require(count(kept) < features, "keep lists every column, which leaves none for the ",
+            traits.needs_a_column, "; keep fewer.");
+  constraint.check(traits.restricted ? features : features - count(kept),
                    constraint.couples_targets() ? targets : 1);
+  return traits.why_empty ? traits.why_empty(features, kept) : "";
+}
+
+void check_fit(const Constraint& constraint, Index features, const Indices& kept, Index targets) {
+  const std::string reason = why_empty(constraint, features, kept, targets);
+  require(reason.empty(), reason);
 }
 
 }  // namespace bestlin

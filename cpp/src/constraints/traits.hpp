@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "bestlin/constraints.hpp"
 #include "linalg/types.hpp"
@@ -15,7 +16,9 @@ namespace bestlin {
 enum class Method {
   subset,         // Exchanges of columns, on a working set.
   groups,         // Exchanges of groups, on a working set.
+  conditioned,    // Exchanges that keep to side conditions, on a working set.
   sparse_convex,  // Convex steps on a working set: most coefficients of the solution are zero.
+  polytope,       // A quadratic program, on the columns that do not rest at zero.
   least_squares,  // The rest work on all the columns.
   reduced_rank,
   subspace,
@@ -50,6 +53,14 @@ struct Faces {
   PerColumn upper = kInfinity;
   Budget budget = Budget::none;
   PerColumn weights = 0.0;
+
+  // How hard a descent pulls a coefficient off zero, in a direction that its bounds allow.
+  double pull(Index j, double descent) const {
+    return std::max(upper[j] > 0 ? descent : -kInfinity, lower[j] < 0 ? -descent : -kInfinity);
+  }
+  Vec pulls(const Vec& descent) const {
+    return Vec::NullaryExpr(descent.size(), [&](Index j) { return pull(j, descent[j]); });
+  }
 };
 
 struct Traits {
@@ -68,14 +79,26 @@ struct Traits {
   // What it means for several classes, if that differs: they share one support.
   std::function<std::unique_ptr<Constraint>(Index features)> across_classes;
 
+  // Why it holds no point once these columns are kept out of it; an empty text if it does hold one.
+  std::function<std::string(Index features, const Indices& kept)> why_empty;
+  bool projects = true;
+
   std::optional<Faces> faces;
+  std::optional<Faces> bounds;  // Those of a set that has more to it than faces.
+  const SideConditions* side = nullptr;
+  const LinearConstraints* linear = nullptr;
   const Indices* groups = nullptr;
   const ColumnMatrix* directions = nullptr;  // A subspace's basis, or a dictionary.
   bool positive = false;
   const Penalty* penalty = nullptr;
-  const std::vector<double>* weights = nullptr;  // A penalty's, for each column. They may be empty.
+  const std::vector<double>* weights = nullptr;  // A norm's, for each column. They may be empty.
 
   Index count() const { return static_cast<Index>(size); }
+  // The columns that its norm does not count.
+  Indices unpriced() const {
+    return where(weights != nullptr ? bestlin::count(*weights) : 0,
+                 [&](Index j) { return (*weights)[j] == 0; });
+  }
   bool is_lasso() const {
     return faces && !positive && (size_kind == Size::radius || size_kind == Size::penalty);
   }
@@ -92,7 +115,10 @@ std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, cons
 // A constraint as it applies to the coefficients of several classes. The original must outlive it.
 std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, Index features);
 
-// Throws unless the constraint fits `features` columns, of which `kept` lie outside it.
-void check_fit(const Constraint& constraint, Index features, Index kept, Index targets);
+// Throws unless the constraint fits `features` columns, of which the rising `kept` lie outside it.
+void check_fit(const Constraint& constraint, Index features, const Indices& kept, Index targets);
+
+// The same, but where the set is only empty it returns the reason.
+std::string why_empty(const Constraint& constraint, Index features, const Indices& kept, Index targets);
 
 }  // namespace bestlin

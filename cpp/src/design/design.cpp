@@ -180,22 +180,22 @@ Mat sum_over_blocks(Index rows, Index block_rows, Index sum_rows, Index sum_colu
   return std::move(sums[0]);
 }
 
-std::unique_ptr<Design> make_design(const MatrixView& X, int degree) {
+std::unique_ptr<Design> make_design(const MatrixView& X, Monomials monomials) {
   check_shape(X);
   auto design = X.sparse ? make_sparse_design(X) : make_dense_design(X);
-  return degree == 1 ? std::move(design) : make_monomial_design(std::move(design), degree);
+  return monomials.degree == 1 ? std::move(design) : make_monomial_design(std::move(design), monomials);
 }
 
-void add_checked_product(const MatrixView& X, int degree, const ConstMatRef& values, MatRef out) {
+void add_checked_product(const MatrixView& X, Monomials monomials, const ConstMatRef& values, MatRef out) {
   check_shape(X);
-  if (X.sparse && degree == 1) return add_sparse_times(X, values, out);
+  if (X.sparse && monomials.degree == 1) return add_sparse_times(X, values, out);
   if (X.scalar == Scalar::float64 || X.scalar == Scalar::float32) {
     const Mat sums = make_design(X, 1)->transposed_times(Vec::Zero(X.rows));
     for (Index j = 0; j < sums.rows(); ++j) {
       if (sums(j, 0) != 0) throw ColumnError(j, kNotFinite);
     }
   }
-  const std::unique_ptr<Design> design = make_design(X, degree);
+  const std::unique_ptr<Design> design = make_design(X, monomials);
   const Indices used = nonzero_rows(values);
   if (!used.empty()) design->multiply({0, X.rows}, used, pick_rows(values, used), out);
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "design/sketch.hpp"
+#include "design/terms.hpp"
 #include "linalg/groups.hpp"
 #include "runtime/parallel.hpp"
 
@@ -79,11 +80,11 @@ class Design {
 };
 
 // Checks the view, and expands it to monomials if degree > 1.
-std::unique_ptr<Design> make_design(const MatrixView& X, int degree);
+std::unique_ptr<Design> make_design(const MatrixView& X, Monomials monomials);
 
 // out += X values, for the monomials of X. Bad values are refused wherever they are, not only in the columns
 // that `values` reads: they mean bad data.
-void add_checked_product(const MatrixView& X, int degree, const ConstMatRef& values, MatRef out);
+void add_checked_product(const MatrixView& X, Monomials monomials, const ConstMatRef& values, MatRef out);
 
 // Sums, in a fixed order, what `add` gives for each block of rows. While the sum is small the blocks run in
 // parallel; otherwise they run in turn, and `add` is free to use the threads.

@@ -1,10 +1,8 @@
 // All monomials of X up to a degree, never stored.
 //
-// The terms that share all factors but the last are consecutive: a "stem" times each column from the
-// stem's last factor on. So a pass is a plain pass over X for each stem, with the stem as a row factor.
-#include "bestlin/fit.hpp"
+// The terms that share all factors but the last are consecutive: a "stem" times each column that can
+// follow its last factor. So a pass is a plain pass over X for each stem, with the stem as a row factor.
 #include "design/storage.hpp"
-#include "design/terms.hpp"
 #include "kernels/kernels.hpp"
 #include "linalg/aligned.hpp"
 
@@ -14,22 +12,27 @@ namespace {
 struct Stem {
   Index parent;  // The stem without the last factor; −1 for the empty stem.
   Index last_factor;
+  Index first_column;  // Of those that it multiplies.
   Index first_term;
 };
 
 class MonomialDesign final : public Design {
  public:
-  MonomialDesign(std::shared_ptr<const Design> base, int degree)
-      : Design(base->rows(), term_count(base->columns(), degree)), base_(std::move(base)), degree_(degree) {
+  MonomialDesign(std::shared_ptr<const Design> base, Monomials monomials)
+      : Design(base->rows(), Terms(base->columns(), monomials).size()),
+        base_(std::move(base)),
+        monomials_(monomials),
+        terms_(base_->columns(), monomials) {
     // Stem i + 1 is term i. The terms of the highest degree are the stems of none.
-    const Index width = base_->columns();
-    stems_.push_back({-1, 0, 0});
-    for (Index term = 0; term < term_count(width, degree - 1); ++term) {
-      Indices factors = term_factors(term, width, degree);
+    stems_.push_back({-1, 0, 0, 0});
+    Index first_term = base_->columns();
+    for (Index term = 0, stems = terms_.up_to(monomials.degree - 1); term < stems; ++term) {
+      Indices factors = terms_.factors(term);
       const Index last = factors.back();
-      const Index first_term = term_of(joined(factors, {last}), width);
       factors.pop_back();
-      stems_.push_back({factors.empty() ? 0 : term_of(factors, width) + 1, last, first_term});
+      stems_.push_back(
+          {factors.empty() ? 0 : terms_.number(factors) + 1, last, terms_.after(last), first_term});
+      first_term += base_->columns() - terms_.after(last);
     }
   }
 
@@ -41,7 +44,7 @@ class MonomialDesign final : public Design {
     if (of_columns.size() == 0) return {};
     Vec of_terms(columns());
     for (Index s = 0; s < count(stems_); ++s) {
-      const Index length = of_columns.size() - stems_[s].last_factor;
+      const Index length = of_columns.size() - stems_[s].first_column;
       of_terms.segment(stems_[s].first_term, length) =
           of_columns.tail(length).cwiseMax(s > 0 ? of_terms[s - 1] : 0.0);
     }
@@ -52,7 +55,7 @@ class MonomialDesign final : public Design {
     std::vector<Indices> factors;
     Indices needed;
     for (const Index term : terms) {
-      factors.push_back(term_factors(term, base_->columns(), degree_));
+      factors.push_back(terms_.factors(term));
       needed.insert(needed.end(), factors.back().begin(), factors.back().end());
     }
     sort_unique(needed);
@@ -72,9 +75,9 @@ class MonomialDesign final : public Design {
     for (Index i = 0; i < 3; ++i)
       base_->gather({three_rows[i]}, sequence(0, width), terms.block(i, 0, 1, width));
     for (Index s = 1; s < count(stems_); ++s) {
-      const Index length = width - stems_[s].last_factor;
+      const Index length = width - stems_[s].first_column;
       terms.middleCols(stems_[s].first_term, length) =
-          terms.col(s - 1).asDiagonal() * terms.middleCols(stems_[s].last_factor, length);
+          terms.col(s - 1).asDiagonal() * terms.middleCols(stems_[s].first_column, length);
     }
     Vec median(columns());
     for (Index j = 0; j < columns(); ++j) median[j] = median_of_three(terms.col(j).data());
@@ -106,12 +109,12 @@ class MonomialDesign final : public Design {
       product.squared = squared;
       product.out_stride = out.outerStride();
       for (Index s = task / panels * kStems; s < std::min((task / panels + 1) * kStems, count(stems_)); ++s) {
-        const Index first = std::max(panel_begin, stems_[s].last_factor);
+        const Index first = std::max(panel_begin, stems_[s].first_column);
         if (first >= panel_end) continue;
         factor.setOnes();
         for (Index part = s; part > 0; part = stems_[part].parent)
           factor.array() *= x.col(stems_[part].last_factor).array();
-        const Index term = stems_[s].first_term + first - stems_[s].last_factor;
+        const Index term = stems_[s].first_term + first - stems_[s].first_column;
         product.x = x.col(first).data();
         product.lines = panel_end - first;
         product.shift = shift().data() + term;
@@ -124,7 +127,7 @@ class MonomialDesign final : public Design {
   Index block_rows(Index /*right_columns*/) const override { return 504; }
 
   std::unique_ptr<Design> take(const Indices& rows) const override {
-    return std::make_unique<MonomialDesign>(base_->take(rows), degree_);
+    return std::make_unique<MonomialDesign>(base_->take(rows), monomials_);
   }
 
  private:
@@ -133,14 +136,15 @@ class MonomialDesign final : public Design {
   }
 
   std::shared_ptr<const Design> base_;
-  int degree_;
+  Monomials monomials_;
+  Terms terms_;
   std::vector<Stem> stems_;
 };
 
 }  // namespace
 
-std::unique_ptr<Design> make_monomial_design(std::unique_ptr<Design> base, int degree) {
-  return std::make_unique<MonomialDesign>(std::move(base), degree);
+std::unique_ptr<Design> make_monomial_design(std::unique_ptr<Design> base, Monomials monomials) {
+  return std::make_unique<MonomialDesign>(std::move(base), monomials);
 }
 
 }  // namespace bestlin

@@ -8,7 +8,7 @@ namespace bestlin {
 // `owner` keeps the memory of a copy alive.
 std::unique_ptr<Design> make_dense_design(const MatrixView& X, std::shared_ptr<const void> owner = {});
 std::unique_ptr<Design> make_sparse_design(const MatrixView& X, std::shared_ptr<const void> owner = {});
-std::unique_ptr<Design> make_monomial_design(std::unique_ptr<Design> base, int degree);
+std::unique_ptr<Design> make_monomial_design(std::unique_ptr<Design> base, Monomials monomials);
 
 // out += X values, in time that follows the stored entries and not the columns. Refuses NaN and infinity.
 void add_sparse_times(const MatrixView& X, const ConstMatRef& values, MatRef out);

@@ -13,58 +13,99 @@ constexpr Index kMostTerms = 20'000'000;
 constexpr int kHighestDegree = 100;
 
 // The number of rising lists of `length` numbers drawn from `choices`.
-double multisets(Index choices, int length) {
+double rising_lists(Index choices, int length, bool distinct) {
   double ways = 1;
-  for (int i = 1; i <= length; ++i) ways = ways * volume(choices + i - 1) / i;
+  for (int i = 1; i <= length; ++i)
+    ways = ways * volume(distinct ? std::max<Index>(choices - i + 1, 0) : choices + i - 1) / i;
   return ways;
 }
 
-Index ways(Index choices, int length) { return static_cast<Index>(multisets(choices, length)); }
-
-// How many terms of this length begin with a factor from `first` up to, but not including, `factor`.
-Index passed_over(Index columns, Index first, Index factor, int length) {
-  return ways(columns - first, length) - ways(columns - factor, length);
+double count_terms(Index columns, Monomials monomials) {
+  double terms = 0;
+  for (int length = 1; length <= monomials.degree; ++length)
+    terms += rising_lists(columns, length, monomials.interaction_only);
+  return terms;
 }
 
 }  // namespace
 
-Index term_count(Index columns, int degree) {
+Terms::Terms(Index columns, Monomials monomials) : columns_(columns), monomials_(monomials) {
+  const int degree = monomials.degree;
   require(degree >= 1 && degree <= kHighestDegree, "degree is ", degree, "; it must be from 1 to ",
           kHighestDegree, ".");
-  if (degree == 1) return columns;
-  const double terms = multisets(columns + 1, degree) - 1;
-  require(terms <= kMostTerms, "degree=", degree, " on ", columns, " columns gives ", terms,
+  const double terms = count_terms(columns, monomials);
+  require(degree == 1 || terms <= kMostTerms, "degree=", degree, " on ", columns, " columns gives ", terms,
           " terms, above the limit of ", kMostTerms, "; lower the degree or drop columns.");
-  return static_cast<Index>(terms);
+  size_ = static_cast<Index>(terms);
 }
 
-std::vector<Index> term_factors(Index term, Index columns, int degree) {
-  const Index terms = term_count(columns, degree);
-  require(term >= 0 && term < terms, "There is no term ", term, "; terms are numbered from 0 to ", terms - 1,
+Terms Terms::numbering(Index terms, Monomials monomials) {
+  Index low = 0;
+  for (Index high = terms + 1; high - low > 1;) {
+    const Index middle = (low + high) / 2;
+    (count_terms(middle, monomials) <= volume(terms) ? low : high) = middle;
+  }
+  return {low, monomials};
+}
+
+Index Terms::up_to(int degree) const {
+  return static_cast<Index>(count_terms(columns_, {degree, monomials_.interaction_only}));
+}
+
+// How many terms of this length begin with a factor from `first` up to, but not including, `factor`.
+Index Terms::passed_over(Index first, Index factor, int length) const {
+  return static_cast<Index>(rising_lists(columns_ - first, length, monomials_.interaction_only) -
+                            rising_lists(columns_ - factor, length, monomials_.interaction_only));
+}
+
+Indices Terms::factors(Index term) const {
+  require(term >= 0 && term < size_, "There is no term ", term, "; terms are numbered from 0 to ", size_ - 1,
           ".");
   int length = 1;
-  for (; term >= ways(columns, length); ++length) term -= ways(columns, length);
-  Indices factors;
-  for (Index first = 0; length > 0; --length, first = factors.back()) {
+  for (; term >= passed_over(0, columns_, length); ++length) term -= passed_over(0, columns_, length);
+  Indices found;
+  for (Index first = 0; length > 0; --length, first = after(found.back())) {
     Index low = first;
-    for (Index high = columns; high - low > 1;) {
+    for (Index high = columns_; high - low > 1;) {
       const Index middle = (low + high) / 2;
-      (passed_over(columns, first, middle, length) <= term ? low : high) = middle;
+      (passed_over(first, middle, length) <= term ? low : high) = middle;
     }
-    term -= passed_over(columns, first, low, length);
-    factors.push_back(low);
+    term -= passed_over(first, low, length);
+    found.push_back(low);
   }
-  return factors;
+  return found;
 }
 
-Index term_of(Indices factors, Index columns) {
+Index Terms::number(Indices factors) const {
   std::sort(factors.begin(), factors.end());
   auto length = static_cast<int>(factors.size());
-  Index term = length > 1 ? term_count(columns, length - 1) : 0;
+  Index term = up_to(length - 1);
   Index first = 0;
   for (const Index factor : factors)
-    term += passed_over(columns, std::exchange(first, factor), factor, length--);
+    term += passed_over(std::exchange(first, after(factor)), factor, length--);
   return term;
+}
+
+Indices Terms::divisors(Index term) const {
+  if (term < columns_) return {};
+  std::vector<Indices> products{{}};
+  for (const Index factor : factors(term)) {
+    for (Index i = 0, known = count(products); i < known; ++i)
+      products.push_back(joined(products[i], {factor}));
+    std::sort(products.begin(), products.end());
+    products.erase(std::unique(products.begin(), products.end()), products.end());
+  }
+  Indices found;
+  for (Index i = 1; i < count(products); ++i) found.push_back(number(products[i]));
+  return filtered(std::move(found), [&](Index divisor) { return divisor != term; });
+}
+
+Index term_count(Index columns, int degree, bool interaction_only) {
+  return Terms(columns, {degree, interaction_only}).size();
+}
+
+std::vector<Index> term_factors(Index term, Index columns, int degree, bool interaction_only) {
+  return Terms(columns, {degree, interaction_only}).factors(term);
 }
 
 }  // namespace bestlin

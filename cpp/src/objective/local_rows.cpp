@@ -10,8 +10,8 @@
 
 namespace bestlin {
 
-LocalRows::LocalRows(const Data& data, int degree, std::vector<Subset> subsets)
-    : design_(make_design(data.X, degree)),
+LocalRows::LocalRows(const Data& data, Monomials monomials, std::vector<Subset> subsets)
+    : design_(make_design(data.X, monomials)),
       y_(data.y.data()),
       weights_(data.weights.size() > 0 ? data.weights.data() : nullptr),
       subsets_(std::make_shared<const std::vector<Subset>>(std::move(subsets))) {
@@ -289,8 +289,8 @@ void LocalRows::own(Mat y, Vec weights) {
   weights_ = owned_->second.size() > 0 ? owned_->second.data() : nullptr;
 }
 
-LocalRows open_rows(const Data& data, int degree, bool shifted, std::vector<Subset> subsets) {
-  LocalRows rows(data, degree, std::move(subsets));
+LocalRows open_rows(const Data& data, Monomials monomials, bool shifted, std::vector<Subset> subsets) {
+  LocalRows rows(data, monomials, std::move(subsets));
   rows.precision_ = std::make_shared<const Vec>(rows.column_precision());
   if (!shifted) return rows;
   Shifts shifts = rows.propose_shifts();

@@ -10,7 +10,7 @@ namespace bestlin {
 class LocalRows final : public RowSums {
  public:
   // Checks all but the values of X, which the first pass checks for free. The shifts start at zero.
-  LocalRows(const Data& data, int degree, std::vector<Subset> subsets = {});
+  LocalRows(const Data& data, Monomials monomials, std::vector<Subset> subsets = {});
 
   // Shifts taken from rows of positive weight; empty if there is no such row.
   Shifts propose_shifts() const { return propose_shifts(weights_of(0)); }
@@ -44,7 +44,7 @@ class LocalRows final : public RowSums {
   Mat gradients_over(Range rows, const std::vector<Probe>& probes) const;
 
  private:
-  friend LocalRows open_rows(const Data&, int, bool, std::vector<Subset>);
+  friend LocalRows open_rows(const Data&, Monomials, bool, std::vector<Subset>);
   class Residuals;
 
   Shifts propose_shifts(const Vec& weights) const;
@@ -70,6 +70,6 @@ class LocalRows final : public RowSums {
 };
 
 // Rows ready for a fit: shifted if there is an intercept.
-LocalRows open_rows(const Data& data, int degree, bool shifted, std::vector<Subset> subsets = {});
+LocalRows open_rows(const Data& data, Monomials monomials, bool shifted, std::vector<Subset> subsets = {});
 
 }  // namespace bestlin

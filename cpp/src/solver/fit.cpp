@@ -22,9 +22,11 @@ Fit in_data_units(const Objective& objective, Range targets, Task& task) {
   fit.gap = solution.gap;
   if (task.traits->size_kind == Size::radius && task.traits->method == Method::sparse_convex) {
     const auto first_pull = [&] {
-      return pulls_of(*task.traits, objective.correlation().middleCols(targets.begin, targets.size()),
-                      objective.scales(sequence(0, objective.features())))
-          .maxCoeff();
+      const Mat descent = solution.columns.empty()
+                              ? objective.correlation().middleCols(targets.begin, targets.size())
+                              : objective.residual(solution.columns, solution.beta, targets.begin).descent;
+      const Vec pulls = pulls_of(*task.traits, descent, objective.scales(sequence(0, objective.features())));
+      return level_among(*task.traits, pulls, sequence(0, pulls.size()));
     };
     fit.alpha = (task.traits->size > 0 ? solution.multiplier : first_pull()) / objective.penalty_unit();
   }

@@ -40,8 +40,11 @@ class Survey {
                               : solve(objective_, {candidate}, options_, settings_))[0]);
   }
 
+  // On the columns that the norm counts.
   Mat descent_at(const Fit& fit) const {
-    return objective_.ask(fit.model.probes(objective_.subset(), 0, settings_.loss));
+    Mat descent = objective_.ask(fit.model.probes(objective_.subset(), 0, settings_.loss));
+    for (const Index j : traits_.unpriced()) descent.row(j).setZero();
+    return descent;
   }
 
   // On the scale of an RSS. Outliers would swell that of a robust loss.
@@ -116,10 +119,11 @@ std::vector<double> choose_radii(const Objective& objective, const Constraint& f
   const Indices free = objective.free_columns();
   if (free.empty()) return {0.0};
   const Survey survey(objective, family, options, settings);
-  const Fit empty = survey.has_own_loss() ? survey.fit_at(0) : Fit();
-  const double total = survey.has_own_loss() ? survey.left_by(empty) : objective.total().sum();
+  const bool starts_from_fit = survey.has_own_loss() || !survey.traits().unpriced().empty();
+  const Fit empty = starts_from_fit ? survey.fit_at(0) : Fit();
+  const double total = starts_from_fit ? survey.left_by(empty) : objective.total().sum();
   Mat slope = objective.scales(free).asDiagonal() *
-              pick_rows(survey.has_own_loss() ? survey.descent_at(empty) : objective.correlation(), free);
+              pick_rows(starts_from_fit ? survey.descent_at(empty) : objective.correlation(), free);
   // By convexity, a ball of this radius explains at most 2% of the loss.
   const double smallest = 0.01 * total / survey.free_ball()->dual_norm(as_coefficients(slope));
   if (!(smallest > 0 && smallest < kInfinity)) return {0.0};
@@ -131,8 +135,7 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
   const Survey survey(objective, family, options, settings);
   const Traits& traits = survey.traits();
   const Mat descent = survey.descent_at(survey.fit_at(1e140));
-  Vec scale = objective.scales(sequence(0, objective.features()));
-  for (Index j = 0; j < count(*traits.weights); ++j) scale[j] *= (*traits.weights)[j] > 0 ? 1.0 : 0.0;
+  const Vec scale = objective.scales(sequence(0, objective.features()));
   const Index width = traits.groups != nullptr ? descent.cols() : 1;
   double top = 0;
   for (Index t = 0; t < descent.cols(); t += width)

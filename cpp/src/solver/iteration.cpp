@@ -267,7 +267,7 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
   const double size = (volume(options.iterations) + 1) * volume(rows.features(), rows.targets());
   require(size <= kLargestTrace, "The trace would hold ", size, " coefficients, above the limit of ",
           kLargestTrace, "; run fewer iterations at a time, passing the last iterate as init.");
-  check_fit(constraint, rows.features(), 0, rows.targets());
+  check_fit(constraint, rows.features(), {}, rows.targets());
   const Loss* loss = loss_of(options);
   check_outcomes(rows, loss);
   require(

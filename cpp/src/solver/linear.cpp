@@ -1,6 +1,7 @@
 #include "solver/linear.hpp"
 
 #include "solver/all_columns.hpp"
+#include "solver/conditioned/search.hpp"
 #include "solver/convex/searches.hpp"
 #include "solver/subset/searches.hpp"
 
@@ -8,6 +9,21 @@ namespace bestlin {
 namespace {
 
 constexpr double kGramEntriesAtOnce = 4e7;  // 320 MB.
+
+auto maker_of_searches(Method method, Effort effort) {
+  switch (method) {
+    case Method::sparse_convex:
+      return make_face_search;
+    case Method::polytope:
+      return make_polytope_search;
+    case Method::groups:
+      return make_group_search;
+    case Method::conditioned:
+      return make_conditioned_search;
+    default:
+      return effort == Effort::fold ? make_fold_search : make_exchange_search;
+  }
+}
 
 class LinearSolver {
  public:
@@ -70,10 +86,7 @@ class LinearSolver {
   void search(std::vector<Job> jobs) {
     std::vector<std::unique_ptr<Searcher>> searchers;
     for (Job& job : jobs) {
-      const auto make = job.family->method() == Method::sparse_convex ? make_face_search
-                        : job.family->method() == Method::groups      ? make_group_search
-                        : settings_.effort == Effort::fold            ? make_fold_search
-                                                                      : make_exchange_search;
+      const auto make = maker_of_searches(job.family->method(), settings_.effort);
       searchers.push_back(make(*objectives_[job.objective], job.targets, job.pointers(), settings_));
     }
     run_in_lockstep(std::move(searchers));
@@ -81,7 +94,9 @@ class LinearSolver {
       const Objective& objective = *objectives_[job.objective];
       if (job.family->method() == Method::sparse_convex) {
         for (Task& task : job.tasks) finish_convex(objective, job.targets, task, nullptr, settings_);
-      } else {
+      } else if (job.family->method() == Method::conditioned) {
+        for (Task& task : job.tasks) finish_conditioned(objective, job.targets, task, settings_);
+      } else if (job.family->method() <= Method::groups) {
         finish_subsets_on_rows(objective, job.targets, job.pointers(), settings_);
       }
       deliver(job);

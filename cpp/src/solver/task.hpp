@@ -5,6 +5,7 @@
 
 #include "bestlin/result.hpp"
 #include "constraints/traits.hpp"
+#include "design/terms.hpp"
 #include "loss/loss.hpp"
 #include "objective/rounding.hpp"
 
@@ -19,6 +20,7 @@ struct Settings {
   Index max_iter = 0;
   std::uint64_t seed = 0;
   const Loss* loss = nullptr;
+  Monomials monomials{};
 
   Index limit(Index usual) const { return max_iter > 0 ? max_iter : usual; }
 };

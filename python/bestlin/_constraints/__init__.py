@@ -2,7 +2,7 @@
 
 from .balls import GroupBall, L1Ball, L2Ball
 from .base import Constraint, compile_constraint, rank_of, size_of
-from .flat import Box, Simplex, Subspace
+from .flat import Box, Polytope, Simplex, Subspace
 from .penalties import GroupPenalty, L1Penalty
 from .projection import Projection
 from .spectral import LowRank, NuclearBall
@@ -19,6 +19,7 @@ __all__ = [
     "L2Ball",
     "LowRank",
     "NuclearBall",
+    "Polytope",
     "Projection",
     "Simplex",
     "Sparse",

@@ -27,7 +27,7 @@ def matrix_shape(shape: Any) -> tuple[int, int]:
 
 def columns_of(matrix: Any, name: str) -> Floats:
     if np.ndim(matrix) != 2:
-        raise ValueError(f"The {name} must be 2-d, with a row for each feature.")
+        raise ValueError(f"The {name} must be 2-d; it has shape {np.shape(matrix)}.")
     return check_array(
         matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=np.float64, input_name=name
     ).T
@@ -39,3 +39,29 @@ def bounds_of(values: Any, name: str) -> Floats:
     return check_array(
         np.atleast_1d(values), dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name=name
     )
+
+
+def optional_bounds(values: Any, name: str, unbounded: float) -> Floats:
+    """None, for the whole or in a list, is no bound."""
+    if values is None:
+        return np.empty(0)
+    listed = np.ndim(values) == 1 and np.asarray(values).dtype == object
+    return bounds_of([unbounded if value is None else value for value in values] if listed else values, name)
+
+
+def weights_of(weights: Any) -> Floats:
+    if weights is None:
+        return np.empty(0)
+    if np.ndim(weights) != 1:
+        raise ValueError("weights must be a 1-d array with one entry for each column.")
+    return check_array(weights, dtype=np.float64, ensure_2d=False, input_name="weights")
+
+
+def linear_rows(matrix: Any, limits: Any, kind: str) -> tuple[Floats, Floats]:
+    """A_ub and b_ub, or A_eq and b_eq. The matrix comes back transposed."""
+    if (matrix is None) != (limits is None):
+        raise ValueError(f"Polytope has only one of A_{kind} and b_{kind}; give both, or neither.")
+    if matrix is None or np.size(limits) == np.size(matrix) == 0:
+        return np.empty((0, 0)), np.empty(0)
+    rows = matrix if sparse.issparse(matrix) else np.atleast_2d(matrix)
+    return columns_of(rows, f"matrix A_{kind}"), bounds_of(np.squeeze(limits), f"b_{kind}")

@@ -3,17 +3,38 @@
 from numpy.typing import ArrayLike
 
 from bestlin import _core
-from bestlin._parameters import number
+from bestlin._parameters import flag, number
 
-from .arguments import group_numbers
+from .arguments import group_numbers, weights_of
 from .base import Ball
 
 
 class L1Ball(Ball):
-    """The absolute values of the coefficients sum to at most `radius`: the lasso, in constrained form."""
+    """``Σ weights |θ|`` is at most `radius`: the lasso, in constrained form.
+
+    Parameters
+    ----------
+    radius : float, optional
+    weights : array of shape (features,), optional
+        As for the adaptive lasso. A weight of 0 frees a column.
+    positive : bool
+        Whether the coefficients must be 0 or more.
+    """
+
+    # Balls that were stored without these take them from the class.
+    weights: ArrayLike | None = None
+    positive = False
+
+    def __init__(
+        self, radius: float | None = None, *, weights: ArrayLike | None = None, positive: bool = False
+    ) -> None:
+        self.radius = radius
+        self.weights = weights
+        self.positive = positive
 
     def _compile(self) -> _core.Constraint:
-        return _core.l1_ball(number(self._size(), "radius"))
+        radius = number(self._size(), "radius")
+        return _core.l1_ball(radius, weights_of(self.weights), flag(self.positive, "positive"))
 
 
 class L2Ball(Ball):

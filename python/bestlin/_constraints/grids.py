@@ -1,5 +1,6 @@
 """Lists of candidates, with automatic grids in place of the sizes that were left out."""
 
+from bisect import bisect_left
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -72,7 +73,15 @@ def _expand(
             for radius in radii
         ]
     possible = max(family.largest_count(len(problem.terms) - len(options.keep), problem.n_targets), 1)
-    sizes = _geometric_sizes(0 if from_empty else 1, min(possible, max_k))
+    allowed = range(0 if from_empty else 1, min(possible, max_k) + 1)
+
+    def why_empty(size: int) -> str:
+        compiled = compile_constraint(constraint._resized(size))
+        return compiled.why_empty(len(problem.terms), options.keep, problem.n_targets)
+
+    if reason := why_empty(allowed[-1]):
+        raise ValueError(reason + (f" The grid ends at max_k={max_k}." if max_k < possible else ""))
+    sizes = _geometric_sizes(allowed[bisect_left(allowed, True, key=lambda k: not why_empty(k))], allowed[-1])
     return [
         Candidate.of(
             constraint._resized(size),

@@ -1,13 +1,11 @@
 """Penalties, which stand where a constraint does."""
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from bestlin import _core
 from bestlin._parameters import Floats, flag, number
 
-from .arguments import group_numbers
+from .arguments import group_numbers, weights_of
 from .base import Constraint
 
 
@@ -42,12 +40,8 @@ class L1Penalty(Penalty):
         self.positive = positive
 
     def _compile(self) -> _core.Constraint:
-        weights = np.empty(0)
-        if self.weights is not None:
-            if np.ndim(self.weights) != 1:
-                raise ValueError("weights must be a 1-d array with one entry for each column.")
-            weights = check_array(self.weights, dtype=np.float64, ensure_2d=False, input_name="weights")
-        return _core.l1_penalty(number(self._size(), "alpha"), weights, flag(self.positive, "positive"))
+        alpha = number(self._size(), "alpha")
+        return _core.l1_penalty(alpha, weights_of(self.weights), flag(self.positive, "positive"))
 
 
 class GroupPenalty(Penalty):

@@ -26,7 +26,6 @@ from . import storage
 class LinearEstimator(BaseEstimator):
     """Its subclasses say what the outcome is, and whether the constraint is given or chosen."""
 
-    degree: int
     n_threads: int | None
     verbose: bool
 
@@ -60,9 +59,7 @@ class LinearEstimator(BaseEstimator):
 
     def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Problem:
         class_weight = vars(self).get("class_weight")
-        return check_problem(
-            X, y, sample_weight, self.degree, self._loss_name(), offset, strata, class_weight
-        )
+        return check_problem(X, y, sample_weight, vars(self), self._loss_name(), offset, strata, class_weight)
 
     def _choice(self) -> tuple[Constraint | None, Any]:
         """The constraint and the ridge that a refit would use."""
@@ -99,6 +96,7 @@ class LinearEstimator(BaseEstimator):
             getattr(self, "feature_names_in_", None),
             self._fit["degree"],
             self._fit["labels"],
+            self._fit["interaction_only"],
         )
 
     def _solve(
@@ -132,6 +130,7 @@ class LinearEstimator(BaseEstimator):
             "constraint": copy(constraint),
             "ridge": ridge,
             "degree": problem.terms.degree,
+            "interaction_only": problem.terms.interaction_only,
             "labels": problem.terms.labels,
             "activation": activation,
             "loss": problem.loss.name,

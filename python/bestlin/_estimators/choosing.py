@@ -18,7 +18,12 @@ from .base import LinearEstimator
 from .folds import fold_subsets
 from .rules import RULES, Grid, Rule
 
-_UNSHRUNK_METHODS = (_core.Method.subset, _core.Method.groups, _core.Method.dictionary)
+_UNSHRUNK_METHODS = (
+    _core.Method.subset,
+    _core.Method.groups,
+    _core.Method.conditioned,
+    _core.Method.dictionary,
+)
 
 
 class ChoosingEstimator(LinearEstimator):

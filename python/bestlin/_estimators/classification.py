@@ -84,7 +84,9 @@ class BestLinearClassifier(Classifier):
         Unit-free shrinkage, relative to the curvature of the intercept-only model.
     class_weight : dict or "balanced", optional
         Multiplies the sample weights, as in scikit-learn.
-    fit_intercept, standardize, keep, degree, search, tol, max_iter, random_state, n_threads, verbose
+    fit_intercept, standardize, keep, degree, interaction_only
+        As in `BestLinearModel`.
+    search, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
 
     Attributes
@@ -105,6 +107,7 @@ class BestLinearClassifier(Classifier):
         ridge: float = 0.0,
         keep: Any = None,
         degree: int = 1,
+        interaction_only: bool = False,
         class_weight: Any = None,
         search: str = "auto",
         tol: float = 1e-8,
@@ -119,6 +122,7 @@ class BestLinearClassifier(Classifier):
         self.ridge = ridge
         self.keep = keep
         self.degree = degree
+        self.interaction_only = interaction_only
         self.class_weight = class_weight
         self.search = search
         self.tol = tol
@@ -157,7 +161,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         separable classes have a minimum, and 0 for the rest.
     cv : int, scikit-learn splitter, or list of (train, test)
         An integer is an unshuffled StratifiedKFold. Every training fold needs a row of every class.
-    fit_intercept, standardize, keep, degree, class_weight, search, tol, max_iter
+    fit_intercept, standardize, keep, degree, interaction_only, class_weight, search, tol, max_iter
         As in `BestLinearClassifier`.
     random_state, n_threads, verbose
         As in `BestLinearClassifier`.
@@ -184,6 +188,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         standardize: bool = False,
         keep: Any = None,
         degree: int = 1,
+        interaction_only: bool = False,
         class_weight: Any = None,
         search: str = "auto",
         tol: float = 1e-8,
@@ -201,6 +206,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         self.standardize = standardize
         self.keep = keep
         self.degree = degree
+        self.interaction_only = interaction_only
         self.class_weight = class_weight
         self.search = search
         self.tol = tol

@@ -86,6 +86,8 @@ class BestLinearModel(Regressor):
     degree : int
         Fit all monomials up to this degree, in the order of scikit-learn's PolynomialFeatures. They are
         never stored. `coef_`, `keep`, groups and shapes then index the monomials.
+    interaction_only : bool
+        Whether the monomials leave out powers, and are only products of different columns.
     activation : {"relu", "leaky_relu", "softplus", "sigmoid", "tanh"}, optional
         The φ above. The loss is then not convex, and the fit is a stationary point.
     search : {"auto", "fast", "deep", "exact"}
@@ -133,6 +135,7 @@ class BestLinearModel(Regressor):
         ridge: float = 0.0,
         keep: Any = None,
         degree: int = 1,
+        interaction_only: bool = False,
         activation: str | None = None,
         search: str = "auto",
         time_limit: float = 60.0,
@@ -149,6 +152,7 @@ class BestLinearModel(Regressor):
         self.ridge = ridge
         self.keep = keep
         self.degree = degree
+        self.interaction_only = interaction_only
         self.activation = activation
         self.search = search
         self.time_limit = time_limit
@@ -196,9 +200,9 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         one standard error of the best, in the best's family. The last three use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
-    loss, fit_intercept, standardize, keep, degree, activation, search, time_limit, tol, max_iter
+    loss, fit_intercept, standardize, keep, degree, interaction_only, activation
         As in `BestLinearModel`.
-    random_state, n_threads, verbose
+    search, time_limit, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
 
     Attributes
@@ -230,6 +234,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         standardize: bool = False,
         keep: Any = None,
         degree: int = 1,
+        interaction_only: bool = False,
         activation: str | None = None,
         search: str = "auto",
         time_limit: float = 60.0,
@@ -249,6 +254,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.standardize = standardize
         self.keep = keep
         self.degree = degree
+        self.interaction_only = interaction_only
         self.activation = activation
         self.search = search
         self.time_limit = time_limit

@@ -6,14 +6,15 @@ from typing import Any
 from bestlin._reports.report import Report
 
 # Raise it, and migrate in `restored`, whenever a release changes the state.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-_FIT_FACTS_SINCE_2 = {
+_LATER_FIT_FACTS = {
     "labels": None,
     "loss_about_mean": None,
     "loss": "squared",
     "has_offset": False,
     "has_minimum": True,
+    "interaction_only": False,
 }
 
 
@@ -34,9 +35,11 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         )
     if "report_" in state:
         state["report_"] = Report(**state["report_"])
-        state["_fit"] = _FIT_FACTS_SINCE_2 | {"null_rss": 2 * state["report_"].null_loss} | state["_fit"]
+        state["_fit"] = _LATER_FIT_FACTS | {"null_rss": 2 * state["report_"].null_loss} | state["_fit"]
     if version == 1 and "loss" in parameters:
         state.update(loss="squared", time_limit=60.0)
+    if version <= 2:
+        state.update(interaction_only=False)
     if version == 1 and "cv_results_" in state:
         results = state["cv_results_"]
         halves = {

@@ -121,7 +121,9 @@ class BestLinearSurvival(SurvivalModel):
         It has no effect: the baseline hazard takes the place of an intercept.
     ridge : float
         Unit-free shrinkage, relative to the share of rows with an event.
-    standardize, keep, degree, search, tol, max_iter, random_state, n_threads, verbose
+    standardize, keep, degree, interaction_only
+        As in `BestLinearModel`.
+    search, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
 
     Attributes
@@ -143,6 +145,7 @@ class BestLinearSurvival(SurvivalModel):
         ridge: float = 0.0,
         keep: Any = None,
         degree: int = 1,
+        interaction_only: bool = False,
         search: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
@@ -156,6 +159,7 @@ class BestLinearSurvival(SurvivalModel):
         self.ridge = ridge
         self.keep = keep
         self.degree = degree
+        self.interaction_only = interaction_only
         self.search = search
         self.tol = tol
         self.max_iter = max_iter
@@ -198,7 +202,9 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
     ----------
     candidates, ridge, cv, rule, max_k
         As in `BestLinearModelCV`.
-    fit_intercept, standardize, keep, degree, search, tol, max_iter, random_state, n_threads, verbose
+    fit_intercept, standardize, keep, degree, interaction_only
+        As in `BestLinearSurvival`.
+    search, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearSurvival`.
 
     Attributes
@@ -221,6 +227,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         standardize: bool = False,
         keep: Any = None,
         degree: int = 1,
+        interaction_only: bool = False,
         search: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
@@ -237,6 +244,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         self.standardize = standardize
         self.keep = keep
         self.degree = degree
+        self.interaction_only = interaction_only
         self.search = search
         self.tol = tol
         self.max_iter = max_iter

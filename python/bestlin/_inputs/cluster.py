@@ -23,6 +23,7 @@ from bestlin._parameters import Floats
 
 from .frames import frame_values
 from .matrices import checked_matrix, unmasked, view_of
+from .terms import Terms
 
 # Dask already runs a task on each of its threads, so more would oversubscribe the workers.
 TASK_THREADS = 1
@@ -111,7 +112,7 @@ def with_data_sent(X: Any) -> Any:
 
 
 def remote_source(
-    X: Any, y: Any, weights: Any, offset: Any, subsets: Sequence[NDArray[np.intp] | None], degree: int
+    X: Any, y: Any, weights: Any, offset: Any, subsets: Sequence[NDArray[np.intp] | None], terms: Terms
 ) -> _core.Source:
     """The core's view of X `in_row_chunks`. y and the offset are (rows, targets). They may be eager."""
     sizes = X.chunks[0]
@@ -128,7 +129,9 @@ def remote_source(
     checksums: set[float] = set()
 
     def ask(question: Floats, first_only: bool) -> Floats:
-        answers = _blockwise(partial(_answer, X.shape[1], degree), X, labels, shared=question)
+        answers = _blockwise(
+            partial(_answer, X.shape[1], terms.degree, terms.interaction_only), X, labels, shared=question
+        )
         if not first_only:
             merged = _merged(answers, filled)
             checksums.add(merged[-1])
@@ -187,7 +190,9 @@ def _floats(values: Any) -> Floats:
     return np.ascontiguousarray(unmasked(values), dtype=np.float64)
 
 
-def _answer(columns: int, degree: int, chunk: Any, labels: _Labels, question: Floats) -> Floats:
+def _answer(
+    columns: int, degree: int, interaction_only: bool, chunk: Any, labels: _Labels, question: Floats
+) -> Floats:
     """The core's answer, and then a checksum of the chunk: Dask does not promise the same one each time."""
     # Dask takes the sizes that an array declares on trust, and so would the core.
     if chunk.shape != (declared := (labels.targets_by_rows.shape[1], columns)):
@@ -201,7 +206,9 @@ def _answer(columns: int, degree: int, chunk: Any, labels: _Labels, question: Fl
     checksum = labels.first_row
     for part in (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,):
         checksum = _core.checksum(part.ravel("K"), checksum)
-    return np.append(_core.answer(rows, degree, TASK_THREADS, question), checksum % _CHECKSUM_PRIME)
+    return np.append(
+        _core.answer(rows, degree, interaction_only, TASK_THREADS, question), checksum % _CHECKSUM_PRIME
+    )
 
 
 def _predict(width: int, chunk: Any, *others: Any) -> Floats:

@@ -14,6 +14,7 @@ from bestlin._parameters import choice, flag, integer, number
 from bestlin._threads import thread_count
 
 from .problem import Problem
+from .terms import Terms
 
 Kind = TypeVar("Kind", bound=_core.CommonOptions)
 
@@ -23,10 +24,10 @@ _ACTIVATIONS = {
 _SEARCHES = _core.Search.__members__
 
 
-def model_options(kind: type[Kind], degree: Any, activation: Any, n_threads: Any) -> Kind:
+def model_options(kind: type[Kind], terms: Terms, activation: Any, n_threads: Any) -> Kind:
     """Options with what `predict` needs filled in."""
     options = kind()
-    options.degree = integer(degree, "degree", 1)
+    options.degree, options.interaction_only = terms.degree, terms.interaction_only
     options.activation = choice(activation, "activation", _ACTIVATIONS)
     options.threads = thread_count(n_threads)
     return options
@@ -43,9 +44,7 @@ def seed_of(random_state: Any) -> int:
 def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.0) -> _core.Options:
     """All of an estimator's parameters but the constraint."""
     terms = problem.terms
-    options = model_options(
-        _core.Options, terms.degree, parameters.get("activation"), parameters["n_threads"]
-    )
+    options = model_options(_core.Options, terms, parameters.get("activation"), parameters["n_threads"])
     options.loss = problem.loss
     # A baseline hazard takes the place of an intercept, so a survival model's columns are always centred.
     options.fit_intercept = (

@@ -40,7 +40,7 @@ class Predictor:
             # Dask would look inside a dataclass, but not inside its method.
             on_worker = replace(self, n_threads=cluster.TASK_THREADS).__call__
             return cluster.lazy_predictions(X, on_worker, targets, offset)
-        options = model_options(_core.CommonOptions, self.terms.degree, self.activation, self.n_threads)
+        options = model_options(_core.CommonOptions, self.terms, self.activation, self.n_threads)
         options.loss = _core.Loss.squared if self.is_linear else loss
         with self.terms.naming_errors():
             flat = _core.predict(

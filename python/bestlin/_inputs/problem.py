@@ -1,6 +1,6 @@
 """X, y and the weights, checked and ready for the core, whether they are in memory or in Dask arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from bestlin import _core
 from bestlin._inputs.terms import Terms
-from bestlin._parameters import Floats, choice, integer
+from bestlin._parameters import Floats, choice, flag, integer
 
 from .frames import column_names, integer_labels
 from .matrices import checked_matrix, computed, is_dask, refuse_times, unmasked, view_of
@@ -48,7 +48,7 @@ class Problem:
             from . import cluster
 
             y = self.y if self.y.ndim == 2 else self.y[:, None]
-            return cluster.remote_source(self.X, y, self.weights, self.offset, subsets, self.terms.degree)
+            return cluster.remote_source(self.X, y, self.weights, self.offset, subsets, self.terms)
         y, offset = self.y.reshape(self.n_rows, -1).T, None if self.offset is None else self.offset.T
         events = self.kinds if self.loss == _core.Loss.cox else None
         return _core.local(view_of(self.X), y, self.weights, subsets, offset, events, self.strata)
@@ -62,15 +62,17 @@ def check_problem(
     X: Any,
     y: Any,
     sample_weight: Any,
-    degree: Any,
+    parameters: Mapping[str, Any],
     loss: Any = "squared",
     offset: Any = None,
     strata: Any = None,
     class_weight: Any = None,
 ) -> Problem:
+    """`parameters` are an estimator's, of which this reads those that shape the features."""
     if y is None:
         raise ValueError("bestlin requires y to be passed, but the target y is None.")
-    degree = integer(degree, "degree", 1)
+    degree = integer(parameters.get("degree", 1), "degree", 1)
+    interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
     kind = choice(loss, "loss", LOSSES)
     if kind == _core.Loss.cox and is_dask(X):
         raise ValueError(
@@ -85,7 +87,7 @@ def check_problem(
         raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
     names, labels = column_names(X), integer_labels(X)
     X = checked_rows(X)
-    terms = Terms(X.shape[1], names, degree, labels)
+    terms = Terms(X.shape[1], names, degree, labels, interaction_only)
     len(terms)  # Refuses too many terms before anything else is done.
     check = checked_vector
     if is_dask(X):

@@ -20,13 +20,18 @@ class Terms:
     column_names: Sequence[str] | None
     degree: int
     labels: Sequence[int] | None = None  # Of a table whose columns are numbered, but not by position.
+    interaction_only: bool = False
+
+    @property
+    def _order(self) -> _core.Terms:
+        return _core.Terms(self.n_columns, self.degree, self.interaction_only)
 
     def __len__(self) -> int:
-        return _core.term_count(self.n_columns, self.degree)
+        return len(self._order)
 
     def name(self, term: int) -> str:
         """As scikit-learn's PolynomialFeatures names it: ``age^2 bmi``."""
-        powers = Counter(_core.term_factors(int(term), self.n_columns, self.degree))
+        powers = Counter(self._order.factors(int(term)))
         return " ".join(
             self._column_name(j) + (f"^{power}" if power > 1 else "") for j, power in powers.items()
         )
@@ -68,11 +73,15 @@ class Terms:
     def _index(self, term: Any) -> int:
         if isinstance(term, str):
             factors = self._factors(term)
-            if factors is None or len(factors) > self.degree:
+            if (
+                factors is None
+                or len(factors) > self.degree
+                or (self.interaction_only and len(set(factors)) < len(factors))
+            ):
                 raise ValueError(
                     f"keep lists {term!r}, which is no feature's name; names are like {self.name(0)!r}."
                 )
-            return _core.term_of(factors, self.n_columns)
+            return self._order.number(factors)
         if isinstance(term, bool) or not isinstance(term, Integral) or not 0 <= int(term) < len(self):
             raise ValueError(f"keep lists {term!r}; it takes names, and positions from 0 to {len(self) - 1}.")
         return int(term)

@@ -130,7 +130,9 @@ class Summary(ShownAsTable):
         parts += [] if self._loss == "squared" else [f"{self._loss} loss"]
         parts += ["with an offset"] if fit["has_offset"] else []
         parts += [f"ridge {fit['ridge']:g}"] if fit["ridge"] else []
-        parts += [f"degree {fit['degree']}"] if fit["degree"] > 1 else []
+        parts += [f"degree {fit['degree']}" + " without powers" * fit["interaction_only"]] * (
+            fit["degree"] > 1
+        )
         parts += [f"{fit['activation']} activation"] if fit["activation"] else []
         parts += [] if fit["fit_intercept"] else ["no intercept"]
         data = f"{fit['n_rows']:,} rows" + (

@@ -1,7 +1,7 @@
 """A model for every candidate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from bestlin._constraints.grids import expand_candidates
 from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem, check_problem
+from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
 from bestlin._reports.report import Report, is_ols, report_of, warn_of_fits
 
@@ -43,6 +44,7 @@ class Path:
     feature_names: list[str] | None
     degree: int
     classes: NDArray[Any] | None = None
+    _terms: Terms | None = field(default=None, repr=False)
 
 
 def fit_path(
@@ -76,7 +78,7 @@ def fit_path(
         Any parameter of `BestLinearModel` but the constraint.
     """
     parameters = vars(BestLinearModel(None, **options))
-    problem = check_problem(X, y, sample_weight, parameters["degree"], loss, offset, strata, class_weight)
+    problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, class_weight)
     settings = fit_options(parameters, problem, parameters["ridge"])
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "path") as shown:
         listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
@@ -108,7 +110,7 @@ def best_subsets(
         Any parameter of `BestLinearModel` but the constraint, such as `ridge`, `keep` and `time_limit`.
     """
     parameters = vars(BestLinearModel(None, **options))
-    problem = check_problem(X, y, sample_weight, parameters["degree"], parameters["loss"], offset)
+    problem = check_problem(X, y, sample_weight, parameters, parameters["loss"], offset)
     settings = fit_options(parameters, problem, parameters["ridge"])
     k, n_best = min(integer(k, "k"), len(problem.terms)), integer(n_best, "n_best", 1)
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "subsets") as shown:
@@ -134,4 +136,5 @@ def path_of(
         feature_names=None if names is None else list(names),
         degree=problem.terms.degree,
         classes=problem.classes,
+        _terms=problem.terms,
     )

@@ -53,6 +53,7 @@ def pgd(
     loss: str = "squared",
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
+    interaction_only: bool = False,
 ) -> Trace:
     """Run ``z ← P(z + step · Aᵀ(y − A z))`` on ``A = [X 1]``, with no centring or scaling.
 
@@ -60,7 +61,7 @@ def pgd(
 
     Parameters
     ----------
-    X, y, sample_weight, fit_intercept, degree, activation, n_threads
+    X, y, sample_weight, fit_intercept, degree, interaction_only, activation, n_threads
         As in `BestLinearModel`.
     constraint : Constraint or None
         None gives plain gradient descent. With a dictionary the iteration runs on the atoms' weights.
@@ -87,8 +88,9 @@ def pgd(
     ValueError
         If the iteration diverges.
     """
-    problem = check_problem(X, y, sample_weight, degree, loss, offset, strata)
-    options = model_options(_core.PgdOptions, degree, activation, n_threads)
+    features = {"degree": degree, "interaction_only": interaction_only}
+    problem = check_problem(X, y, sample_weight, features, loss, offset, strata)
+    options = model_options(_core.PgdOptions, problem.terms, activation, n_threads)
     _set_step(options, step)
     options.loss = problem.loss
     options.fit_intercept = flag(fit_intercept, "fit_intercept")

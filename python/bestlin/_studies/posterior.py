@@ -114,9 +114,9 @@ def posterior(
         It does not change the result.
     """
     level = probability(level, "level")
-    problem = check_problem(X, y, sample_weight, 1)
+    problem = check_problem(X, y, sample_weight, {})
     terms = problem.terms
-    options = model_options(_core.Options, 1, None, n_threads)
+    options = model_options(_core.Options, terms, None, n_threads)
     options.keep, options.seed = terms.indices(keep), seed_of(random_state)
     with terms.naming_errors():
         average, found = _core.posterior(problem.source(), level, options)

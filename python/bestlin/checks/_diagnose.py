@@ -7,7 +7,18 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from bestlin._constraints import Box, LowRank, NuclearBall, Projection, Sparse
+from bestlin._constraints import (
+    Box,
+    GroupBall,
+    GroupPenalty,
+    L1Ball,
+    L1Penalty,
+    LowRank,
+    NuclearBall,
+    Polytope,
+    Projection,
+    Sparse,
+)
 from bestlin._estimators.base import LinearEstimator
 from bestlin.theory import statistical_dimension
 from bestlin.theory._validation import vector
@@ -94,8 +105,12 @@ def _dimension(model: LinearEstimator) -> float:
     point[kept] = 0.0
 
     # A Box has dimension p/2 or more, and round-off blurs which bounds are active.
-    if isinstance(constraint, Box | Projection):
+    if isinstance(constraint, Box | Polytope | Projection):
         return p
+    if isinstance(constraint, L1Ball | L1Penalty):
+        constraint = L1Ball()  # Weights and a sign change the dimension little.
+    if isinstance(constraint, GroupPenalty):
+        constraint = GroupBall(groups=constraint.groups)
     if isinstance(constraint, Sparse) and constraint.dictionary is not None:
         constraint, point = Sparse(constraint.k), np.ravel(np.asarray(model.atom_weights_))
     if isinstance(constraint, LowRank | NuclearBall):

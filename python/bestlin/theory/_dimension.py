@@ -39,7 +39,8 @@ def statistical_dimension(constraint: Any, coef: ArrayLike) -> Quantity:
     Parameters
     ----------
     constraint : constraint or None
-        Any but `Projection` and `Sparse` with a dictionary. The radius of a ball is taken to be the norm of
+        Any but `Projection`, `Polytope`, `L1Ball` with weights or a sign, and `Sparse` with a dictionary.
+        Side conditions of `Sparse` are ignored. The radius of a ball is taken to be the norm of
         `coef`, as the theorems assume. A k or a rank that is left out is taken from `coef` too.
     coef : array-like of shape (p,)
         The point θ*. Only its pattern matters: its support, active groups, rank or active bounds. With
@@ -68,7 +69,7 @@ def statistical_dimension(constraint: Any, coef: ArrayLike) -> Quantity:
             return _few_groups(np.ones(len(point)), point != 0, constraint.k)
         case GroupSparse():
             return _few_groups(*_sizes_and_activity(point, constraint.groups), constraint.k)
-        case L1Ball():
+        case L1Ball(weights=None, positive=False):
             return _group_ball(np.ones(len(point)), point != 0)
         case GroupBall():
             return _group_ball(*_sizes_and_activity(point, constraint.groups))

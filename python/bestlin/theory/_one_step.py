@@ -116,7 +116,7 @@ def _tangent_subspaces(constraint: Any, point: np.ndarray, fit_intercept: bool) 
         bases = np.eye(p)[None]
     elif isinstance(constraint, Subspace):
         bases = subspace_basis(constraint, p)[None]
-    elif isinstance(constraint, Sparse) and not constraint.positive and constraint.k is not None:
+    elif isinstance(constraint, Sparse) and constraint.k is not None and constraint == Sparse(constraint.k):
         k = min(constraint.k, p)
         if math.comb(p, k) * (k + 2) > _MAX_SUPPORTS_TIMES_SIZE:
             return None

@@ -134,8 +134,7 @@ class FaceSearch final : public GramSearcher {
     for (const Index j : set_.objective().kept()) {
       if (groups_ == nullptr) scores[j] = -kInfinity;
     }
-    double level = is_box || inside.empty() ? 0.0 : pick_rows(scores, inside).maxCoeff();
-    if (traits.size_kind == Size::radius) level = std::max(level, 0.0);
+    double level = is_box ? 0.0 : level_among(traits, scores, inside);
     if (traits.penalty != nullptr) level = traits.penalty->alpha() * objective().penalty_unit();
     for (const Index place : inside) scores[place] = -kInfinity;
     sharpen(scores, traits, 1, level, noise);

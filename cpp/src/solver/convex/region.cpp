@@ -14,11 +14,18 @@ Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale) {
   }
   const Faces& faces = *traits.faces;
   return Vec::NullaryExpr(descent.rows(), [&](Index j) {
-    const double pull =
-        std::max(faces.upper[j] > 0 ? descent(j) : -kInfinity, faces.lower[j] < 0 ? -descent(j) : -kInfinity);
+    const double pull = faces.pull(j, descent(j));
     return faces.budget == Faces::Budget::none ? std::max(pull, 0.0)
                                                : pull * scale[j] / std::max(faces.weights[j], kCheapest);
   });
+}
+
+double level_among(const Traits& traits, const Vec& pulls, const Indices& inside) {
+  const Indices free = traits.groups != nullptr ? pick(*traits.groups, traits.unpriced()) : traits.unpriced();
+  Vec priced = pulls;
+  for (const Index unit : free) priced[unit] = 0;
+  const double level = inside.empty() ? 0.0 : pick_rows(priced, inside).maxCoeff();
+  return traits.size_kind == Size::radius ? std::max(level, 0.0) : level;
 }
 
 Mat denoised(const Traits& traits, const Mat& descent, double noise) {

@@ -63,6 +63,9 @@ class Region {
 // What a unit of a sparse set's budget would gain on each column, or group. For a box, any gain at all.
 Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale);
 
+// What a unit of the budget gains among the `inside` columns or groups. Those that cost nothing do not count.
+double level_among(const Traits& traits, const Vec& pulls, const Indices& inside);
+
 // The gradient, with errors of up to `noise` taken in favour of optimality.
 Mat denoised(const Traits& traits, const Mat& descent, double noise);
 

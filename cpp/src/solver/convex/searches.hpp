@@ -10,6 +10,10 @@ namespace bestlin {
 std::unique_ptr<Searcher> make_face_search(const Objective& objective, Range targets,
                                            std::vector<Task*> tasks, const Settings& settings);
 
+// For Method::polytope. The tasks share one Polytope.
+std::unique_ptr<Searcher> make_polytope_search(const Objective& objective, Range targets,
+                                               std::vector<Task*> tasks, const Settings& settings);
+
 // The tasks are L2Balls with the loss's ridge. One Krylov space serves all their radii.
 void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const Settings& settings);
 

@@ -9,12 +9,12 @@ constexpr double kCaution = 1e-3;
 bool is_held_back(const Track& track, Index i) {
   const Traits& traits = track.traits(i);
   if (!track.objective->kept().empty()) return false;
-  if (track.ridge(i) > 0 || traits.size_kind == Size::radius || traits.size_kind == Size::total) return true;
-  if (traits.penalty != nullptr)
-    return traits.size < 0 && std::count(traits.weights->begin(), traits.weights->end(), 0.0) == 0;
-  return traits.faces && where(track.objective->features(), [&](Index j) {
-                           return !(traits.faces->upper[j] - traits.faces->lower[j] < kInfinity);
-                         }).empty();
+  if (track.ridge(i) > 0 || traits.size_kind == Size::total) return true;
+  if (traits.size_kind == Size::radius || traits.size < 0) return traits.unpriced().empty();
+  const std::optional<Faces>& faces = traits.faces ? traits.faces : traits.bounds;
+  return faces && where(track.objective->features(), [&](Index j) {
+                    return !(faces->upper[j] - faces->lower[j] < kInfinity);
+                  }).empty();
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ class WeightedSteps {
     Fit constant = measured(track_.constant_model());
     const Traits traits = traits_of(candidate_.constraint);
     const bool holds_zero = traits.size_kind != Size::none
-                                ? traits.size_kind != Size::total
+                                ? traits.size_kind != Size::total && !(traits.side && traits.side->total)
                                 : traits.method == Method::least_squares || traits.method == Method::subspace;
     return holds_zero && traits.method != Method::dictionary ? constant
                                                              : step_from(constant, kMostDamping, false);
@@ -149,7 +149,7 @@ class WeightedSteps {
   // Where a loss ties rows or targets, its weights only bound its curvature.
   bool is_bound() const { return settings_.loss->ties_rows || settings_.loss->ties_targets; }
 
-  bool has_projection() const { return traits_of(candidate_.constraint).method != Method::dictionary; }
+  bool has_projection() const { return traits_of(candidate_.constraint).projects; }
 
   // The same change, less what the loss cannot see.
   Vec visible(Vec change) const {

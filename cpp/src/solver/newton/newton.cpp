@@ -16,7 +16,7 @@ class NewtonSolver {
 
   // Classes that a set does not couple cannot share a working set.
   bool uses_copies() const {
-    return family_.uses_working_set() && (!loss_.ties_targets || family_.couples_targets());
+    return family_.method() <= Method::sparse_convex && (!loss_.ties_targets || family_.couples_targets());
   }
 
   // A track for each objective and each run of targets that the loss or the family ties together.

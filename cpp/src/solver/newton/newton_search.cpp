@@ -5,6 +5,7 @@
 #include <set>
 
 #include "constraints/shared.hpp"
+#include "solver/conditioned/rules.hpp"
 #include "solver/newton/pulls.hpp"
 #include "solver/newton/refiner.hpp"
 #include "solver/subset/nominations.hpp"
@@ -47,6 +48,7 @@ class CopySearch : public Searcher {
  public:
   CopySearch(Track& track, const Settings& settings)
       : track_(track), settings_(settings), set_(*track.objective), traits_(track.family->traits.back()) {
+    if (traits_.side != nullptr) rules_.emplace(objective(), traits_, settings.monomials);
     const Indices used = is_copied_whole(track) ? objective().free_columns() : columns_in_use(track);
     set_.add(traits_.groups != nullptr ? Groups(*traits_.groups).of(units_of(used)) : used);
     if (set_.size() > 0) return;
@@ -54,13 +56,14 @@ class CopySearch : public Searcher {
     // stand on.
     const bool is_telling = !settings.loss->ties_rows;
     const Mat slope = objective().correlation().middleCols(track.targets.begin, track.targets.size());
-    offer(is_telling ? scores_of(slope) : Vec::Ones(units()), is_telling ? first_size() : 1, -kInfinity);
+    offer(is_telling ? scores_of(slope, {}) : Vec::Ones(units()), is_telling ? first_size() : 1, -kInfinity);
     is_blind_ = !is_telling;
   }
 
   const Objective& objective() const final { return *track_.objective; }
 
   double enlist(Roster& roster) final {
+    if (rules_) set_.add(rules_->completed(joined(set_.columns(), rules_->first_columns(traits_.count()))));
     roster.copies.push_back(&set_);
     return volume(objective().row_count(), set_.size(), 16, count(track_.fits));
   }
@@ -83,7 +86,8 @@ class CopySearch : public Searcher {
   }
 
   // What each would gain if it were orthogonal to the support, but for the curvature.
-  Vec scores_of(const Mat& descent) const {
+  Vec scores_of(const Mat& descent, const Indices& support) const {
+    if (rules_) return rules_->pulls(descent, support);
     const Eigen::ArrayXd variance = objective().variance();
     const Vec units = (variance > 1e-13).select(variance.rsqrt(), 0.0);
     const Mat pulls = units.asDiagonal() * descent.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
@@ -126,14 +130,15 @@ class CopySearch : public Searcher {
   Track& track_;
   Settings settings_;
   GatheredSet set_;
-  const Traits& traits_;   // Of the largest set.
+  const Traits& traits_;  // Of the largest set.
+  std::optional<SupportRules> rules_;
   bool is_blind_ = false;  // Whether the set was chosen without a gradient.
   Indices asking_;
   Mat descent_;
   Nominations nominations_;
 };
 
-// For Method::subset and Method::groups.
+// For Method::subset, Method::groups and Method::conditioned.
 class SupportSearch final : public CopySearch {
  public:
   SupportSearch(Track& track, const Settings& settings)
@@ -143,7 +148,7 @@ class SupportSearch final : public CopySearch {
         round_(is_blind_ ? -1 : 0) {}
 
   std::vector<Probe> solve() override {
-    const auto refiner = make_subset_refiner(track_, set_, settings_);
+    const auto refiner = (rules_ ? make_conditioned_refiner : make_subset_refiner)(track_, set_, settings_);
     const bool is_last = set_.is_whole() || round_ == (is_fold() ? kFoldScouting : kSubsetRounds);
     std::vector<Probe> probes;
     asking_.clear();
@@ -175,7 +180,7 @@ class SupportSearch final : public CopySearch {
     }
     const Index i = receive(probe, answer);
     if (i < 0) return;
-    Vec scores = scores_of(descent_);
+    Vec scores = scores_of(descent_, track_.fits[i].model.columns);
     for (const Index unit : units_of(set_.layout())) scores[unit] = 0;
     const Index k = std::min(track_.traits(i).count(), units());
     nominations_.add(scores, Nominations::quota(k) + (is_fold() && round_ > 0 ? 0 : kNewcomers + k / 2), 0);
@@ -279,8 +284,8 @@ class ConvexSearch final : public CopySearch {
                 traits.penalty != nullptr ? traits.penalty->alpha() * objective().weight() : 0.0);
     for (const Index j : traits.groups == nullptr ? objective().kept() : Indices())
       pulls.scores[j] = -kInfinity;
-    const bool is_point =
-        traits.size == 0 && (traits.size_kind == Size::radius || traits.size_kind == Size::total);
+    const bool is_point = traits.size == 0 && traits.unpriced().empty() &&
+                          (traits.size_kind == Size::radius || traits.size_kind == Size::total);
     if (is_point && fit.alpha)
       fit.alpha = std::max(*fit.alpha, pulls.scores.maxCoeff() / objective().weight());
     is_open_[i] = pulls.any() && !is_point && fit.has_minimum;

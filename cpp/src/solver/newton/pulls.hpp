@@ -12,9 +12,8 @@ struct Pulls {
         double rate)
       : scores(pulls_of(traits, denoised(traits, descent, noise), scale)), level(rate) {
     const Indices units = traits.groups != nullptr ? pick(*traits.groups, inside) : inside;
-    if (!units.empty() && (traits.size_kind == Size::radius || traits.size_kind == Size::total))
-      level = pick_rows(scores, units).maxCoeff();
-    if (traits.size_kind == Size::radius) level = std::max(level, 0.0);
+    if (traits.size_kind == Size::radius || traits.size_kind == Size::total)
+      level = level_among(traits, scores, units);
     for (const Index unit : units) scores[unit] = -kInfinity;
   }
 

@@ -26,6 +26,9 @@ std::unique_ptr<Refiner> make_damped_refiner(Track& track, GatheredSet* set, con
 // For Method::subset and Method::groups.
 std::unique_ptr<Refiner> make_subset_refiner(Track& track, GatheredSet& set, const Settings& settings);
 
+// For Method::conditioned.
+std::unique_ptr<Refiner> make_conditioned_refiner(Track& track, GatheredSet& set, const Settings& settings);
+
 // For Method::sparse_convex, under a convex loss.
 std::unique_ptr<Refiner> make_convex_refiner(Track& track, GatheredSet& set, const Settings& settings);
 

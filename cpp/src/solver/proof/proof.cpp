@@ -139,9 +139,9 @@ void require_provable(const Constraint& constraint, const Options& options) {
   require(options.activation == Activation::identity,
           "search=\"exact\" cannot take an activation; use search=\"deep\".");
   require(is_plain_subset(traits_of(constraint)),
-          "search=\"exact\" is for Sparse alone, without positive or a dictionary; for any other constraint, "
-          "such as "
-          "GroupSparse, leave search at \"auto\".");
+          "search=\"exact\" is for Sparse alone, without positive, a dictionary, lower, upper, total, "
+          "per_group or "
+          "hierarchy; with those, or any other constraint such as GroupSparse, leave search at \"auto\".");
 }
 
 void note_plain_proofs(const Objective& objective, const std::vector<Candidate>& candidates,

@@ -1,0 +1,65 @@
+// A convex quadratic under linear constraints, by Goldfarb and Idnani's dual active-set method.
+//
+// It needs no feasible start, and its orthogonal updates never square the condition of the constraints.
+#pragma once
+
+#include "linalg/linear_rows.hpp"
+
+namespace bestlin {
+
+class QuadraticProgram {
+ public:
+  enum class Outcome { solved, infeasible, unfinished };
+
+  // The curvature H is matrix + diag(extra) + `proximal`. That last is raised until H is definite. It pulls
+  // each answer towards its origin, so solving again from the answer takes its effect away.
+  QuadraticProgram(const Mat& matrix, const Vec& extra, double proximal, LinearRows rows);
+  // With the identity for H.
+  QuadraticProgram(Index size, LinearRows rows);
+
+  // Minimises (x − origin)ᵀ H (x − origin) / 2 − descentᵀ (x − origin), from the last call's active rows.
+  Outcome minimise(const Vec& origin, const Vec& descent);
+
+  const LinearRows& rows() const { return rows_; }
+  const Vec& x() const { return x_; }
+  // One for each row: positive at its upper end, and negative at its lower. Where the rows are infeasible,
+  // these weights combine them into a contradiction.
+  const Vec& multipliers() const { return multipliers_; }
+
+ private:
+  // A row at one of its ends, as nᵀx ≤ limit with n = sign × a.
+  struct Side {
+    Index row;
+    double sign;
+  };
+
+  void start(Mat basis);
+  double limit(Side side) const { return side.sign > 0 ? rows_[side.row].high : -rows_[side.row].low; }
+  double excess(Side side, const Vec& x) const { return side.sign * rows_[side.row].times(x) - limit(side); }
+  double magnitude(Side side) const { return rows_[side.row].magnitude(x_) + std::abs(limit(side)); }
+  bool is_equality(Side side) const { return rows_[side.row].low == rows_[side.row].high; }
+  Index active() const { return count(active_); }
+
+  Vec signed_forces() const;
+  Vec step_to_active_rows(const Vec& x) const;
+  void solve_on_active_rows(const Vec& origin, const Vec& descent);
+  Side most_violated() const;
+  bool is_rounding(Side side, const Vec& shares) const;
+  bool enforce(Side side);
+  void activate(Side side, Vec coordinates, const Vec& direction, double multiplier);
+  void release(Index position);
+  void finish();
+
+  LinearRows rows_;
+  Mat basis_;     // J, with Jᵀ H J = I. Its last columns are orthogonal to the active rows.
+  Mat triangle_;  // The first columns of J, transposed, times the active rows.
+  Vec reach_;     // For each row, a bound on the length of Jᵀ a.
+  std::vector<Side> active_;
+  std::vector<bool> is_met_;  // Active, or implied by those that are.
+  Vec forces_;                // The active rows' multipliers.
+  Vec x_;
+  Vec multipliers_;
+  Index steps_ = 0;
+};
+
+}  // namespace bestlin

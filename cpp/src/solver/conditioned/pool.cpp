@@ -1,0 +1,102 @@
+#include "solver/conditioned/pool.hpp"
+
+#include <unordered_map>
+
+#include "linalg/products.hpp"
+
+namespace bestlin {
+
+Pool::Pool(const SupportRules& rules, Indices on, const Quadratic& loss, double ridge, Index width)
+    : quadratic(loss),
+      side(rules.side()),
+      columns(std::move(on)),
+      extra(ridge * loss.shrinkage),
+      width_(width) {
+  for (Vec* values : {&lower, &upper, &normal}) values->resize(extra.size());
+  std::unordered_map<Index, Index> numbers;
+  Indices originals;
+  Indices of_coordinates;
+  for (Index i = 0; i < count(columns); ++i) {
+    const Index j = columns[i];
+    const auto [number, is_new] = numbers.try_emplace(rules.unit_of(j), count(originals));
+    if (is_new) originals.push_back(number->first);
+    if (is_new && !side.groups.empty()) labels.push_back(side.groups[j]);
+    unit_at_.push_back(number->second);
+    of_coordinates.insert(of_coordinates.end(), width, number->second);
+    const double scale = rules.objective().scale(j);
+    lower.segment(i * width, width).setConstant(rules.bounds().lower[j] * scale);
+    upper.segment(i * width, width).setConstant(rules.bounds().upper[j] * scale);
+    normal.segment(i * width, width).setConstant(side.total ? 1 / scale : 0.0);
+  }
+  units = Groups(of_coordinates);
+  for (const Index unit : originals) {
+    for (Index& divisor : needs.emplace_back(rules.divisors(unit))) {
+      const auto found = numbers.find(divisor);
+      divisor = found != numbers.end() ? found->second : -1;
+    }
+  }
+}
+
+Indices Pool::units_at(const Indices& positions) const {
+  Indices found = pick(unit_at_, positions);
+  sort_unique(found);
+  return found;
+}
+
+Indices Pool::positions_of(const Indices& some_units) const {
+  Indices positions =
+      filtered(units.of(some_units), [&](Index coordinate) { return coordinate % width_ == 0; });
+  for (Index& position : positions) position /= width_;
+  return positions;
+}
+
+bool Pool::has_room(const Indices& support, Index unit) const {
+  return labels.empty() || std::count_if(support.begin(), support.end(), [&](Index member) {
+                             return labels[member] == labels[unit];
+                           }) < side.per_group;
+}
+
+QuadraticProgram Pool::program(const Indices& coordinates) const {
+  LinearRows rows;
+  if (side.total) rows.add(pick_rows(normal, coordinates), *side.total, *side.total);
+  for (Index i = 0; i < count(coordinates); ++i)
+    rows.add_bound(i, lower[coordinates[i]], upper[coordinates[i]]);
+  return {pick_block(quadratic.gram, coordinates, coordinates), pick_rows(extra, coordinates), kProximal,
+          std::move(rows)};
+}
+
+Choice Pool::refit(Indices some_units) const {
+  std::sort(some_units.begin(), some_units.end());
+  const Indices coordinates = units.of(some_units);
+  QuadraticProgram solver = program(coordinates);
+  const Vec correlation = pick_rows(quadratic.correlation, coordinates);
+  if (solver.minimise(Vec::Zero(correlation.size()), correlation) != QuadraticProgram::Outcome::solved)
+    return {};
+  Choice choice;
+  Indices used;
+  for (Index i = 0, first = 0; i < count(some_units); first += units.size(some_units[i++])) {
+    const Index size = units.size(some_units[i]);
+    if (!side.hierarchy && solver.x().segment(first, size).isZero(0)) continue;
+    choice.units.push_back(some_units[i]);
+    for (Index c = 0; c < size; ++c) used.push_back(first + c);
+  }
+  choice.coordinates = pick(coordinates, used);
+  choice.beta = pick_rows(solver.x(), used);
+  choice.multiplier = side.total ? solver.multipliers()[0] : 0.0;
+  choice.value = quadratic.total - choice.beta.dot(pick_rows(correlation, used).col(0) + descent(choice)) +
+                 kProximal * choice.beta.squaredNorm();
+  return choice;
+}
+
+Vec Pool::descent(const Choice& choice) const {
+  const Indices& on = choice.coordinates;
+  return pick_rows(quadratic.correlation, on) - times(pick_block(quadratic.gram, on, on), choice.beta) -
+         pick_rows(extra, on).cwiseProduct(choice.beta);
+}
+
+double Pool::least_gain(const Choice& choice) const {
+  return 1e-7 * std::max(choice.value, 0.0) + quadratic.rounding.value(choice.beta) +
+         2 * kProximal * choice.beta.squaredNorm();
+}
+
+}  // namespace bestlin

@@ -1,0 +1,119 @@
+// The working-set method for a Polytope. Each round solves the program from the last answer, with the
+// gradient that the rows gave there, so the rounds both bring in columns and take out the Gram matrix's
+// errors.
+#include "constraints/polytope.hpp"
+#include "solver/convex/searches.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr double kPolytopeProximal = 1e-11;  // Above the errors of a Gram matrix of thousands of columns.
+constexpr Index kFirstResting = 64;
+constexpr Index kRefinements = 12;
+
+class PolytopeSearch final : public GramSearcher {
+ public:
+  PolytopeSearch(const Objective& objective, Range targets, std::vector<Task*> tasks,
+                 const Settings& settings)
+      : GramSearcher(objective, targets, std::move(tasks), settings),
+        constraints_(*tasks_[0]->traits->linear),
+        bounds_(*tasks_[0]->traits->bounds),
+        scale_(objective.scales(sequence(0, objective.features()))) {
+    const Indices free = objective.free_columns();
+    const Vec feasible = polytope_point(constraints_, objective.features(), free).value();
+    set_.add(filtered(free, [&](Index j) { return !rests_at_zero(bounds_, j) || feasible[j] != 0; }));
+    set_.add(tasks_[0]->solution.columns);
+    set_.add_best(bounds_.pulls(correlation()), kFirstResting, -kInfinity);
+    check_program_size(set_.size());
+    beta_ = feasible.cwiseProduct(scale_);
+  }
+
+  std::vector<Probe> solve() override {
+    Solution& solution = task().solution;
+    const Smooth loss(set_, set_.targets(), task().ridge);
+    const Vec origin = pick_rows(beta_, set_.columns());
+    if (!program_)
+      program_.emplace(*loss.gram, loss.extra, kPolytopeProximal,
+                       polytope_rows(constraints_, set_.columns(), loss.scale));
+    const Mat descent = descent_.size() > 0 ? pick_rows(descent_, set_.columns()) : loss.descent(origin);
+    is_stuck_ = program_->minimise(origin, descent) != QuadraticProgram::Outcome::solved;
+    loss.store(is_stuck_ ? origin : program_->x(), solution);
+    beta_ = spread_rows(solution.beta, solution.columns, scale_.size());
+    ++solution.iterations;
+    std::vector<Probe> probes;
+    add_gradient_probes(solution, probes);
+    return probes;
+  }
+
+  void review(Index /*probe*/, const Answer& answer) override {
+    Solution& solution = task().solution;
+    const Vec shrunk = task().ridge * objective().shrinkages(sequence(0, beta_.size())).cwiseProduct(beta_);
+    descent_ = answer.values() - shrunk;
+    solution.value = std::pow(answer.length(), 2) + shrunk.dot(beta_);
+    const Vec& multipliers = program_->multipliers();
+    const Vec pulls = bounds_.pulls(
+        descent_ - polytope_normal(constraints_, multipliers, beta_.size()).cwiseQuotient(scale_));
+    // With nothing known of the curvature, the minimum is taken to lie within some multiple of the present
+    // sizes.
+    const Rounding& rounding = set_.quadratic().rounding;
+    const double reach = beta_.lpNorm<1>() + 1000 * std::sqrt(solution.value);
+    const double enough = settings_.tol * solution.value / (4 * reach + 1e-300) +
+                          kEpsilon * (rounding.length + beta_.lpNorm<1>()) + rounding.target / 4;
+    const bool is_perfect = rounding.is_perfect(solution.value);
+    const bool is_met = is_perfect || (!is_stuck_ && kkt_residual(reach) <= enough);
+    const Index quota = std::max(kFirstResting, count(solution.columns) / 2);
+    const bool grows = !is_perfect && !is_stuck_ && set_.add_best(pulls, quota, enough) > 0;
+    solution.status = is_met && !grows ? Status::optimal : Status::stopped;
+    if (grows) {
+      check_program_size(set_.size());
+      program_.reset();
+      refinements_ = 0;
+    }
+    const bool gives_up =
+        is_stuck_ || ++refinements_ > kRefinements || solution.iterations >= settings_.limit(1000);
+    if (solution.status == Status::stopped && !gives_up) return;
+    ++solved_;
+    program_.reset();
+    descent_.resize(0);
+    refinements_ = 0;
+  }
+
+  bool conclude() override { return solved_ < count(tasks_); }
+
+ private:
+  Task& task() const { return *tasks_[solved_]; }
+
+  // On the set: the largest part of the descent that the rows do not block, and the slack in those that do.
+  double kkt_residual(double reach) const {
+    const LinearRows& rows = program_->rows();
+    const Vec& multipliers = program_->multipliers();
+    double slack = 0;
+    for (const Index i : nonzero_rows(multipliers)) {
+      const double limit = multipliers[i] > 0 ? rows[i].high : rows[i].low;
+      const double room = std::abs(limit - rows[i].times(program_->x()));
+      slack +=
+          std::abs(multipliers[i]) * std::max(room - 8 * kEpsilon * rows[i].magnitude(program_->x()), 0.0);
+    }
+    const Vec unblocked = pick_rows(descent_, set_.columns()) - rows.combined(multipliers, set_.size());
+    return (set_.size() > 0 ? unblocked.lpNorm<Eigen::Infinity>() : 0.0) + slack / (reach + 1e-300);
+  }
+
+  const LinearConstraints& constraints_;
+  Faces bounds_;
+  Vec scale_;
+  Vec beta_;     // Always feasible.
+  Vec descent_;  // There, from the rows. It is empty before they have been asked.
+  std::optional<QuadraticProgram> program_;
+  Index solved_ = 0;  // The tasks differ in ridge, and take turns.
+  Index refinements_ = 0;
+  bool is_stuck_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_polytope_search(const Objective& objective, Range targets,
+                                               std::vector<Task*> tasks, const Settings& settings) {
+  return std::make_unique<PolytopeSearch>(objective, targets, std::move(tasks), settings);
+}
+
+}  // namespace bestlin

@@ -1,0 +1,266 @@
+// Sparse with side conditions, under a Loss. The local quadratic proposes supports, and true refits decide.
+#include "linalg/products.hpp"
+#include "linalg/ranking.hpp"
+#include "solver/conditioned/descent.hpp"
+#include "solver/newton/newton_steps.hpp"
+#include "solver/newton/refiner.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kRivalUnits = 48;  // Each adds to the cost of a second derivative.
+
+// The second-order model at a point, on its own columns and some more, with the fixed ones at their best.
+// Its unit is a typical row's curvature, so that its columns are near unit norm.
+class LocalModel {
+ public:
+  LocalModel(const CopyLoss& loss, const Trial& point, const Indices& more)
+      : columns_(joined(point.columns, more)), fixed_(loss.fixed()) {
+    const double unit = loss.baseline().curvature;
+    const Mat hessian = loss.hessian(point, columns_, loss.loss().is_convex() ? kLeastDamping : 1e-6) / unit;
+    const Vec whole = loss.descent(point, more) / unit;
+    const Index head = fixed_ * loss.width();
+    const Index tail = whole.size() - head;
+    const Metric metric(hessian.topLeftCorner(head, head), loss.least_pivot());
+    whitener_ = metric.whitener();
+    cross_ = times(whitener_, hessian.topRightCorner(head, tail));
+    fixed_descent_ = times(whitener_, whole.head(head));
+    fixed_coef_ = point.coef.head(head);
+    origin = point.coef.tail(point.coef.size() - head);
+    origin.conservativeResizeLike(Vec::Zero(tail));
+    descent = whole.tail(tail) - transposed_times(cross_, fixed_descent_);
+    quadratic.gram = hessian.bottomRightCorner(tail, tail) - gram_of(cross_);
+    quadratic.correlation = descent + times(quadratic.gram, origin);
+    quadratic.shrinkage = Vec::Zero(tail);
+    quadratic.total = point.left() / unit + origin.dot(descent + quadratic.correlation.col(0));
+    quadratic.rounding.length = std::sqrt(std::abs(quadratic.total));
+    for (Index c = fixed_; c < count(columns_); ++c) features.push_back(loss.feature(columns_[c]));
+  }
+
+  // The fixed columns, and then those at these positions among the others.
+  Indices columns(const Indices& positions) const {
+    Indices all = sequence(0, fixed_);
+    for (const Index position : positions) all.push_back(columns_[fixed_ + position]);
+    return all;
+  }
+  // Their coefficients, where these coordinates take these values and the rest are zero.
+  Vec coefficients(const Indices& coordinates, const Vec& beta) const {
+    const Vec step = spread_rows(beta, coordinates, origin.size()) - origin;
+    const Vec fixed = fixed_coef_ + transposed_times(whitener_, fixed_descent_ - times(cross_, step));
+    return (Vec(fixed.size() + beta.size()) << fixed, beta).finished();
+  }
+  double fall_to(const Vec& beta) const {
+    const Vec step = beta - origin;
+    return fixed_descent_.squaredNorm() + step.dot(2 * descent - times(quadratic.gram, step).col(0));
+  }
+
+  Quadratic quadratic;
+  Indices features;
+  Vec origin;
+  Vec descent;
+
+ private:
+  Indices columns_;
+  Index fixed_;
+  Mat whitener_;
+  Mat cross_;
+  Vec fixed_descent_;
+  Vec fixed_coef_;
+};
+
+class ConditionedRefiner final : public Refiner {
+ public:
+  ConditionedRefiner(Track& track, GatheredSet& set, const Settings& settings)
+      : track_(track),
+        settings_(settings),
+        loss_(track, set, *settings.loss),
+        rules_(set.objective(), track.traits(0), settings.monomials),
+        ranking_(Tolerance::for_ranking(track, settings)) {}
+
+  void refine(Index i, Index smaller) override {
+    const bool has_own = is_started(track_.fits[i]);
+    Trial best =
+        improve(has_own || smaller >= 0 ? resume(track_.fits[has_own ? i : smaller].model, i) : begin(i), i);
+    if (has_own && smaller >= 0 && value_of(track_.fits[smaller]) < best.value())
+      best = improve(resume(track_.fits[smaller].model, i), i);
+    keep(i, std::move(best));
+  }
+
+  // Starts again without each member in turn, since members that stand in for better ones block single moves.
+  void persist(Index i) override {
+    if (settings_.effort < Effort::automatic) return;
+    constexpr double kMostWork = 2e9;
+    Trial best = resume(track_.fits[i].model, i);
+    const double each = volume(loss_.rows(), 8, loss_.width(), loss_.width()) *
+                        std::pow(volume(count(best.columns) + kRivalUnits), 2) * volume(count(track_.fits));
+    const double most = kMostWork * (settings_.effort == Effort::deep ? 12 : 1);
+    for (Index c = loss_.fixed(), tried = 0; c < count(best.columns) && volume(tried) * each < most;
+         ++c, ++tried) {
+      Trial found = improve(without(best, c, i), i);
+      if (!is_better(found, best)) continue;
+      best = std::move(found);
+      c = loss_.fixed() - 1;
+    }
+    keep(i, std::move(best));
+  }
+
+ private:
+  Index size_of(Index i) const { return std::min(track_.traits(i).count(), rules_.units()); }
+  Pool pool_of(const LocalModel& model) const {
+    return {rules_, model.features, model.quadratic, 0, loss_.width()};
+  }
+  bool is_better(const Trial& found, const Trial& point) const {
+    return found.value() < point.value() - ranking_.least_gain(point.value(), point.left());
+  }
+
+  Indices in_copy(const Indices& features) const {
+    Indices columns = loss_.set().positions_of(features);
+    for (Index& column : columns) column += loss_.fixed();
+    return columns;
+  }
+
+  Trial resume(const Model& model, Index i) const {
+    const Indices columns = joined(sequence(0, loss_.fixed()), in_copy(rules_.completed(model.columns)));
+    return refit(loss_.from(model, track_.ridge(i), columns), ranking_);
+  }
+
+  Trial begin(Index i) const {
+    const Trial constant = loss_.from(track_.constant_model(), track_.ridge(i), sequence(0, loss_.fixed()));
+    const LocalModel model(loss_, constant, in_copy(rules_.first_columns(size_of(i))));
+    const Pool pool = pool_of(model);
+    return confirm(model, pool, pool.refit(sequence(0, pool.units.count())), constant.ridge);
+  }
+
+  // Newton's method on the point's own columns. The point must meet the conditions, and every step does.
+  Trial refit(Trial point, const Tolerance& tolerance) const {
+    Convergence convergence(tolerance);
+    point.ending = Ending::going;
+    for (Index steps = 0; point.ending == Ending::going && steps < settings_.limit(kNewtonSteps); ++steps) {
+      if (!(point.value() < kInfinity)) break;
+      const LocalModel model(loss_, point, {});
+      const Indices all = sequence(0, model.origin.size());
+      QuadraticProgram program = pool_of(model).program(all);
+      if (program.minimise(model.origin, model.descent) != QuadraticProgram::Outcome::solved) break;
+      const Vec goal = model.coefficients(all, program.x());
+      const double fall = model.fall_to(program.x()) * track_.baseline.curvature;
+      const double enough = tolerance.least_gain(point.value(), point.left());
+      std::optional<Trial> next;
+      for (double length = 1; !next && length > kShortestStep; length = shorter(length)) {
+        Trial trial = loss_.at(
+            point.columns, length == 1 ? goal : Vec(point.coef + length * (goal - point.coef)), point.ridge);
+        if (trial.value() < point.value() + (fall <= enough ? enough : 0.0)) next = std::move(trial);
+        if (fall <= enough) break;
+      }
+      if (!next) {
+        if (fall <= 1e3 * enough || !settings_.loss->is_convex()) point.ending = Ending::converged;
+        break;
+      }
+      const double move = tolerance.flat > 0 ? (next->u - point.u).cwiseAbs().maxCoeff() : 0.0;
+      // Gauss and Newton's model of a loss that is not convex goes on promising gains that no step delivers.
+      const double gain =
+          settings_.loss->is_convex() ? fall : std::min(fall, 10 * (point.value() - next->value()));
+      next->ending = convergence.after(next->value(), next->left(), gain, move);
+      point = std::move(*next);
+    }
+    return point;
+  }
+
+  Trial confirm(const LocalModel& model, const Pool& pool, const Choice& choice, double ridge) const {
+    const Indices columns = model.columns(pool.positions_of(choice.units));
+    Trial start = loss_.at(columns, model.coefficients(choice.coordinates, choice.beta), ridge);
+    // Far from its point the model can mislead. The allowed point nearest the constant fit is then safer.
+    if (!(start.value() <= track_.baseline.value)) {
+      QuadraticProgram program = pool.program(choice.coordinates);
+      const Vec zero = Vec::Zero(choice.beta.size());
+      program.minimise(zero, zero);
+      Vec coef = loss_.from(track_.constant_model(), ridge, columns).coef;
+      coef.tail(zero.size()) = program.x();
+      Trial modest = loss_.at(columns, std::move(coef), ridge);
+      if (!(start.value() <= modest.value())) start = std::move(modest);
+    }
+    return refit(std::move(start), ranking_);
+  }
+
+  // The copy's columns outside the point that pull hardest, with all that they need.
+  Indices rivals(const Trial& point, Index wanted) const {
+    const GatheredSet& set = loss_.set();
+    Indices support;
+    for (Index c = loss_.fixed(); c < count(point.columns); ++c)
+      support.push_back(loss_.feature(point.columns[c]));
+    const Vec pulls = rules_.pulls(
+        spread_rows(loss_.set_descent(point), set.columns(), set.objective().features()), support);
+    Vec scores =
+        Vec::NullaryExpr(set.size(), [&](Index c) { return pulls[rules_.unit_of(set.columns()[c])]; });
+    for (const Index position : set.positions_of(support)) scores[position] = -kInfinity;
+    std::sort(support.begin(), support.end());
+    return in_copy(filtered(rules_.completed(pick(set.columns(), highest(scores, wanted, -kInfinity))),
+                            [&](Index j) { return !std::binary_search(support.begin(), support.end(), j); }));
+  }
+
+  Indices members(const Pool& pool, const Trial& point) const {
+    return pool.units_at(sequence(0, count(point.columns) - loss_.fixed()));
+  }
+
+  Trial improve(Trial point, Index i) const {
+    const bool is_fold = settings_.effort == Effort::fold;
+    const Index tries = is_fold ? 0 : settings_.effort == Effort::fast ? 2 : 8;
+    for (bool has_moved = point.value() < kInfinity; std::exchange(has_moved, false);) {
+      const Index room = size_of(i) - (count(point.columns) - loss_.fixed());
+      const LocalModel model(loss_, point,
+                             rivals(point, kRivalUnits / (is_fold ? 3 : 1) + std::max<Index>(room, 0)));
+      const Pool pool = pool_of(model);
+      const Descent descent(pool, size_of(i), settings_.effort);
+      const Choice here = pool.refit(members(pool, point));
+      if (!(here.value < kInfinity)) break;
+      const auto helps = [&](const Choice& choice) {
+        if (choice.units == here.units) return false;
+        Trial found = confirm(model, pool, choice, point.ridge);
+        has_moved = is_better(found, point);
+        if (has_moved) point = std::move(found);
+        return has_moved;
+      };
+      if (helps(descent.descend(here))) {
+        has_moved = !is_fold;
+        continue;
+      }
+      const std::vector<Choice> near = descent.neighbours(here, std::max<Index>(tries, room > 0 ? 1 : 0));
+      for (auto choice = near.begin(); choice != near.end() && !helps(*choice);) ++choice;
+    }
+    return point;
+  }
+
+  // The local model's best support that lacks one of the point's columns.
+  Trial without(const Trial& point, Index column, Index i) const {
+    const LocalModel model(loss_, point, rivals(point, kRivalUnits));
+    const Pool pool = pool_of(model);
+    const Choice here = pool.refit(members(pool, point));
+    Random random(settings_.seed);
+    const Choice found = Descent(pool, size_of(i), settings_.effort)
+                             .without(here, pool.units_at({column - loss_.fixed()}), random);
+    return found.value < kInfinity ? confirm(model, pool, found, point.ridge) : point;
+  }
+
+  void keep(Index i, Trial point) {
+    if (settings_.effort != Effort::fold)
+      point = refit(std::move(point), Tolerance::of(track_, i, settings_));
+    Fit& fit = track_.fits[i];
+    const Index rounds = fit.iterations + 1;
+    fit = loss_.fit_of(point);
+    fit.iterations = std::min(rounds, settings_.limit(rounds));
+    record(point.ending, false, fit);
+  }
+
+  Track& track_;
+  Settings settings_;
+  CopyLoss loss_;
+  SupportRules rules_;
+  Tolerance ranking_;
+};
+
+}  // namespace
+
+std::unique_ptr<Refiner> make_conditioned_refiner(Track& track, GatheredSet& set, const Settings& settings) {
+  return std::make_unique<ConditionedRefiner>(track, set, settings);
+}
+
+}  // namespace bestlin
