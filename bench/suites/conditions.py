@@ -74,7 +74,7 @@ def _monotone(job: str, n: int, settings: Settings, p: int = 1_000) -> Row:
     ours = measure_fit("bestlin", BestLinearModel(Polytope(falls, np.zeros(p - 1))), problem, settings)
     peers = []
     for solver in ("CLARABEL", "OSQP") if settings.has_peer("cvxpy") else ():
-        peer, coef = measure(f"cvxpy, {solver}", partial(_cvxpy, problem, solver), settings.repeats)
+        peer, coef = measure(f"cvxpy ({solver})", partial(_cvxpy, problem, solver), settings.repeats)
         coef = np.maximum.accumulate(coef)  # It may stop just outside the set, where the loss is lower.
         peer.loss = accuracy.loss(problem, coef, float(np.mean(problem.y - X @ coef)))
         peers.append(peer)
@@ -82,7 +82,7 @@ def _monotone(job: str, n: int, settings: Settings, p: int = 1_000) -> Row:
 
 
 def _cvxpy(problem: Problem, solver: str) -> np.ndarray:
-    """On the Gram matrix, which cvxpy solves several times as fast as the rows."""
+    """On the Gram matrix. With sum_squares on 3,000 rows, cvxpy takes tens of times as long."""
     import cvxpy
 
     X, y = problem.X - problem.X.mean(axis=0), problem.y - problem.y.mean()

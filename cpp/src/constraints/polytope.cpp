@@ -24,10 +24,11 @@ void check_rows(const ColumnMatrix& matrix, const std::vector<double>& limits, c
   require(as_matrix(matrix).allFinite(), "A_", kind, " contains NaN or infinity; give finite values.");
 }
 
-// The nearest point to `target` among those that use only the `free` columns. Columns that rest at zero join
+// The nearest point to `target` that uses only the `free` columns, or the first found if `any` will do.
+// Columns that rest at zero join
 // the program when the multipliers, or a proof that it is infeasible, say that they would move.
 std::optional<Vec> nearest_in_polytope(const LinearConstraints& constraints, const Vec& target,
-                                       const Indices& free) {
+                                       const Indices& free, bool any) {
   const Faces bounds = bounds_of(constraints.lower, constraints.upper);
   Indices inside = filtered(free, [&](Index j) { return !rests_at_zero(bounds, j); });
   for (;;) {
@@ -43,7 +44,7 @@ std::optional<Vec> nearest_in_polytope(const LinearConstraints& constraints, con
     for (const Index j : inside) outside[j] = 0;
     const Indices more = highest(outside, 16 + count(inside), 1e-13 * normal.lpNorm<Eigen::Infinity>());
     if (more.empty() && !is_feasible) return std::nullopt;
-    if (more.empty()) return spread_rows(program.x(), inside, target.size());
+    if (is_feasible && (any || more.empty())) return spread_rows(program.x(), inside, target.size());
     inside = joined(std::move(inside), more);
   }
 }
@@ -64,10 +65,9 @@ bool is_in_polytope(const LinearConstraints& constraints, const Vec& point) {
 LinearRows polytope_rows(const LinearConstraints& constraints, const Indices& columns, const Vec& scale) {
   LinearRows rows;
   const auto add = [&](const ColumnMatrix& matrix, const std::vector<double>& limits, bool is_equality) {
-    if (matrix.rows == 0) return;
-    const Mat by_row = scaled_transpose(scale.cwiseInverse(), pick_columns(as_matrix(matrix), columns));
-    for (Index i = 0; i < matrix.rows; ++i)
-      rows.add(by_row.col(i), is_equality ? limits[i] : -kInfinity, limits[i]);
+    const Vec high = Eigen::Map<const Vec>(limits.data(), matrix.rows);
+    rows.add(as_matrix(matrix), columns, scale.cwiseInverse(),
+             is_equality ? high : Vec::Constant(matrix.rows, -kInfinity), high);
   };
   add(constraints.A_ub, constraints.b_ub, false);
   add(constraints.A_eq, constraints.b_eq, true);
@@ -90,7 +90,7 @@ Vec polytope_normal(const LinearConstraints& constraints, const Vec& multipliers
 
 std::optional<Vec> polytope_point(const LinearConstraints& constraints, Index features, const Indices& free) {
   const Vec zero = Vec::Zero(features);
-  return is_in_polytope(constraints, zero) ? zero : nearest_in_polytope(constraints, zero, free);
+  return is_in_polytope(constraints, zero) ? zero : nearest_in_polytope(constraints, zero, free, true);
 }
 
 void check_program_size(Index columns) {
@@ -143,7 +143,8 @@ void Polytope::project(Coefficients point) const {
   for (Index t = 0; t < point.targets; ++t) {
     auto values = as_matrix(point).col(t);
     if (is_in_polytope(constraints_, values)) continue;
-    const std::optional<Vec> nearest = nearest_in_polytope(constraints_, values, sequence(0, point.features));
+    const std::optional<Vec> nearest =
+        nearest_in_polytope(constraints_, values, sequence(0, point.features), false);
     require(nearest.has_value(), kEmptyPolytope);
     values = *nearest;
   }

@@ -1,6 +1,7 @@
 #include "linalg/householder.hpp"
 
 #include <cmath>
+#include <tuple>
 
 #include "kernels/kernels.hpp"
 #include "linalg/products.hpp"
@@ -63,16 +64,23 @@ void Householder::reflect(Index column, Index end, Vec* lengths) {
 }
 
 // The reflections multiply out to I − V T Vᵀ, with T triangular.
-void Householder::apply(Index first, Index width, bool transposed, MatRef right) const {
-  if (right.cols() == 0) return;
-  const Index height = packed_.rows() - first;
-  const Mat mirrors = packed_.block(first, first, height, width).triangularView<Eigen::UnitLower>();
+std::pair<Mat, Mat> Householder::compact(Index first, Index width) const {
+  Mat mirrors = packed_.block(first, first, packed_.rows() - first, width).triangularView<Eigen::UnitLower>();
   Mat mixing = gram_of(mirrors).triangularView<Eigen::Upper>();
   for (Index j = 0; j < width; ++j) {
     mixing.col(j).head(j) =
         -factors_[first + j] * bestlin::times(mixing.topLeftCorner(j, j), mixing.col(j).head(j));
     mixing(j, j) = factors_[first + j];
   }
+  return {std::move(mirrors), std::move(mixing)};
+}
+
+void Householder::apply(Index first, Index width, bool transposed, MatRef right) const {
+  if (right.cols() == 0) return;
+  const Index height = packed_.rows() - first;
+  Mat mirrors;
+  Mat mixing;
+  std::tie(mirrors, mixing) = compact(first, width);
   if (transposed) mixing.transposeInPlace();
   constexpr Index kColumns = 48;
   parallel_ranges({0, right.cols()}, kColumns, volume(2, height, width, right.cols()), [&](Range part) {
@@ -95,6 +103,11 @@ Mat Householder::transposed_times(Mat right) const {
   for (Index first = 0; first < rank(); first += kReflections)
     apply(first, std::min(kReflections, rank() - first), true, right);
   return right;
+}
+
+void Householder::rotate_rows(MatRef left) const {
+  const auto [mirrors, mixing] = compact(0, rank());
+  add_times(bestlin::times(left, mirrors), -bestlin::times(mixing, mirrors.transpose()), left);
 }
 
 Mat solve_upper(const ConstMatRef& upper, Mat right) {

@@ -22,11 +22,13 @@ class Householder {
 
   Mat times(Mat right) const;             // Q right
   Mat transposed_times(Mat right) const;  // Qᵀ right
+  void rotate_rows(MatRef left) const;    // left = left Q, for few reflections.
 
  private:
   explicit Householder(Mat matrix) : packed_(std::move(matrix)), order_(sequence(0, packed_.cols())) {}
 
   void reflect(Index column, Index end, Vec* lengths);
+  std::pair<Mat, Mat> compact(Index first, Index width) const;  // V and T
   void apply(Index first, Index width, bool transposed, MatRef right) const;
 
   Mat packed_;  // R, with the reflections' vectors below its diagonal.

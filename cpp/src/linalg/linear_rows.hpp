@@ -29,10 +29,16 @@ class LinearRows {
     }
   };
 
-  void add(const Vec& values, double low, double high) {
-    Row& row = rows_.emplace_back(Row{{}, low, high});
-    for (Index j = 0; j < values.size(); ++j) {
-      if (values[j] != 0) row.entries.push_back({j, values[j]});
+  // The rows of matrix[:, columns] diag(factors).
+  void add(const ConstMatRef& matrix, const Indices& columns, const Vec& factors, const Vec& low,
+           const Vec& high) {
+    const Index first = size();
+    for (Index i = 0; i < matrix.rows(); ++i) rows_.push_back({{}, low[i], high[i]});
+    for (Index j = 0; j < count(columns); ++j) {
+      for (Index i = 0; i < matrix.rows(); ++i) {
+        if (const double value = matrix(i, columns[j]); value != 0)
+          rows_[first + i].entries.push_back({j, value * factors[j]});
+      }
     }
   }
   void add_bound(Index column, double low, double high) {

@@ -2,9 +2,11 @@
 
 #include <Eigen/Jacobi>
 
+#include "kernels/kernels.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/householder.hpp"
 #include "linalg/products.hpp"
+#include "linalg/ranking.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
 
@@ -13,6 +15,7 @@ namespace {
 
 constexpr double kViolation = 1e-13;  // As a share of the terms of the row.
 constexpr int kCorrections = 3;
+constexpr Index kFocusedRows = 48;
 
 }  // namespace
 
@@ -70,19 +73,40 @@ void QuadraticProgram::solve_on_active_rows(const Vec& origin, const Vec& descen
   }
 }
 
-QuadraticProgram::Side QuadraticProgram::most_violated() const {
-  Side worst{-1, 0};
-  double furthest = 0;
-  for (Index i = 0; i < rows_.size(); ++i) {
-    if (is_met_[i]) continue;
-    const double value = rows_[i].times(x_);
-    const Side side{i, value > rows_[i].high ? 1.0 : -1.0};
-    const double over = side.sign * value - limit(side);
-    if (!(over > furthest * reach_[i]) || over <= kViolation * magnitude(side)) continue;
-    worst = side;
-    furthest = over / reach_[i];
+QuadraticProgram::Side QuadraticProgram::nearer_side(Index row) const {
+  return {row, rows_[row].times(x_) > rows_[row].high ? 1.0 : -1.0};
+}
+
+Indices QuadraticProgram::most_violated(const Indices& among, Index wanted) const {
+  const Vec distances = Vec::NullaryExpr(count(among), [&](Index i) {
+    if (is_met_[among[i]]) return 0.0;
+    const Side side = nearer_side(among[i]);
+    const double over = excess(side, x_);
+    return over > 0 && over > kViolation * magnitude(side) ? over / (reach_[side.row] + 1e-300) : 0.0;
+  });
+  return pick(among, ranked(distances.cwiseMin(1e300), wanted, 0));
+}
+
+// Jᵀ n, for some of J's columns.
+Vec QuadraticProgram::coordinates_of(Side side, Index first, Index end) const {
+  Vec coordinates = Vec::Zero(end - first);
+  const auto& entries = rows_[side.row].entries;
+  for (Index c = first; c < end; ++c) {
+    for (const LinearRows::Entry& entry : entries)
+      coordinates[c - first] += entry.value * basis_(entry.column, c);
   }
-  return worst;
+  return side.sign * coordinates;
+}
+
+// Turns J's last columns so that these rows meet only the first few of them, and returns where those end.
+// One matrix product then stands for a sweep over J at each row.
+Index QuadraticProgram::focus_on(const Indices& some) {
+  const Index size = basis_.rows();
+  if (count(some) < 4 || size - active() <= 2 * count(some)) return size;
+  Mat parts(size - active(), count(some));
+  for (Index i = 0; i < count(some); ++i) parts.col(i) = coordinates_of({some[i], 1.0}, active(), size);
+  Householder::in_order(std::move(parts), count(some)).rotate_rows(basis_.rightCols(size - active()));
+  return active() + count(some);
 }
 
 // For a row that the active ones span, in these shares: whether their own errors account for its excess.
@@ -97,14 +121,11 @@ bool QuadraticProgram::is_rounding(Side side, const Vec& shares) const {
 }
 
 // Raises the row's multiplier until the row holds, releasing those whose own fall to zero on the way.
-bool QuadraticProgram::enforce(Side side) {
-  const Index size = basis_.rows();
+bool QuadraticProgram::enforce(Side side, Index end) {
   for (double force = 0;; ++steps_) {
     checkpoint();
-    Vec coordinates = Vec::Zero(size);
-    for (const LinearRows::Entry& entry : rows_[side.row].entries)
-      coordinates += side.sign * entry.value * basis_.row(entry.column).transpose();
-    const auto free = coordinates.tail(size - active());
+    Vec coordinates = coordinates_of(side, 0, end);
+    const auto free = coordinates.tail(end - active());
     const bool is_spanned = free.norm() <= 64 * kEpsilon * reach_[side.row];
     const Vec shares = solve_upper(triangle_, coordinates.head(active()));
     if (is_spanned && force == 0 && is_rounding(side, shares)) {
@@ -124,7 +145,8 @@ bool QuadraticProgram::enforce(Side side) {
       for (Index i = 0; i < active(); ++i) multipliers_[active_[i].row] = -shares[i] * active_[i].sign;
       return false;
     }
-    const Vec direction = is_spanned ? Vec::Zero(size) : Vec(times(basis_.rightCols(free.size()), free));
+    const Vec direction =
+        is_spanned ? Vec::Zero(x_.size()) : Vec(times(basis_.middleCols(active(), free.size()), free));
     x_ -= length * direction;
     forces_.head(active()) -= length * shares;
     force += length;
@@ -139,11 +161,12 @@ bool QuadraticProgram::enforce(Side side) {
 // A reflection of J's last columns leaves the row with a part along only the first of them.
 void QuadraticProgram::activate(Side side, Vec coordinates, const Vec& direction, double multiplier) {
   const Index at = active();
-  auto normal = coordinates.tail(basis_.rows() - at);
+  auto normal = coordinates.tail(coordinates.size() - at);
   const double length = std::copysign(normal.norm(), normal[0]);
   normal[0] += length;
   const Vec image = (direction + length * basis_.col(at)) / (-length * normal[0]);
-  add_times(image, Eigen::Map<const Mat>(normal.data(), 1, normal.size()), basis_.rightCols(normal.size()));
+  kernels::active().rank_one(basis_.col(at).data(), basis_.rows(), image.data(), image.size(), normal.data(),
+                             normal.size());
   triangle_.col(at).head(at) = coordinates.head(at);
   triangle_(at, at) = -length;
   forces_[at] = multiplier;
@@ -192,13 +215,18 @@ QuadraticProgram::Outcome QuadraticProgram::minimise(const Vec& origin, const Ve
   for (const Side side : active_) is_met_[side.row] = true;
   solve_on_active_rows(origin, descent);
   const Index last_step = steps_ + 20 * (rows_.size() + basis_.rows());  // It takes about one a row.
-  for (int corrections = 0; corrections < kCorrections && rows_.size() > 0; ++steps_) {
-    if (steps_ > last_step + kCorrections) return Outcome::unfinished;
-    if (const Side side = most_violated(); side.row >= 0) {
-      if (!enforce(side)) return Outcome::infeasible;
-    } else {
+  const Indices all = sequence(0, rows_.size());
+  for (int corrections = 0; corrections < kCorrections;) {
+    const Indices violated = most_violated(all, basis_.rows() > 2 * kFocusedRows ? kFocusedRows : 1);
+    if (violated.empty()) {
       x_ += times(basis_.leftCols(active()), step_to_active_rows(x_));
-      ++corrections;
+      corrections += most_violated(all, 1).empty() ? kCorrections : 1;
+      continue;
+    }
+    const Index end = focus_on(violated);
+    for (Indices next{violated[0]}; !next.empty(); next = most_violated(violated, 1)) {
+      if (++steps_ > last_step) return Outcome::unfinished;
+      if (!enforce(nearer_side(next[0]), end)) return Outcome::infeasible;
     }
   }
   finish();

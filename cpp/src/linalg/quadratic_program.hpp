@@ -43,9 +43,12 @@ class QuadraticProgram {
   Vec signed_forces() const;
   Vec step_to_active_rows(const Vec& x) const;
   void solve_on_active_rows(const Vec& origin, const Vec& descent);
-  Side most_violated() const;
+  Side nearer_side(Index row) const;
+  Indices most_violated(const Indices& among, Index wanted) const;
+  Vec coordinates_of(Side side, Index first, Index end) const;
+  Index focus_on(const Indices& some);
   bool is_rounding(Side side, const Vec& shares) const;
-  bool enforce(Side side);
+  bool enforce(Side side, Index end);
   void activate(Side side, Vec coordinates, const Vec& direction, double multiplier);
   void release(Index position);
   void finish();

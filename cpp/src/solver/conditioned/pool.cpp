@@ -58,7 +58,11 @@ bool Pool::has_room(const Indices& support, Index unit) const {
 
 QuadraticProgram Pool::program(const Indices& coordinates) const {
   LinearRows rows;
-  if (side.total) rows.add(pick_rows(normal, coordinates), *side.total, *side.total);
+  if (side.total) {
+    const Vec total = Vec::Constant(1, *side.total);
+    rows.add(Eigen::Map<const Mat>(normal.data(), 1, normal.size()), coordinates,
+             Vec::Ones(count(coordinates)), total, total);
+  }
   for (Index i = 0; i < count(coordinates); ++i)
     rows.add_bound(i, lower[coordinates[i]], upper[coordinates[i]]);
   return {pick_block(quadratic.gram, coordinates, coordinates), pick_rows(extra, coordinates), kProximal,

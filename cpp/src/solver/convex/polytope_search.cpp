@@ -8,7 +8,11 @@ namespace bestlin {
 namespace {
 
 constexpr double kPolytopeProximal = 1e-11;  // Above the errors of a Gram matrix of thousands of columns.
+// With more columns than rows, the method wanders among the flat directions unless they are this firm.
+constexpr double kFirmProximal = 1e-2;
+constexpr double kLeastProgress = 10;  // The fall in the KKT residual, in a round, that keeps them so.
 constexpr Index kFirstResting = 64;
+constexpr Index kSmallProgram = 256;
 constexpr Index kRefinements = 12;
 
 class PolytopeSearch final : public GramSearcher {
@@ -33,7 +37,7 @@ class PolytopeSearch final : public GramSearcher {
     const Smooth loss(set_, set_.targets(), task().ridge);
     const Vec origin = pick_rows(beta_, set_.columns());
     if (!program_)
-      program_.emplace(*loss.gram, loss.extra, kPolytopeProximal,
+      program_.emplace(*loss.gram, loss.extra, is_firm() ? kFirmProximal : kPolytopeProximal,
                        polytope_rows(constraints_, set_.columns(), loss.scale));
     const Mat descent = descent_.size() > 0 ? pick_rows(descent_, set_.columns()) : loss.descent(origin);
     is_stuck_ = program_->minimise(origin, descent) != QuadraticProgram::Outcome::solved;
@@ -60,28 +64,39 @@ class PolytopeSearch final : public GramSearcher {
     const double enough = settings_.tol * solution.value / (4 * reach + 1e-300) +
                           kEpsilon * (rounding.length + beta_.lpNorm<1>()) + rounding.target / 4;
     const bool is_perfect = rounding.is_perfect(solution.value);
-    const bool is_met = is_perfect || (!is_stuck_ && kkt_residual(reach) <= enough);
+    const double residual = is_stuck_ ? kInfinity : kkt_residual(reach);
+    const bool is_met = is_perfect || residual <= enough;
+    const bool softens = is_firm() && !(kLeastProgress * residual < std::exchange(last_residual_, residual));
     const Index quota = std::max(kFirstResting, count(solution.columns) / 2);
     const bool grows = !is_perfect && !is_stuck_ && set_.add_best(pulls, quota, enough) > 0;
     solution.status = is_met && !grows ? Status::optimal : Status::stopped;
-    if (grows) {
+    if (grows || softens) {
       check_program_size(set_.size());
-      program_.reset();
-      refinements_ = 0;
+      was_softened_ |= !grows;
+      is_stuck_ = false;
+      start_afresh();
     }
     const bool gives_up =
         is_stuck_ || ++refinements_ > kRefinements || solution.iterations >= settings_.limit(1000);
     if (solution.status == Status::stopped && !gives_up) return;
     ++solved_;
-    program_.reset();
     descent_.resize(0);
-    refinements_ = 0;
+    start_afresh();
   }
 
   bool conclude() override { return solved_ < count(tasks_); }
 
  private:
   Task& task() const { return *tasks_[solved_]; }
+  bool is_firm() const {
+    return !was_softened_ && set_.size() > std::max(objective().row_count(), kSmallProgram);
+  }
+
+  void start_afresh() {
+    program_.reset();
+    refinements_ = 0;
+    last_residual_ = kInfinity;
+  }
 
   // On the set: the largest part of the descent that the rows do not block, and the slack in those that do.
   double kkt_residual(double reach) const {
@@ -106,7 +121,9 @@ class PolytopeSearch final : public GramSearcher {
   std::optional<QuadraticProgram> program_;
   Index solved_ = 0;  // The tasks differ in ridge, and take turns.
   Index refinements_ = 0;
+  double last_residual_ = kInfinity;
   bool is_stuck_ = false;
+  bool was_softened_ = false;
 };
 
 }  // namespace
