@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "constraints/shared.hpp"
+#include "constraints/sparse_units.hpp"
 
 namespace bestlin::python {
 namespace {
@@ -55,6 +56,7 @@ void bind_constraints(py::module_& module) {
       .value("sparse_convex", Method::sparse_convex)
       .value("polytope", Method::polytope)
       .value("least_squares", Method::least_squares)
+      .value("absorbing", Method::absorbing)
       .value("reduced_rank", Method::reduced_rank)
       .value("subspace", Method::subspace)
       .value("dictionary", Method::dictionary)
@@ -76,6 +78,11 @@ void bind_constraints(py::module_& module) {
                                const Traits traits = traits_of(self);
                                return traits.method == Method::subset || traits.is_lasso();
                              })
+      .def("in_units",
+           [](const Handle& self, const Integers& units, bool are_levels, const Indices& kept) {
+             const Handle counted = in_units(*self, {as_indices(units), are_levels}, kept);
+             return counted ? counted : self;
+           })
       .def("why_empty", why_empty)
       .def("largest_count", [](const Constraint& self, Index features, Index targets) {
         return traits_of(self).largest_count(features, targets);

@@ -43,5 +43,6 @@ PYBIND11_MODULE(_core, module) {
       }))
       .def("__len__", &Terms::size)
       .def("factors", &Terms::factors)
-      .def("number", &Terms::number);
+      .def("number", &Terms::number)
+      .def("in_sources", &Terms::in_sources);
 }

@@ -50,9 +50,9 @@ def test_a_stale_canonical_flag_is_not_believed():
     np.testing.assert_allclose(coef_of(matrix, y[::-1]), coef_of(COUNTS))
 
 
-def test_categories_that_are_numbers_are_refused_by_name():
-    with pytest.raises(ValueError, match="'c'"):
-        coef_of(pd.DataFrame(COLUMNS).astype({"c": "category"}))
+def test_categories_that_are_numbers_are_levels():
+    model = bl.BestLinearModel().fit(pd.DataFrame(COLUMNS).astype({"c": "category"}), y)
+    assert model.get_term_names()[1:4] == ["b", "c=1", "c=2"]
 
 
 def test_times_with_a_zone_are_no_target():

@@ -310,24 +310,32 @@ def test_names_reach_keep_and_the_model(frame):
         *[
             (frame, values, None)
             for frame in (pandas_frame, polars_frame)
-            for values in (["a", "b"], ["1", "2"], ["a", None], [1.5, np.nan], [1, None], [True, None])
+            for values in (["a", None], [1.5, np.nan], [1, None], [True, None])
         ],
         (pandas_frame, [1, None], "Int64"),
         (pandas_frame, [True, None], "boolean"),
         (pandas_frame, [1.5, None], "object"),
-        (pandas_frame, ["a", "b"], "category"),
         (pandas_frame, [0, 1], "datetime64[ns]"),
-        (polars_frame, ["a", "b"], "Categorical"),
         (polars_frame, [0, 1], "Date"),
         (polars_frame, [None, None], None),
     ],
 )
-def test_text_and_missing_values_are_reported_by_name(frame, values, dtype):
+def test_dates_and_missing_values_are_reported_by_name(frame, values, dtype):
     X = with_column(frame, values * (ROWS // 2), dtype)
     model = BestLinearModel(Sparse(3)).fit(frame(COUNTS, NAMES), y)
     for call in (lambda: model.fit(X, y), lambda: model.predict(X), lambda: BestLinearModelCV().fit(X, y)):
         with pytest.raises(ValueError, match="Column 'gene 4'"):
             call()
+
+
+@pytest.mark.parametrize(
+    ("frame", "dtype"),
+    [(pandas_frame, None), (polars_frame, None), (pandas_frame, "category"), (polars_frame, "Categorical")],
+)
+def test_text_in_a_column_that_was_fitted_as_numbers_is_reported_by_name(frame, dtype):
+    model = BestLinearModel(Sparse(3)).fit(frame(COUNTS, NAMES), y)
+    with pytest.raises(ValueError, match="Column 'gene 4'"):
+        model.predict(with_column(frame, ["a", "b"] * (ROWS // 2), dtype))
 
 
 @pytest.mark.parametrize(

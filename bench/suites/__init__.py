@@ -30,6 +30,7 @@ NAMES = (
     "prediction",
     "structured",
     "conditions",
+    "tables",
     "storage",
     "dask",
 )

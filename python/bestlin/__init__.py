@@ -24,6 +24,7 @@ from ._constraints import (
     Subspace,
 )
 from ._estimators.classification import BestLinearClassifier, BestLinearClassifierCV
+from ._estimators.plain_data import from_json
 from ._estimators.regression import BestLinearModel, BestLinearModelCV
 from ._estimators.survival import BestLinearSurvival, BestLinearSurvivalCV
 from ._reports.report import Report
@@ -70,6 +71,7 @@ __all__ = [
     "checks",
     "datasets",
     "fit_path",
+    "from_json",
     "inference",
     "pgd",
     "plot",

@@ -1,5 +1,6 @@
 // The other losses and the penalties, against their optimality conditions.
 #include <cmath>
+#include <numeric>
 
 #include "check.hpp"
 #include "reference.hpp"
@@ -52,6 +53,22 @@ TEST(under_a_canonical_link_the_lasso_bounds_the_correlations_with_y_less_its_me
       CHECK(pulls.row(j).norm() <= alpha * (1 + 1e-3));
       if (!coef.row(j).isZero(0)) CHECK_CLOSE(pulls.row(j) / alpha, coef.row(j).normalized(), 1e-3);
     }
+  }
+}
+
+TEST(a_result_predicts_with_its_own_degree_and_link) {
+  Observed problem(LossKind::logistic, 90, 3);
+  problem.options.degree = 2;
+  problem.options.interaction_only = true;
+  const Result result = fit(problem.data(), L2Ball(1), problem.options);
+  const Mat& X = problem.X;
+  const std::vector<double> chances = predict(view_of(X), result);
+  for (Index i = 0; i < X.rows(); ++i) {
+    const double terms[] = {X(i, 0),           X(i, 1),           X(i, 2),
+                            X(i, 0) * X(i, 1), X(i, 0) * X(i, 2), X(i, 1) * X(i, 2)};
+    const double odds =
+        std::inner_product(result.coef.begin(), result.coef.end(), terms, result.intercept[0]);
+    CHECK(std::abs(chances[i] - 1 / (1 + std::exp(-odds))) < 1e-12);
   }
 }
 

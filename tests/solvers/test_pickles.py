@@ -1,6 +1,7 @@
 """Stored models are plain state, and stay readable."""
 
 import io
+import json
 import pickle
 from pathlib import Path
 
@@ -82,3 +83,24 @@ def test_models_stored_in_format_2_still_work():
                 getattr(model, method)(X, **arguments), expected, rtol=1e-11, atol=1e-12
             )
             np.testing.assert_allclose(getattr(refitted, method)(X, **arguments), expected, atol=1e-2)
+
+
+def test_models_stored_in_format_3_still_work():
+    stored = json.loads(FORMAT_1.with_name("format_3.json").read_bytes())
+    pickled, table = load(FORMAT_1.with_name("format_3.pkl").read_bytes()), pd.DataFrame(stored["columns"])
+    assert len(pickled) == 8
+    for from_pickle, case in zip(pickled, stored["cases"], strict=True):
+        for model in (from_pickle, bl.from_json(case["json"])):
+            found = getattr(model, case["method"])(table[model.feature_names_in_])
+            np.testing.assert_allclose(found, case["expected"], rtol=1e-11, atol=1e-12)
+            assert all(name in str(model.summary()) for name in model.get_term_names(model.support_))
+            assert vars(clone(model)).keys() < vars(model).keys()
+
+
+@pytest.mark.parametrize("fixture", [FORMAT_1, FORMAT_2], ids=lambda path: path.stem)
+def test_old_pickles_select_and_convert_to_json(fixture):
+    stored = load(fixture.read_bytes())
+    for model in stored.get("models") or [case[0] for case in stored["cases"]]:
+        assert model.transform(stored["X"]).shape[1] == len(model.get_feature_names_out())
+        if not isinstance(getattr(model, "constraint", None), bl.Projection):
+            assert bl.from_json(model.to_json()).equations() == model.equations()

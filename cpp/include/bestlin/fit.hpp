@@ -28,6 +28,11 @@ BESTLIN_API std::vector<Result> best_subsets(const Data& data, Index k, Index co
 BESTLIN_API std::vector<double> predict(const MatrixView& X, Span coef, Span intercept,
                                         const CommonOptions& options = {}, Span offset = {});
 
+/// The same for a result, which knows its degree, activation and loss. Of `options`, only the threads and
+/// the poll count.
+BESTLIN_API std::vector<double> predict(const MatrixView& X, const Result& result,
+                                        const CommonOptions& options = {}, Span offset = {});
+
 /// The number of monomials of 1 to `degree` factors. Throws if it is above the library's limit.
 BESTLIN_API Index term_count(Index columns, int degree, bool interaction_only = false);
 

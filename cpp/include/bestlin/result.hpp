@@ -7,6 +7,7 @@
 
 #include "bestlin/data.hpp"
 #include "bestlin/export.hpp"
+#include "bestlin/options.hpp"
 
 namespace bestlin {
 
@@ -55,7 +56,7 @@ struct Result {
   std::vector<double> atom_weights;  ///< For Sparse with a dictionary: atoms × targets.
   Report report;
 
-  // Only fit() fills the rest.
+  // Only fit() fills these.
   std::vector<double> feature_sd;
   std::vector<double> target_sd;
   /// For ordinary least squares of full rank: features + 1 for each target, the intercept's last.
@@ -64,6 +65,12 @@ struct Result {
   std::optional<double> loss_about_mean;
   std::vector<double> scale;    ///< For the Huber loss: σ, for each target.
   std::vector<Hazard> hazards;  ///< For the Cox loss: each stratum's steps, in order of time.
+
+  // What predict() needs of the fit's options.
+  int degree = 1;
+  bool interaction_only = false;
+  Activation activation = Activation::identity;
+  LossKind loss = LossKind::squared;
 };
 
 /// Thrown when a column of X cannot be used, so that callers can name it their own way.

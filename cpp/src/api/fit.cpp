@@ -87,9 +87,14 @@ void add_description(const Objective& objective, const Fit& fit, const Loss* los
 
 }  // namespace
 
-Result result_of(const Objective& objective, const Fit& fit, const Loss* loss) {
+Result result_of(const Objective& objective, const Fit& fit, const Options& options) {
   const Model& model = fit.model;
+  const Loss* loss = loss_of(options);
   Result result;
+  result.degree = options.degree;
+  result.interaction_only = options.interaction_only;
+  result.activation = options.activation;
+  result.loss = options.loss;
   result.features = objective.features();
   result.targets = objective.targets();
   result.coef.resize(result.features * result.targets);
@@ -174,7 +179,7 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
     const Traits traits = traits_of(candidates[c].constraint);
     if (const auto faces = traits.faces ? traits.faces : traits.bounds; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
-    results.push_back(result_of(objective, fit, settings.loss));
+    results.push_back(result_of(objective, fit, options));
     if (describe) add_description(objective, fit, settings.loss, results.back());
   }
   for (Result& result : results) result.report.passes = rows.passes();
@@ -197,7 +202,7 @@ std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Opti
   std::vector<Result> results;
   const Fit start = std::move(solve(objective, candidates, options, settings)[0]);
   for (const Fit& fit : rank_subsets(objective, candidates[0], start, wanted, options, end)) {
-    results.push_back(result_of(objective, fit, nullptr));
+    results.push_back(result_of(objective, fit, options));
     results.back().report.passes = rows.passes();
   }
   return results;

@@ -29,4 +29,14 @@ std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, cons
   return predictions;
 }
 
+std::vector<double> predict(const MatrixView& X, const Result& result, const CommonOptions& options,
+                            Span offset) {
+  CommonOptions of_fit = options;
+  of_fit.degree = result.degree;
+  of_fit.interaction_only = result.interaction_only;
+  of_fit.activation = result.activation;
+  of_fit.loss = result.loss;
+  return predict(X, result.coef, result.intercept, of_fit, offset);
+}
+
 }  // namespace bestlin

@@ -23,7 +23,7 @@ std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const O
   Posterior posterior = sample_posterior(objective, level, options, settings);
   Fit average;
   average.model = posterior.average;
-  Result result = result_of(objective, average, nullptr);
+  Result result = result_of(objective, average, options);
   result.report.passes = rows.passes();
   return {std::move(result), std::move(posterior)};
 }
@@ -34,7 +34,7 @@ std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceReq
   const Settings settings = settings_for_one_target(rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Fit fit = std::move(solve(objectives[0], {{any}}, options, settings)[0]);
-  return {result_of(objectives[0], fit, settings.loss),
+  return {result_of(objectives[0], fit, options),
           covariance_of(objectives[0], fit.model, settings.loss, request)};
 }
 

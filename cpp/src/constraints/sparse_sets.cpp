@@ -33,7 +33,9 @@ void Sparse::state_traits(Traits& traits) const {
                                     dictionary_.columns > 0 ? rows_of(dictionary_, columns) : ColumnMatrix());
   };
   traits.across_classes = [this](Index features) -> std::unique_ptr<Constraint> {
-    if (conditions_) return std::make_unique<SparseUnits>(k_, sequence(0, features), *conditions_);
+    if (conditions_)
+      return std::make_unique<SparseUnits>(k_, SparseUnits::Units{sequence(0, features), false, true},
+                                           *conditions_);
     require(!positive_, kNoSignForClasses);
     require(dictionary_.columns == 0,
             "Sparse with a dictionary cannot fit three or more classes; fit X times the dictionary with "

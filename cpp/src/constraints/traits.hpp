@@ -20,6 +20,7 @@ enum class Method {
   sparse_convex,  // Convex steps on a working set: most coefficients of the solution are zero.
   polytope,       // A quadratic program, on the columns that do not rest at zero.
   least_squares,  // The rest work on all the columns.
+  absorbing,      // Exchanges of groups, where some are too large for a Gram matrix.
   reduced_rank,
   subspace,
   dictionary,
@@ -30,6 +31,9 @@ enum class Method {
 // What a path or a grid varies.
 enum class Size { none, count, radius, total, penalty };
 constexpr double kLargestCount = 1e15;  // A double holds it exactly.
+
+// A group of more indicators than this is absorbed. Its Gram block would cost more than passes over X.
+constexpr Index kMostHeldLevels = 256;
 
 // One value for all the columns, or one for each. It borrows them from the constraint.
 class PerColumn {
@@ -88,6 +92,7 @@ struct Traits {
   const SideConditions* side = nullptr;
   const LinearConstraints* linear = nullptr;
   const Indices* groups = nullptr;
+  bool repays_restarts = false;  // For groups: whether they are owed the search that Sparse's columns get.
   const ColumnMatrix* directions = nullptr;  // A subspace's basis, or a dictionary.
   bool positive = false;
   const Penalty* penalty = nullptr;

@@ -100,6 +100,19 @@ Indices Terms::divisors(Index term) const {
   return filtered(std::move(found), [&](Index divisor) { return divisor != term; });
 }
 
+Indices Terms::in_sources(const Indices& sources) const {
+  if (monomials_.degree == 1) return sources;
+  const Terms coarse(sources.back() + 1, monomials_);
+  Indices numbers(size_);
+  for (Index term = 0; term < size_; ++term) {
+    Indices own = pick(sources, factors(term));
+    // Two levels of one column have a product of zero, which may as well count with the column.
+    if (monomials_.interaction_only) sort_unique(own);
+    numbers[term] = coarse.number(std::move(own));
+  }
+  return numbers;
+}
+
 Index term_count(Index columns, int degree, bool interaction_only) {
   return Terms(columns, {degree, interaction_only}).size();
 }

@@ -31,6 +31,9 @@ class Terms {
   Indices factors(Index term) const;  // Rising.
   Index number(Indices factors) const;
   Indices divisors(Index term) const;  // Other than itself.
+  // Where each column comes from one of some sources, numbered from 0 in order: for each term, its number
+  // among the monomials of the sources.
+  Indices in_sources(const Indices& sources) const;
 
  private:
   Index passed_over(Index first, Index factor, int length) const;

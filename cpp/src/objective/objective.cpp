@@ -188,6 +188,14 @@ Objective Objective::without_keep() const {
   return plain;
 }
 
+Mat Objective::regressed_out(const Indices& columns) const {
+  Mat parts(count(columns), 1 + count(kept_basis_));
+  for (Index i = 0; i < count(columns); ++i)
+    parts(i, 0) = std::sqrt(weight_) * mean(columns[i]) * inverse_norm_[columns[i]];
+  if (!kept_basis_.empty()) parts.rightCols(count(kept_basis_)) = pick_rows(on_kept_, columns);
+  return parts;
+}
+
 Rounding Objective::rounding(Range targets) const {
   double squares = 0;
   for (Index t = targets.begin; t < targets.end; ++t) {

@@ -66,6 +66,8 @@ class Objective {
   double total(Range targets) const { return total_.segment(targets.begin, targets.size()).sum(); }
   const Vec& null_rss() const { return null_rss_; }  // Of the intercept-only model.
   const Vec& variance() const { return variance_; }  // The diagonal of G.
+  // G on these columns is the Gram matrix of their values as they stand, less this times its transpose.
+  Mat regressed_out(const Indices& columns) const;
 
   Rounding rounding(Range targets) const;
   // The length of the rounding errors that the columns came with.

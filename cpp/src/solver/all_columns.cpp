@@ -4,6 +4,7 @@
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"
 #include "solver/direct/direct.hpp"
+#include "solver/subset/searches.hpp"
 
 namespace bestlin {
 namespace {
@@ -71,6 +72,7 @@ void try_unconstrained(const Objective& objective, Range targets, Task& task, co
 }  // namespace
 
 bool wants_whole_gram(const Objective& objective, const Family& family) {
+  if (family.method() == Method::absorbing) return false;
   if (family.method() != Method::least_squares && family.method() != Method::reduced_rank)
     return gram_pays(objective);
   return LeastSquaresSolver::wants_gram(objective, family.candidates.back().ridge);
@@ -99,6 +101,10 @@ std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingS
   const Index width = job.family->couples_targets() || method == Method::subspace ? job.targets.size() : 1;
   std::vector<Job> jobs(job.targets.size() / width, job);
   for (Index b = 0; b < count(jobs); ++b) jobs[b].targets = {b * width, (b + 1) * width};
+  if (method == Method::absorbing) {
+    for (Job& part : jobs) search_absorbing(objective, part.targets, part.pointers(), settings);
+    return jobs;
+  }
   for_each_ridge(job.tasks, [&](double ridge, Range positions) {
     if (method == Method::dictionary) {
       std::vector<std::vector<Task*>> by_target;

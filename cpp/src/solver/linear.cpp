@@ -10,6 +10,13 @@ namespace {
 
 constexpr double kGramEntriesAtOnce = 4e7;  // 320 MB.
 
+// Only the search under side conditions restarts, and rules out every exchange of whole groups.
+Method method_of(const Job& job, Effort effort) {
+  const bool restarts =
+      job.family->traits[0].repays_restarts && job.targets.size() == 1 && effort >= Effort::automatic;
+  return restarts ? Method::conditioned : job.family->method();
+}
+
 auto maker_of_searches(Method method, Effort effort) {
   switch (method) {
     case Method::sparse_convex:
@@ -86,17 +93,18 @@ class LinearSolver {
   void search(std::vector<Job> jobs) {
     std::vector<std::unique_ptr<Searcher>> searchers;
     for (Job& job : jobs) {
-      const auto make = maker_of_searches(job.family->method(), settings_.effort);
+      const auto make = maker_of_searches(method_of(job, settings_.effort), settings_.effort);
       searchers.push_back(make(*objectives_[job.objective], job.targets, job.pointers(), settings_));
     }
     run_in_lockstep(std::move(searchers));
     for (Job& job : jobs) {
       const Objective& objective = *objectives_[job.objective];
-      if (job.family->method() == Method::sparse_convex) {
+      const Method method = method_of(job, settings_.effort);
+      if (method == Method::sparse_convex) {
         for (Task& task : job.tasks) finish_convex(objective, job.targets, task, nullptr, settings_);
-      } else if (job.family->method() == Method::conditioned) {
+      } else if (method == Method::conditioned) {
         for (Task& task : job.tasks) finish_conditioned(objective, job.targets, task, settings_);
-      } else if (job.family->method() <= Method::groups) {
+      } else if (method <= Method::groups) {
         finish_subsets_on_rows(objective, job.targets, job.pointers(), settings_);
       }
       deliver(job);

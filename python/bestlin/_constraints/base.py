@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from bestlin import _core
+from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats
 
 
@@ -71,6 +72,19 @@ def compile_constraint(constraint: Any) -> _core.Constraint:
             f"The constraint is {constraint!r}; it must be None or an object such as Sparse(10)."
         )
     return constraint._compile()
+
+
+def on_terms(compiled: _core.Constraint, terms: Terms, options: _core.Options | None) -> _core.Constraint:
+    """As it applies to these terms: Sparse counts a categorical column once."""
+    if terms.units is None:
+        return compiled
+    return compiled.in_units(terms.units, terms.degree == 1, [] if options is None else options.keep)
+
+
+def group_labels(constraint: Constraint | None) -> Any:
+    """The user's label for each term's group, if the constraint has groups."""
+    groups = getattr(constraint, "groups", None)
+    return None if groups is None else np.asarray(groups)
 
 
 def size_of(constraint: Constraint | None) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from bestlin import _core
 from bestlin._inputs.problem import Problem
 
-from .base import Constraint, compile_constraint, size_of
+from .base import Constraint, compile_constraint, on_terms, size_of
 
 _GROWTH = 1.12  # Every size up to 17, then steps of about this factor.
 _NEARLY_UNPENALISED = 1e-3  # As a share of the alpha that leaves the model empty.
@@ -56,7 +56,7 @@ def _expand(
     name = constraint._size_name if isinstance(constraint, Constraint) else None
     if name is None or getattr(constraint, name) is not None:
         return [Candidate.of(copy(constraint))]
-    family = compile_constraint(constraint._resized(1))
+    family = on_terms(compile_constraint(constraint._resized(1)), problem.terms, options)
     if family.size_kind == _core.Size.total:
         return [Candidate.of(constraint)]  # A total has no grid, so this is refused.
     if family.size_kind == _core.Size.penalty:

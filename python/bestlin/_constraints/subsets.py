@@ -16,7 +16,8 @@ class Sparse(Constraint):
     Parameters
     ----------
     k : int, optional
-        May exceed the number of features. Leave it out for `BestLinearModelCV` to choose.
+        May exceed the number of features. Leave it out for `BestLinearModelCV` to choose. A categorical
+        column counts once, whatever its levels.
     positive : bool
         Whether the nonzeros must be positive.
     dictionary : array of shape (features, atoms), optional

@@ -4,33 +4,36 @@ from copy import copy
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint
-from bestlin._inputs.frames import column_names
+from bestlin._constraints import Constraint, compile_constraint, on_terms
+from bestlin._inputs.encoding import Encoding
 from bestlin._inputs.matrices import is_dask
 from bestlin._inputs.options import fit_options, with_progress
-from bestlin._inputs.predictions import Predictor
-from bestlin._inputs.problem import Problem, check_problem, checked_rows
+from bestlin._inputs.predictions import Predictor, rows_like, with_columns_of
+from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats
+from bestlin._reports.equations import equations_of
 from bestlin._reports.report import is_ols, report_of, warn_of_fits
 from bestlin._reports.summary import Summary
 
-from . import storage
+from . import plain_data, storage
 
 
-class LinearEstimator(BaseEstimator):
+class LinearEstimator(SelectorMixin, BaseEstimator):
     """Its subclasses say what the outcome is, and whether the constraint is given or chosen."""
 
     n_threads: int | None
     verbose: bool
 
     def get_term_names(self, terms: Any = None) -> list[str]:
-        """The names of the features that `coef_` indexes: columns, or monomials such as ``age^2 bmi``.
+        """The names of the features that `coef_` indexes, such as ``age``, ``city=Oslo`` or ``age^2 bmi``.
 
         Parameters
         ----------
@@ -50,6 +53,35 @@ class LinearEstimator(BaseEstimator):
         """
         check_is_fitted(self)
         return Summary(self, max_rows)
+
+    def equations(self, precision: int = 4) -> str:
+        """The model as text, one line for each target.
+
+        Parameters
+        ----------
+        precision : int
+            The significant digits of each coefficient.
+        """
+        check_is_fitted(self)
+        return equations_of(self, precision)
+
+    def to_json(self) -> str:
+        """The fitted model as versioned plain data, for `from_json` in this release and later ones."""
+        check_is_fitted(self)
+        return plain_data.to_json(self)
+
+    def transform(self, X: Any) -> Any:
+        """The columns of X that the model uses, as they are: neither encoded nor filled."""
+        check_is_fitted(self)
+        if not is_dask(X):
+            return super().transform(X)
+        return with_columns_of(X, self._terms())[:, self.get_support(indices=True)]
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        is_used = np.zeros(self.n_features_in_, dtype=bool)
+        is_used[self._terms().columns_of(self.support_)] = True
+        return is_used
 
     def _loss_name(self) -> str:
         raise NotImplementedError
@@ -72,23 +104,13 @@ class LinearEstimator(BaseEstimator):
 
     def _predictions(self, X: Any, offset: Any, is_linear: bool = False) -> Floats:
         check_is_fitted(self)
-        rows = checked_rows(X)
-        self._check_columns(X, rows)
-        link = self._fit["activation"], self._fit["loss"]
-        return Predictor(self.coef_, self.intercept_, self._terms(), *link, self.n_threads, is_linear)(
-            rows, offset
+        terms = self._terms()
+        # scikit-learn words the complaints. It does not judge, because 1.6 sees no names on a polars 2 frame.
+        rows = rows_like(
+            X, terms, lambda shaped: validate_data(self, shaped, reset=False, skip_check_array=True)
         )
-
-    def _check_columns(self, X: Any, rows: Any) -> None:
-        # Names are ours to read, because scikit-learn 1.6 sees none on a polars 2 frame.
-        names, fitted = column_names(X), list(getattr(self, "feature_names_in_", []))
-        if (names or []) == fitted and rows.shape[1] == self.n_features_in_:
-            return
-        validate_data(self, rows if is_dask(X) else X, reset=False, skip_check_array=True)
-        if names and fitted:
-            raise ValueError(
-                "The column names of X differ from the fit's; give the same ones in the same order."
-            )
+        link = self._fit["activation"], self._fit["loss"]
+        return Predictor(self.coef_, self.intercept_, terms, *link, self.n_threads, is_linear)(rows, offset)
 
     def _terms(self) -> Terms:
         return Terms(
@@ -97,6 +119,7 @@ class LinearEstimator(BaseEstimator):
             self._fit["degree"],
             self._fit["labels"],
             self._fit["interaction_only"],
+            Encoding(**self._fit["encoding"]),
         )
 
     def _solve(
@@ -110,9 +133,8 @@ class LinearEstimator(BaseEstimator):
         """Fits one model, or takes the `rival` if that is better. No attribute changes unless it succeeds."""
         ridge, activation = options.ridge, vars(self).get("activation")
         with problem.terms.naming_errors(), with_progress(options, self.verbose, title) as shown:
-            (result,) = _core.fit(
-                problem.source(), [(compile_constraint(constraint), ridge)], shown, True, rival
-            )
+            compiled = on_terms(compile_constraint(constraint), problem.terms, options)
+            (result,) = _core.fit(problem.source(), [(compiled, ridge)], shown, True, rival)
         self.n_features_in_ = problem.terms.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if problem.terms.column_names is not None:
@@ -132,6 +154,8 @@ class LinearEstimator(BaseEstimator):
             "degree": problem.terms.degree,
             "interaction_only": problem.terms.interaction_only,
             "labels": problem.terms.labels,
+            "encoding": dict(vars(problem.terms.encoding)),
+            "target_names": problem.target_names,
             "activation": activation,
             "loss": problem.loss.name,
             "has_offset": problem.offset is not None,
@@ -156,6 +180,8 @@ class LinearEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = vars(self)["missing"] == "mean"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

@@ -84,7 +84,7 @@ class BestLinearClassifier(Classifier):
         Unit-free shrinkage, relative to the curvature of the intercept-only model.
     class_weight : dict or "balanced", optional
         Multiplies the sample weights, as in scikit-learn.
-    fit_intercept, standardize, keep, degree, interaction_only
+    fit_intercept, standardize, keep, degree, interaction_only, missing
         As in `BestLinearModel`.
     search, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
@@ -108,6 +108,7 @@ class BestLinearClassifier(Classifier):
         keep: Any = None,
         degree: int = 1,
         interaction_only: bool = False,
+        missing: str = "error",
         class_weight: Any = None,
         search: str = "auto",
         tol: float = 1e-8,
@@ -123,6 +124,7 @@ class BestLinearClassifier(Classifier):
         self.keep = keep
         self.degree = degree
         self.interaction_only = interaction_only
+        self.missing = missing
         self.class_weight = class_weight
         self.search = search
         self.tol = tol
@@ -161,7 +163,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         separable classes have a minimum, and 0 for the rest.
     cv : int, scikit-learn splitter, or list of (train, test)
         An integer is an unshuffled StratifiedKFold. Every training fold needs a row of every class.
-    fit_intercept, standardize, keep, degree, interaction_only, class_weight, search, tol, max_iter
+    fit_intercept, standardize, keep, degree, interaction_only, missing, class_weight, search, tol, max_iter
         As in `BestLinearClassifier`.
     random_state, n_threads, verbose
         As in `BestLinearClassifier`.
@@ -189,6 +191,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         keep: Any = None,
         degree: int = 1,
         interaction_only: bool = False,
+        missing: str = "error",
         class_weight: Any = None,
         search: str = "auto",
         tol: float = 1e-8,
@@ -207,6 +210,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         self.keep = keep
         self.degree = degree
         self.interaction_only = interaction_only
+        self.missing = missing
         self.class_weight = class_weight
         self.search = search
         self.tol = tol

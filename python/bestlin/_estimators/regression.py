@@ -88,6 +88,9 @@ class BestLinearModel(Regressor):
         never stored. `coef_`, `keep`, groups and shapes then index the monomials.
     interaction_only : bool
         Whether the monomials leave out powers, and are only products of different columns.
+    missing : {"error", "mean"}
+        With "mean", a missing number is its column's mean over the training rows, and a missing category is
+        a level of its own.
     activation : {"relu", "leaky_relu", "softplus", "sigmoid", "tanh"}, optional
         The φ above. The loss is then not convex, and the fit is a stationary point.
     search : {"auto", "fast", "deep", "exact"}
@@ -136,6 +139,7 @@ class BestLinearModel(Regressor):
         keep: Any = None,
         degree: int = 1,
         interaction_only: bool = False,
+        missing: str = "error",
         activation: str | None = None,
         search: str = "auto",
         time_limit: float = 60.0,
@@ -153,6 +157,7 @@ class BestLinearModel(Regressor):
         self.keep = keep
         self.degree = degree
         self.interaction_only = interaction_only
+        self.missing = missing
         self.activation = activation
         self.search = search
         self.time_limit = time_limit
@@ -169,7 +174,8 @@ class BestLinearModel(Regressor):
 
         Parameters
         ----------
-        X : array, sparse matrix, DataFrame or Dask array of shape (rows, columns)
+        X : array, sparse matrix, table, Genotypes or Dask array of shape (rows, columns)
+            A table's text and categories become indicators, named ``column=level``.
         y : array of shape (rows,) or (rows, targets)
         sample_weight : array of shape (rows,), optional
             A weight of 2 is the same as the row twice.
@@ -200,7 +206,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         one standard error of the best, in the best's family. The last three use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
-    loss, fit_intercept, standardize, keep, degree, interaction_only, activation
+    loss, fit_intercept, standardize, keep, degree, interaction_only, missing, activation
         As in `BestLinearModel`.
     search, time_limit, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
@@ -235,6 +241,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         keep: Any = None,
         degree: int = 1,
         interaction_only: bool = False,
+        missing: str = "error",
         activation: str | None = None,
         search: str = "auto",
         time_limit: float = 60.0,
@@ -255,6 +262,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.keep = keep
         self.degree = degree
         self.interaction_only = interaction_only
+        self.missing = missing
         self.activation = activation
         self.search = search
         self.time_limit = time_limit

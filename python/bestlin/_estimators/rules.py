@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from bestlin import _core
-from bestlin._constraints import rank_of, size_of
+from bestlin._constraints import on_terms, rank_of, size_of
 from bestlin._constraints.grids import Candidate
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
@@ -45,6 +45,9 @@ class Rule:
             "ridge": np.array([ridge for _, ridge in grid]),
         }
 
+    def _pairs(self, grid: Grid) -> list[tuple[_core.Constraint, float]]:
+        return [(on_terms(c.compiled, self._problem.terms, self._options), ridge) for c, ridge in grid]
+
     def _named(self, summary: dict[str, Floats], **by_fold: Floats) -> Results:
         """The values are twice the losses. Each fold gets one column."""
         if self._problem.loss != _core.Loss.squared:
@@ -70,17 +73,33 @@ class LeastError(Rule):
     name, uses_folds = "min", True
 
     @cached_property
-    def _source(self) -> tuple[_core.Source, int]:
-        subsets = self._make_folds()
-        return self._problem.source(subsets), len(subsets) // 2
+    def _subsets(self) -> Subsets:
+        return self._make_folds()
+
+    @cached_property
+    def _source(self) -> _core.Source:
+        return self._problem.source(self._subsets)
+
+    def _fold_errors(self, grid: Grid) -> tuple[Floats, Any]:
+        """A row of errors for each candidate, and whether all of its fits converged."""
+        problem, pairs, subsets = self._problem, self._pairs(grid), self._subsets
+        if problem.unfilled is None:
+            flat, converged = _core.cross_validate(self._source, pairs, len(subsets) // 2, self._options)
+            return flat.reshape(len(grid), -1), converged
+        # Each fold fills the gaps with its own means, so they cannot share X.
+        scored = []
+        for train, test in zip(subsets[::2], subsets[1::2], strict=True):
+            rows = np.delete(np.arange(problem.n_rows), np.asarray(test)) if train is None else train
+            source = problem.filled_from(rows).source([train, test])
+            scored.append(_core.cross_validate(source, pairs, 1, self._options))
+        return np.column_stack([errors for errors, _ in scored]), np.all([met for _, met in scored], axis=0)
 
     def score(self, grid: Grid) -> Results:
-        source, n_folds = self._source
-        flat, converged = _core.cross_validate(source, _pairs(grid), n_folds, self._options)
+        errors, converged = self._fold_errors(grid)
+        n_folds = errors.shape[1]
         warn_of_stopped(
             (c.constraint for (c, _), met in zip(grid, converged, strict=True) if not met), " in a fold"
         )
-        errors = flat.reshape(len(grid), n_folds)
         # Squaring the errors themselves could overflow.
         unit = np.where(errors.any(axis=1), np.abs(errors).max(axis=1), 1.0)
         spread = unit * (errors / unit[:, None]).std(axis=1, ddof=min(n_folds - 1, 1))
@@ -106,7 +125,7 @@ class LeastError(Rule):
         if error / self._problem.n_targets <= 2 * results["mean_mse"][best] + self._rounding:
             return None
         rows = np.flatnonzero(_in_family(results, best) & (results["ridge"] == ridge)).tolist()
-        return _core.weigh(self._problem.source(), _pairs([grid[row] for row in rows]), self._options)[
+        return _core.weigh(self._problem.source(), self._pairs([grid[row] for row in rows]), self._options)[
             rows.index(best)
         ]
 
@@ -149,7 +168,7 @@ class Criterion(Rule):
                     f"{type(candidate.constraint).__name__} whose coefficients are dense; "
                     'use rule="min" or "1se".'
                 )
-        self._fits = fits = _core.weigh(self._problem.source(), _pairs(grid), self._options)
+        self._fits = fits = _core.weigh(self._problem.source(), self._pairs(grid), self._options)
         stopped = [fit.status == _core.Status.stopped for fit in fits]
         warn_of_stopped(c.constraint for (c, _), is_stopped in zip(grid, stopped, strict=True) if is_stopped)
         if self._problem.weights is not None and fits[0].weight < 2:
@@ -231,10 +250,6 @@ class Ebic(Bic):
 RULES: dict[str, type[Rule]] = {
     rule.name: rule for rule in (LeastError, OneStandardError, Evidence, Bic, Ebic)
 }
-
-
-def _pairs(grid: Grid) -> list[tuple[_core.Constraint, float]]:
-    return [(candidate.compiled, ridge) for candidate, ridge in grid]
 
 
 def _in_family(results: Results, row: int) -> Any:

@@ -8,13 +8,15 @@ from bestlin._reports.report import Report
 # Raise it, and migrate in `restored`, whenever a release changes the state.
 FORMAT_VERSION = 3
 
-_LATER_FIT_FACTS = {
+_LATER_FIT_FACTS: dict[str, Any] = {
     "labels": None,
     "loss_about_mean": None,
     "loss": "squared",
     "has_offset": False,
     "has_minimum": True,
     "interaction_only": False,
+    "encoding": {},
+    "target_names": None,
 }
 
 
@@ -25,21 +27,25 @@ def stored(state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
-    state = dict(state)
-    version = state.pop("format_version")
+def require_readable(version: int) -> None:
     if version > FORMAT_VERSION:
         raise ValueError(
             f"This model was stored in format {version}, and this bestlin reads formats up to "
             f"{FORMAT_VERSION}; upgrade bestlin."
         )
+
+
+def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
+    state = dict(state)
+    version = state.pop("format_version")
+    require_readable(version)
     if "report_" in state:
         state["report_"] = Report(**state["report_"])
         state["_fit"] = _LATER_FIT_FACTS | {"null_rss": 2 * state["report_"].null_loss} | state["_fit"]
     if version == 1 and "loss" in parameters:
         state.update(loss="squared", time_limit=60.0)
     if version <= 2:
-        state.update(interaction_only=False)
+        state.update(interaction_only=False, missing="error")
     if version == 1 and "cv_results_" in state:
         results = state["cv_results_"]
         halves = {

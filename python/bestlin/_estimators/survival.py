@@ -121,7 +121,7 @@ class BestLinearSurvival(SurvivalModel):
         It has no effect: the baseline hazard takes the place of an intercept.
     ridge : float
         Unit-free shrinkage, relative to the share of rows with an event.
-    standardize, keep, degree, interaction_only
+    standardize, keep, degree, interaction_only, missing
         As in `BestLinearModel`.
     search, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
@@ -146,6 +146,7 @@ class BestLinearSurvival(SurvivalModel):
         keep: Any = None,
         degree: int = 1,
         interaction_only: bool = False,
+        missing: str = "error",
         search: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
@@ -160,6 +161,7 @@ class BestLinearSurvival(SurvivalModel):
         self.keep = keep
         self.degree = degree
         self.interaction_only = interaction_only
+        self.missing = missing
         self.search = search
         self.tol = tol
         self.max_iter = max_iter
@@ -202,7 +204,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
     ----------
     candidates, ridge, cv, rule, max_k
         As in `BestLinearModelCV`.
-    fit_intercept, standardize, keep, degree, interaction_only
+    fit_intercept, standardize, keep, degree, interaction_only, missing
         As in `BestLinearSurvival`.
     search, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearSurvival`.
@@ -228,6 +230,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         keep: Any = None,
         degree: int = 1,
         interaction_only: bool = False,
+        missing: str = "error",
         search: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
@@ -245,6 +248,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         self.keep = keep
         self.degree = degree
         self.interaction_only = interaction_only
+        self.missing = missing
         self.search = search
         self.tol = tol
         self.max_iter = max_iter

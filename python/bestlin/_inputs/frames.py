@@ -26,38 +26,91 @@ def integer_labels(X: Any) -> list[int] | None:
     return [int(label) for label in labels]
 
 
+def outcome_names(y: Any) -> list[str] | None:
+    """The names of a table of targets, or of a series."""
+    name = None if is_frame(y) else getattr(y, "name", None)
+    return [name] if isinstance(name, str) and name and not hasattr(y, "dask") else column_names(y)
+
+
+def table_width(X: Any) -> int:
+    return len(_labels(X))
+
+
 def frame_values(X: Any) -> Any:
     """A matrix of the table's numbers. It shares their memory where they already are one."""
     dtypes = set(getattr(X, "dtypes", [None]))
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in dtypes):
+    if _are_plain(dtypes):
         return X.to_numpy(np.result_type(*dtypes)) if dtypes else np.empty(X.shape)
-    if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
+    if _are_sparse(dtypes):
         return X.sparse.to_coo()
-    columns = [_numbers(column) for column in nw.from_native(X, eager_only=True).iter_columns()]
+    columns = [numbers_of(column) for column in table_columns(X)]
     return np.stack(columns).T if columns else np.empty(X.shape)
 
 
-def _labels(X: Any) -> list[Any]:
-    return list(getattr(X, "column_names" if nw.dependencies.is_pyarrow_table(X) else "columns", []))
+def table_columns(X: Any) -> list[Any]:
+    return list(nw.from_native(X, eager_only=True).iter_columns())
 
 
-def _numbers(column: Any) -> NDArray[Any]:
-    """Missing values become NaN, which the core's first pass refuses by name."""
+def category_columns(X: Any) -> dict[int, Any]:
+    """The columns of text or categories, by position."""
+    dtypes = set(getattr(X, "dtypes", [None]))
+    if _are_plain(dtypes) or _are_sparse(dtypes):
+        return {}
+    table = nw.from_native(X, eager_only=True)
+    suspects = {
+        position: table.get_column(name)
+        for position, (name, dtype) in enumerate(table.schema.items())
+        if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Object, nw.Unknown)
+    }
+    return {
+        position: column
+        for position, column in suspects.items()
+        if column.dtype not in (nw.Object, nw.Unknown) or any(isinstance(v, str) for v in column.to_list())
+    }
+
+
+def declared_levels(column: Any) -> list[Any] | None:
+    # A polars Categorical lists whatever the process has seen, in no order of the user's.
+    if column.dtype == nw.Enum or (column.dtype == nw.Categorical and not column.implementation.is_polars()):
+        return list(column.cat.get_categories().to_list())
+    return None
+
+
+def is_missing(value: Any) -> bool:
+    is_itself = value == value  # pandas' NA answers with NA.
+    return value is None or not isinstance(is_itself, bool | np.bool_) or not is_itself
+
+
+def numbers_of(column: Any) -> NDArray[Any]:
+    """Missing values become NaN."""
     dtype = column.dtype
     if dtype in (nw.Float32, nw.Int8, nw.UInt8, nw.Boolean) and not column.null_count():
         return column.to_numpy()
     if dtype.is_numeric() or dtype == nw.Boolean:
         return column.cast(nw.Float64).to_numpy()
     if dtype in (nw.Object, nw.Unknown):
-        missing = column.is_null().to_list()
-        values = [
-            np.nan if is_missing else value
-            for value, is_missing in zip(column.to_list(), missing, strict=True)
-        ]
+        absent = column.is_null().to_list()
+        values = [np.nan if gap else value for value, gap in zip(column.to_list(), absent, strict=True)]
         if all(hasattr(value, "__float__") and not isinstance(value, str) for value in values):
             return np.array(values, dtype=np.float64)
+    is_category = dtype in (nw.String, nw.Categorical, nw.Enum)
     raise ValueError(
-        f"Column {column.name!r} of X holds text, categories, dates or other things that are not numbers "
-        f"({dtype}); "
-        "encode it, for instance with OneHotEncoder, or drop it."
+        f"Column {column.name!r} of X holds "
+        + (
+            "text or categories, which only a table in memory may; compute X, or encode the column."
+            if is_category
+            else f"dates or other things that are not numbers ({dtype}); convert it to numbers, or drop it."
+        )
     )
+
+
+def _labels(X: Any) -> list[Any]:
+    return list(getattr(X, "column_names" if nw.dependencies.is_pyarrow_table(X) else "columns", []))
+
+
+def _are_plain(dtypes: set[Any]) -> bool:
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in dtypes)
+
+
+def _are_sparse(dtypes: set[Any]) -> bool:
+    return all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes)

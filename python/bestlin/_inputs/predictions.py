@@ -1,14 +1,17 @@
 """A model's predictions, for X in memory or in a Dask array."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_array
 
 from bestlin import _core
 from bestlin._parameters import Floats
 
-from .frames import column_names
+from .frames import column_names, is_frame, table_width
+from .gaps import filled
 from .matrices import is_dask, view_of
 from .options import model_options
 from .problem import checked_rows, checked_vector, shaped_offset
@@ -26,7 +29,7 @@ class Predictor:
     is_linear: bool = False  # Whether to stop at x·θ + μ + offset.
 
     def __call__(self, X: Any, offset: Any = None) -> Any:
-        """For `checked_rows`; lazy if they are."""
+        """For `rows_like` the terms; lazy if they are."""
         loss, targets = _core.Loss.__members__[self.loss], np.shape(self.intercept)
         if is_dask(X):
             from . import cluster
@@ -40,6 +43,8 @@ class Predictor:
             # Dask would look inside a dataclass, but not inside its method.
             on_worker = replace(self, n_threads=cluster.TASK_THREADS).__call__
             return cluster.lazy_predictions(X, on_worker, targets, offset)
+        if self.terms.encoding.means is not None:
+            X = filled(X, self.terms.encoding.means)
         options = model_options(_core.CommonOptions, self.terms, self.activation, self.n_threads)
         options.loss = _core.Loss.squared if self.is_linear else loss
         with self.terms.naming_errors():
@@ -53,11 +58,29 @@ class Predictor:
         return flat.reshape(*targets, -1).T
 
 
-def rows_like(X: Any, terms: Terms) -> Any:
-    """`checked_rows`, which must have the columns of these terms."""
-    names, rows = column_names(X), checked_rows(X)
-    if rows.shape[1] != terms.n_columns:
-        raise ValueError(f"X has {rows.shape[1]} columns; give it the {terms.n_columns} of the fit.")
-    if names and terms.column_names and list(names) != list(terms.column_names):
+def rows_like(X: Any, terms: Terms, explain: Callable[[Any], object] | None = None) -> Any:
+    """The rows of X, read as the fit read its own. Any gaps are still in them."""
+    shaped = with_columns_of(X, terms, explain)
+    if not is_dask(shaped):
+        return terms.encoding.matrix(shaped, terms.column_name)
+    if terms.encoding.levels:
+        raise ValueError("This model has categorical columns, which Dask data cannot give it; compute X.")
+    return shaped
+
+
+def with_columns_of(X: Any, terms: Terms, explain: Callable[[Any], object] | None = None) -> Any:
+    """X as a table, or else as rows. Where its columns differ from the fit's, `explain` may warn or raise."""
+    names, fitted = column_names(X), None if terms.column_names is None else list(terms.column_names)
+    is_table = is_frame(X) and not is_dask(X)
+    if terms.encoding.levels and not is_table and not is_dask(X):
+        X = check_array(np.asarray(X, dtype=object), dtype=None, ensure_all_finite=False, input_name="X")
+    elif not is_table:
+        X = checked_rows(X)
+    width = table_width(X) if is_table else X.shape[1]
+    if explain is not None and (names != fitted or width != terms.n_columns):
+        explain(X)
+    if width != terms.n_columns:
+        raise ValueError(f"X has {width} columns; give it the {terms.n_columns} of the fit.")
+    if names and fitted and names != fitted:
         raise ValueError("The column names of X differ from the fit's; give the same ones in the same order.")
-    return rows
+    return X

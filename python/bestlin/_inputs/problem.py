@@ -12,7 +12,9 @@ from bestlin import _core
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, choice, flag, integer
 
-from .frames import column_names, integer_labels
+from .encoding import learn_encoding
+from .frames import column_names, integer_labels, outcome_names
+from .gaps import column_means, filled, has_gaps
 from .matrices import checked_matrix, computed, is_dask, refuse_times, unmasked, view_of
 from .outcomes import numbered, read_classes, read_survival
 
@@ -33,6 +35,8 @@ class Problem:
     kinds: NDArray[Any] | None = None
     strata: NDArray[np.intp] | None = None
     stratum_labels: NDArray[Any] | None = None
+    target_names: list[str] | None = None
+    unfilled: Any = None  # X with its gaps, if means have filled any.
 
     @property
     def n_rows(self) -> int:
@@ -53,6 +57,11 @@ class Problem:
         events = self.kinds if self.loss == _core.Loss.cox else None
         return _core.local(view_of(self.X), y, self.weights, subsets, offset, events, self.strata)
 
+    def filled_from(self, rows: NDArray[np.intp]) -> "Problem":
+        """With the gaps filled by the means of these rows alone."""
+        weights = np.bincount(rows, minlength=self.n_rows) * (1.0 if self.weights is None else self.weights)
+        return replace(self, X=filled(self.unfilled, column_means(self.unfilled, weights)))
+
     def by_target(self, values: Floats, *leading: int) -> Floats:
         """Flat results in scikit-learn's shapes: with an axis for the targets only if y has one."""
         return values.reshape(*leading, *self.y.shape[1:], -1)
@@ -71,8 +80,9 @@ def check_problem(
     """`parameters` are an estimator's, of which this reads those that shape the features."""
     if y is None:
         raise ValueError("bestlin requires y to be passed, but the target y is None.")
-    degree = integer(parameters.get("degree", 1), "degree", 1)
-    interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
+    fills_gaps = choice(parameters.get("missing", "error"), "missing", {"error": False, "mean": True})
+    if fills_gaps and is_dask(X):
+        raise ValueError('missing="mean" cannot take a Dask array; fill the gaps first, or compute X.')
     kind = choice(loss, "loss", LOSSES)
     if kind == _core.Loss.cox and is_dask(X):
         raise ValueError(
@@ -85,10 +95,7 @@ def check_problem(
         )
     if strata is not None and kind != _core.Loss.cox:
         raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
-    names, labels = column_names(X), integer_labels(X)
-    X = checked_rows(X)
-    terms = Terms(X.shape[1], names, degree, labels, interaction_only)
-    len(terms)  # Refuses too many terms before anything else is done.
+    X, terms = _read_features(X, parameters, kind, fills_gaps)
     check = checked_vector
     if is_dask(X):
         from . import cluster
@@ -104,11 +111,37 @@ def check_problem(
     elif kind == _core.Loss.cox:
         problem = _with_survival(problem, strata)
     else:
-        problem = replace(problem, y=check(y, "y", n_rows, most_axes=2))
+        problem = replace(problem, y=check(y, "y", n_rows, most_axes=2), target_names=outcome_names(y))
+    if fills_gaps:
+        problem = _with_gaps_filled(problem)
     if offset is None:
         return problem
     offset = shaped_offset(check(offset, "offset", n_rows, most_axes=2), problem.n_targets, problem.loss)
     return replace(problem, offset=offset)
+
+
+def _read_features(
+    X: Any, parameters: Mapping[str, Any], loss: _core.Loss, fills_gaps: bool
+) -> tuple[Any, Terms]:
+    degree = integer(parameters.get("degree", 1), "degree", 1)
+    interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
+    terms = Terms(0, column_names(X), degree, integer_labels(X), interaction_only)
+    if is_dask(X):
+        rows = checked_rows(X)
+    else:
+        has_intercept = flag(parameters.get("fit_intercept", True), "fit_intercept") or loss == _core.Loss.cox
+        terms = replace(terms, encoding=learn_encoding(X, terms.column_name, has_intercept, fills_gaps))
+        rows = terms.encoding.matrix(X, terms.column_name)
+    terms = replace(terms, n_columns=(X if terms.encoding.levels else rows).shape[1])
+    len(terms)  # Refuses too many terms before anything else is done.
+    return rows, terms
+
+
+def _with_gaps_filled(problem: Problem) -> Problem:
+    X, terms = problem.X, problem.terms
+    means = column_means(X, np.ones(problem.n_rows) if problem.weights is None else problem.weights)
+    terms = replace(terms, encoding=replace(terms.encoding, means=means))
+    return replace(problem, X=filled(X, means), terms=terms, unfilled=X if has_gaps(X) else None)
 
 
 def _with_classes(problem: Problem, class_weight: Any) -> Problem:

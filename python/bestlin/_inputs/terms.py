@@ -1,43 +1,77 @@
-"""The features of a model: the columns of X, or their monomials."""
+"""The features of a model: the columns of X or their levels, and the monomials of those."""
 
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bestlin import _core
+
+from .encoding import Encoding
+from .levels import level_name
+
+_GAP_CURE = ' Or fit with missing="mean", which fills each gap with the mean of its column.'
 
 
 @dataclass(frozen=True)
 class Terms:
+    """A "column" is one of X's. A "factor" is a numeric column, or the indicator of one level."""
+
     n_columns: int
     column_names: Sequence[str] | None
     degree: int
     labels: Sequence[int] | None = None  # Of a table whose columns are numbered, but not by position.
     interaction_only: bool = False
-
-    @property
-    def _order(self) -> _core.Terms:
-        return _core.Terms(self.n_columns, self.degree, self.interaction_only)
+    encoding: Encoding = field(default_factory=Encoding)
 
     def __len__(self) -> int:
         return len(self._order)
 
+    def column_name(self, column: int) -> str:
+        return f"x{column}" if self.column_names is None else self.column_names[column]
+
     def name(self, term: int) -> str:
-        """As scikit-learn's PolynomialFeatures names it: ``age^2 bmi``."""
-        powers = Counter(self._order.factors(int(term)))
-        return " ".join(
-            self._column_name(j) + (f"^{power}" if power > 1 else "") for j, power in powers.items()
-        )
+        """As scikit-learn's PolynomialFeatures names it: ``age^2 city=Oslo``."""
+        return " ".join(self._factor_name(factor) + power for factor, power in self._powers(term))
 
     def names(self, terms: Iterable[int]) -> list[str]:
         return [self.name(term) for term in terms]
+
+    def shown(self, term: int) -> str:
+        """For people: the name, and the labels of its columns where those are integers."""
+        if self.labels is None:
+            return self.name(term)
+        labels = [str(self.labels[column]) for column in self.columns_of([term])]
+        return f"{self.name(term)} (label{'s' * (len(labels) > 1)} {', '.join(labels)})"
+
+    def in_formula(self, term: int) -> str:
+        """With brackets round each indicator."""
+        names = (
+            (f"[{name}]" if self._column_of(factor) in self.encoding.levels else name) + power
+            for factor, power in self._powers(term)
+            for name in [self._factor_name(factor)]
+        )
+        return " ".join(names)
+
+    def columns_of(self, terms: Iterable[int]) -> list[int]:
+        """The columns that these terms read, in rising order."""
+        order = self._order
+        return sorted({self._column_of(factor) for term in terms for factor in order.factors(int(term))})
+
+    @cached_property
+    def units(self) -> NDArray[np.int64] | None:
+        """A number for each term, shared by those that differ only in their levels. None if none do."""
+        if all(len(self.encoding.indicated(column)) < 2 for column in self.encoding.levels):
+            return None
+        return np.array(self._order.in_sources(np.unique(self._columns, return_inverse=True)[1].tolist()))
 
     def indices(self, keep: Any) -> list[int]:
         """The terms that `keep` lists, by index or by name."""
@@ -45,7 +79,7 @@ class Terms:
             return []
         listed = keep if np.iterable(keep) and not isinstance(keep, str) else [keep]
         listed = list(listed)
-        indices = sorted({self._index(term) for term in listed})
+        indices = sorted({index for entry in listed for index in self._indices(entry)})
         positions = {label: position for position, label in enumerate(self.labels or ())}
         for term in listed:
             if not isinstance(term, str) and positions.get(term, term) != term:
@@ -63,34 +97,68 @@ class Terms:
             yield
         except _core.ColumnError as error:
             message, term = error.args
-            if self.column_names is not None or term >= self.n_columns:
-                message = message.replace(f"Column {term}", f"Column {self.name(term)!r}", 1)
-            raise ValueError(message) from None
+            if self.column_names is not None or self.labels or self.encoding.levels or term >= self.n_columns:
+                message = message.replace(f"Column {term}", f"Column {self.shown(term)!r}", 1)
+            could_fill = "NaN or infinity" in message and self.encoding.means is None
+            raise ValueError(message + _GAP_CURE * could_fill) from None
 
-    def _column_name(self, column: int) -> str:
-        return f"x{column}" if self.column_names is None else self.column_names[column]
+    @property
+    def _order(self) -> _core.Terms:
+        n_factors = len(self._columns) if self.encoding.levels else self.n_columns
+        return _core.Terms(n_factors, self.degree, self.interaction_only)
 
-    def _index(self, term: Any) -> int:
-        if isinstance(term, str):
-            factors = self._factors(term)
-            if (
-                factors is None
-                or len(factors) > self.degree
-                or (self.interaction_only and len(set(factors)) < len(factors))
-            ):
+    @cached_property
+    def _columns(self) -> NDArray[np.intp]:
+        """Of each factor."""
+        return np.repeat(np.arange(self.n_columns), self.encoding.widths(self.n_columns))
+
+    def _column_of(self, factor: int) -> int:
+        return int(self._columns[factor]) if self.encoding.levels else factor
+
+    def _powers(self, term: int) -> list[tuple[int, str]]:
+        counts = Counter(self._order.factors(int(term)))
+        return [(factor, f"^{count}" if count > 1 else "") for factor, count in counts.items()]
+
+    def _factor_name(self, factor: int) -> str:
+        column = self._column_of(factor)
+        if column not in self.encoding.levels:
+            return self.column_name(column)
+        place = factor - np.searchsorted(self._columns, column) + self.encoding.drops_first
+        return f"{self.column_name(column)}={level_name(self.encoding.levels[column][place])}"
+
+    @cached_property
+    def _factors_by_name(self) -> dict[str, int]:
+        """Where names repeat, the first counts."""
+        return {self._factor_name(factor): factor for factor in reversed(range(len(self._columns)))}
+
+    def _indices(self, entry: Any) -> list[int]:
+        if not isinstance(entry, str):
+            if isinstance(entry, bool) or not isinstance(entry, Integral) or not 0 <= int(entry) < len(self):
                 raise ValueError(
-                    f"keep lists {term!r}, which is no feature's name; names are like {self.name(0)!r}."
+                    f"keep lists {entry!r}; it takes names, and positions from 0 to {len(self) - 1}."
                 )
-            return self._order.number(factors)
-        if isinstance(term, bool) or not isinstance(term, Integral) or not 0 <= int(term) < len(self):
-            raise ValueError(f"keep lists {term!r}; it takes names, and positions from 0 to {len(self) - 1}.")
-        return int(term)
+            return [int(entry)]
+        if self.column_names is not None and entry in (names := list(self.column_names)):
+            return np.flatnonzero(self._columns == names.index(entry)).tolist()
+        for column in self.encoding.levels:
+            if entry == self.column_name(column):
+                return np.flatnonzero(self._columns == column).tolist()
+        factors = self._parsed(entry)
+        if (
+            factors is None
+            or len(factors) > self.degree
+            or (self.interaction_only and len(set(factors)) < len(factors))
+        ):
+            raise ValueError(
+                f"keep lists {entry!r}, which is no feature's name; names are like {self.name(0)!r}."
+            )
+        return [self._order.number(factors)]
 
-    def _factors(self, text: str) -> list[int] | None:
+    def _parsed(self, text: str) -> list[int] | None:
         """Reads a term's name back. Column names may themselves hold spaces and carets."""
-        for column in sorted(range(self.n_columns), key=lambda j: -len(self._column_name(j))):
-            name = self._column_name(column)
-            match = text.startswith(name) and re.fullmatch(r"(?:\^([1-9]\d?))?(?: (.+))?", text[len(name) :])
-            if match and (rest := self._factors(match[2]) if match[2] else []) is not None:
-                return [column] * int(match[1] or 1) + rest
+        for end in reversed(range(len(text) + 1)):
+            factor = self._factors_by_name.get(text[:end])
+            match = factor is not None and re.fullmatch(r"(?:\^([1-9]\d?))?(?: (.+))?", text[end:])
+            if match and (rest := self._parsed(match[2]) if match[2] else []) is not None:
+                return [self._factors_by_name[text[:end]]] * int(match[1] or 1) + rest
         return None

@@ -1,16 +1,18 @@
 """A fitted model as a table that a person can read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
+from bestlin._constraints import group_labels
 from bestlin._parameters import integer
-from bestlin._reports.table import Column, ShownAsTable, Table, one_line
+from bestlin._reports.table import Column, ShownAsTable, Table, one_line, printable
 
 _INTERCEPT = -1  # Its place among the standard errors, which is last.
 _FEWEST_ROWS_OF_A_TARGET = 3
+_MOST_REFERENCES = 8
 _HEADINGS = {"std_error": "std. error", "lower": "95% from", "upper": "to"}
 _RATIOS = {
     "logistic": "odds_ratio",
@@ -42,6 +44,7 @@ class Summary(ShownAsTable):
         the intercept); ``target`` if y is 2-d; and for ordinary least squares of full rank, ``std_error``
         and the 95% interval's ``lower`` and ``upper``. Other losses add exp(coef), as ``odds_ratio``,
         ``rate_ratio`` (Poisson), ``mean_ratio`` (Gamma) or ``hazard_ratio``; ``target`` then names the class.
+        There is also ``target_name`` if y's columns have names, and ``group`` if the constraint has groups.
     r_squared : float
         On the training rows, pooled over the targets. For another loss it is `deviance_explained`.
     deviance_explained : float
@@ -68,7 +71,7 @@ class Summary(ShownAsTable):
 
     @property
     def table(self) -> dict[str, Any]:
-        return self._columns(range(len(self._coef)), None)
+        return self._columns(range(len(self._coef)), None, self._terms.name)
 
     def _is_ols(self) -> bool:
         return self._report.noise_variance is not None
@@ -87,7 +90,9 @@ class Summary(ShownAsTable):
         terms = np.flatnonzero(coef) if self._errors is None else np.arange(len(coef))
         return terms[np.argsort(-np.abs(self._standardized[target, terms]), kind="stable")]
 
-    def _columns(self, targets: Iterable[int], limit: int | None) -> dict[str, Any]:
+    def _columns(
+        self, targets: Iterable[int], limit: int | None, name: Callable[[int], str]
+    ) -> dict[str, Any]:
         first = [_INTERCEPT] if self._has_intercept else []
         pairs = [(t, j) for t in targets for j in [*first, *self._listed(t)[:limit]]]
         target, term = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
@@ -95,7 +100,11 @@ class Summary(ShownAsTable):
         columns: dict[str, Any] = {}
         if self._has_targets:
             columns["target"] = target if self._classes is None else self._classes[target]
-        columns["term"] = ["(intercept)" if j == _INTERCEPT else self._terms.name(j) for j in term]
+        if self._has_targets and (names := self._fit["target_names"]):
+            columns["target_name"] = [names[t] for t in target]
+        columns["term"] = ["(intercept)" if j == _INTERCEPT else name(j) for j in term]
+        if (groups := group_labels(self._fit["constraint"])) is not None:
+            columns["group"] = ["" if j == _INTERCEPT else str(groups[j]) for j in term]
         columns |= {"coef": coef, "standardized": self._standardized[target, term]}
         if self._loss in _RATIOS:
             with np.errstate(over="ignore"):
@@ -112,7 +121,9 @@ class Summary(ShownAsTable):
         if self._max_rows is not None and self._count_rows() > self._max_rows:
             n_shown = min(n_targets, max(self._max_rows // _FEWEST_ROWS_OF_A_TARGET, 1))
             limit = self._max_rows // n_shown - self._has_intercept
-        values = self._columns(range(n_shown), limit)
+        values = self._columns(range(n_shown), limit, self._terms.shown)
+        if "target_name" in values:
+            values["target"] = values.pop("target_name")
         notes = self._notes()
         if hidden := self._count_rows() - len(values["term"]):
             where = f", and {n_targets - n_shown:,} of the targets," if n_shown < n_targets else ""
@@ -144,6 +155,8 @@ class Summary(ShownAsTable):
             "data": data + self._outcome(),
             "terms": terms + (f"; {len(fit['keep']):,} kept outside the constraint" if fit["keep"] else ""),
         }
+        if self._terms.encoding.levels:
+            facts["columns"] = f"{model.get_support().sum():,} used of {self._terms.n_columns:,}"
         if model.atom_weights_ is not None:
             is_used = np.atleast_2d(model.atom_weights_).any(axis=0)
             facts["atoms"] = f"{is_used.sum():,} nonzero of {is_used.size:,}, in atom_weights_"
@@ -186,12 +199,27 @@ class Summary(ShownAsTable):
         first, second = self._classes.tolist()
         return f", of {second!r} against {first!r}"
 
+    def _references(self) -> str:
+        """The first levels of the categorical columns in the model, which have no term."""
+        terms, encoding = self._terms, self._terms.encoding
+        if not encoding.levels or not encoding.drops_first:
+            return ""
+        used = [
+            j
+            for j in terms.columns_of(np.flatnonzero(self._coef[:, :-1].any(axis=0)))
+            if j in encoding.levels
+        ]
+        named = [f"{terms.column_name(j)}={encoding.levels[j][0]}" for j in used[:_MOST_REFERENCES]]
+        return ", ".join(named) + " and the other first levels" * (len(used) > len(named))
+
     def _notes(self) -> list[str]:
         scale = "sd(term) / sd(y)" if self._is_in_units_of_y else "sd(term)"
         notes = [f"standardized = coef * {scale}."]
         if self._loss in _RATIOS:
             ratio = _heading(_RATIOS[self._loss])
             notes.append(f"{ratio} = exp(coef), for one unit more of the term{self._odds_of()}.")
+        if references := self._references():
+            notes.append(printable(f"Levels are measured against {references}."))
         if not self._fit["fit_intercept"]:
             measures = "sd and R^2 are" if self._fit["loss_about_mean"] is None else "sd is"
             notes.append(f"With no intercept, {measures} measured about zero.")
@@ -240,7 +268,7 @@ def _heading(name: str) -> str:
 
 
 def _formatted(name: str, values: Any) -> Column:
-    if name in ("target", "term"):
+    if name in ("target", "term", "group"):
         return Column(name, [str(value) for value in values], is_text=True)
     if name == "standardized":
         return Column(name, [f"{value:.3f}" if value else "" for value in values])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint
+from bestlin._constraints import Constraint, compile_constraint, on_terms
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options
@@ -168,7 +168,8 @@ def inference(
 
 
 def _figures(question: Question, constraint: Constraint | None, random_state: Any) -> Figures:
-    problem, options, compiled = question.problem, question.options, compile_constraint(constraint)
+    problem, options = question.problem, question.options
+    compiled = on_terms(compile_constraint(constraint), problem.terms, options)
     has_activation = options.activation != _core.Activation.identity
     selects = constraint is not None and compiled.selects
     if constraint is None and options.ridge == 0 and not has_activation:

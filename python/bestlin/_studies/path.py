@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
-from bestlin._constraints import Constraint, Sparse
+from bestlin._constraints import Constraint, Sparse, on_terms
 from bestlin._constraints.grids import expand_candidates
 from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
@@ -82,7 +82,8 @@ def fit_path(
     settings = fit_options(parameters, problem, parameters["ridge"])
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "path") as shown:
         listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
-        results = _core.fit(problem.source(), [(c.compiled, settings.ridge) for c in listed], shown, False)
+        pairs = [(on_terms(c.compiled, problem.terms, settings), settings.ridge) for c in listed]
+        results = _core.fit(problem.source(), pairs, shown, False)
     return path_of(problem, [c.constraint for c in listed], results, settings)
 
 
@@ -113,6 +114,11 @@ def best_subsets(
     problem = check_problem(X, y, sample_weight, parameters, parameters["loss"], offset)
     settings = fit_options(parameters, problem, parameters["ridge"])
     k, n_best = min(integer(k, "k"), len(problem.terms)), integer(n_best, "n_best", 1)
+    if on_terms(Sparse(k)._compile(), problem.terms, settings).method != _core.Method.subset:
+        raise ValueError(
+            "best_subsets cannot take a categorical column of several levels; keep that column, or encode it "
+            "yourself."
+        )
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "subsets") as shown:
         results = _core.best_subsets(problem.source(), k, n_best, shown)
     return path_of(problem, [Sparse(k) for _ in results], results, settings)

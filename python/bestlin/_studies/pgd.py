@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint
+from bestlin._constraints import Constraint, compile_constraint, on_terms
 from bestlin._inputs.options import model_options, seed_of
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._parameters import Floats, flag, integer, number
@@ -54,6 +54,7 @@ def pgd(
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
     interaction_only: bool = False,
+    missing: str = "error",
 ) -> Trace:
     """Run ``z ← P(z + step · Aᵀ(y − A z))`` on ``A = [X 1]``, with no centring or scaling.
 
@@ -61,7 +62,7 @@ def pgd(
 
     Parameters
     ----------
-    X, y, sample_weight, fit_intercept, degree, interaction_only, activation, n_threads
+    X, y, sample_weight, fit_intercept, degree, interaction_only, missing, activation, n_threads
         As in `BestLinearModel`.
     constraint : Constraint or None
         None gives plain gradient descent. With a dictionary the iteration runs on the atoms' weights.
@@ -88,7 +89,12 @@ def pgd(
     ValueError
         If the iteration diverges.
     """
-    features = {"degree": degree, "interaction_only": interaction_only}
+    features = {
+        "degree": degree,
+        "interaction_only": interaction_only,
+        "fit_intercept": fit_intercept,
+        "missing": missing,
+    }
     problem = check_problem(X, y, sample_weight, features, loss, offset, strata)
     options = model_options(_core.PgdOptions, problem.terms, activation, n_threads)
     _set_step(options, step)
@@ -104,9 +110,10 @@ def pgd(
                 f"init has shape {start.shape}; it needs a row for each of {problem.n_targets} target(s)."
             )
         options.init = start.ravel().tolist()
+    compiled = on_terms(compile_constraint(constraint), problem.terms, None)
     listener = None if callback is None else _in_user_shapes(callback, problem)
     with problem.terms.naming_errors():
-        trace = _core.pgd(problem.source(), compile_constraint(constraint), options, listener)
+        trace = _core.pgd(problem.source(), compiled, options, listener)
     rows = len(trace.losses)
     return Trace(
         problem.by_target(trace.coefs, rows), problem.by_target(trace.intercepts, rows)[..., 0], trace.losses

@@ -79,7 +79,7 @@ class Posterior(ShownAsTable):
         return Table("Posterior", self._facts, columns, notes)
 
     def _listed(self, columns: NDArray[np.intp]) -> str:
-        name = self._predictor.terms.name
+        name = self._predictor.terms.shown
         first = _likeliest_first(columns, self.inclusion)[:_MOST_NAMES]
         rest = f" and {len(columns) - len(first):,} more" if len(first) < len(columns) else ""
         return ", ".join(f"{name(j)} ({self.inclusion[j]:.2f})" for j in first) + rest
@@ -94,6 +94,7 @@ def posterior(
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     n_threads: int | None = None,
+    missing: str = "error",
 ) -> Posterior:
     """How probable each column is, over all sparse linear models with Gaussian noise.
 
@@ -102,7 +103,7 @@ def posterior(
     Parameters
     ----------
     X, y
-        As in `BestLinearModel.fit`, with one target.
+        As in `BestLinearModel.fit`, with one target. Each level of a categorical column counts as a column.
     keep : list of int or str, optional
         Columns that are in every model, such as covariates.
     level : float
@@ -112,9 +113,11 @@ def posterior(
     random_state : int, RandomState, Generator or None
     n_threads : int, optional
         It does not change the result.
+    missing : {"error", "mean"}
+        As in `BestLinearModel`.
     """
     level = probability(level, "level")
-    problem = check_problem(X, y, sample_weight, {})
+    problem = check_problem(X, y, sample_weight, {"missing": missing})
     terms = problem.terms
     options = model_options(_core.Options, terms, None, n_threads)
     options.keep, options.seed = terms.indices(keep), seed_of(random_state)

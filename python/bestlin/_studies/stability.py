@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint
+from bestlin._constraints import Constraint, compile_constraint, group_labels, on_terms
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.options import fit_options, progress_bar
 from bestlin._inputs.problem import Problem
@@ -42,10 +42,11 @@ class Stability(ShownAsTable):
         cost is the rise in the loss when that feature takes its place and the columns are refitted by least
         squares (with the model's ridge), as a share of the intercept-only model's loss. Without ridge that
         is the R² lost. It can be negative where the fit is not swap-optimal, as on an `L1Ball`. The dict is
-        empty unless the model is `Sparse` or a lasso, by least squares on one target, with no dictionary.
+        empty unless the model is `Sparse` or a lasso, by least squares on one target, with no dictionary,
+        and `Sparse` has no categorical column of several levels to choose.
     table : dict of columns
         Every feature that was ever chosen, most frequent first, ready for ``pandas.DataFrame``: ``term``,
-        ``frequency``, ``in_model`` and ``substitutes`` (by name).
+        ``frequency``, ``in_model`` and ``substitutes`` (by name); and ``group`` if the constraint has groups.
     """
 
     frequencies: Floats
@@ -53,6 +54,7 @@ class Stability(ShownAsTable):
     substitutes: Substitutes
     _terms: Terms
     _facts: dict[str, str]
+    _groups: Any = None
 
     @property
     def table(self) -> dict[str, Any]:
@@ -71,15 +73,18 @@ class Stability(ShownAsTable):
         name = self._terms.name
         return {
             "term": self._terms.names(terms),
+            **({} if self._groups is None else {"group": self._groups[terms]}),
             "frequency": self.frequencies[terms],
             "in_model": np.isin(terms, self.support),
             "substitutes": [[(name(j), cost) for j, cost in self.substitutes.get(int(t), [])] for t in terms],
         }
 
     def _shown(self) -> Table:
-        values = self._columns(self._notable(_MOST_ROWS))
+        terms = self._notable(_MOST_ROWS)
+        values = self._columns(terms)
         columns = [
-            Column("term", values["term"], is_text=True),
+            Column("term", [self._terms.shown(term) for term in terms], is_text=True),
+            *([Column("group", list(map(str, values["group"])), is_text=True)] if "group" in values else []),
             Column("chosen", [f"{frequency:.0%}" for frequency in values["frequency"]]),
             Column("in model", ["yes" if is_in else "no" for is_in in values["in_model"]], is_text=True),
         ]
@@ -139,7 +144,7 @@ def stability(
     problem = model._problem(X, y, sample_weight, offset, strata)
     options = fit_options(vars(model), problem, ridge)
     sampler = Sampler(problem, groups, fraction, random_state)
-    compiled = compile_constraint(constraint)
+    compiled = on_terms(compile_constraint(constraint), problem.terms, options)
     has_atoms = compiled.method == _core.Method.dictionary
     candidate = [(compiled, options.ridge)]
     with problem.terms.naming_errors():
@@ -169,7 +174,7 @@ def stability(
         "resamples": f"{n_resamples:,}, each {sampler}",
     }
     terms = Terms(len(counts), [f"atom {j}" for j in range(len(counts))], 1) if has_atoms else problem.terms
-    return Stability(counts / n_resamples, support, substitutes, terms, facts)
+    return Stability(counts / n_resamples, support, substitutes, terms, facts, group_labels(constraint))
 
 
 def _choice_of(model: Any) -> tuple[Constraint, float]:

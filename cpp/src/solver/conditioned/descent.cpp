@@ -16,6 +16,15 @@ bool holds(const Indices& units, Index unit) {
 // Small refits cost little but their overhead.
 double refit_work(Index size) { return volume(size + 16, size + 16, size + 16); }
 
+// An Outlook factors each unit of several coordinates once for each member that it could replace.
+double block_work(const Groups& units, const Choice& choice) {
+  double work = 0;
+  for (Index unit = 0; unit < units.count() && units.packed_size() > units.count(); ++unit) {
+    if (units.size(unit) > 1) work += refit_work(units.size(unit));
+  }
+  return work * volume(count(choice.units) + 1);
+}
+
 bool is_less_promising(const Move& a, const Move& b) {
   return std::tie(a.change, a.entering, a.leaving) > std::tie(b.change, b.entering, b.leaving);
 }
@@ -114,7 +123,8 @@ std::optional<Choice> Descent::best_pair(const Choice& empty) const {
 Choice Descent::descend(Choice choice, const Indices& banned) const {
   for (;;) {
     const Outlook outlook(pool_, choice);
-    work_ += volume(pool_.extra.size(), choice.beta.size() + 8, choice.beta.size() + 32);
+    work_ += volume(pool_.extra.size(), choice.beta.size() + 8, choice.beta.size() + 32) +
+             block_work(pool_.units, choice);
     const double least = pool_.least_gain(choice);
     std::optional<Choice> better = banned.empty() ? best_pair(choice) : std::nullopt;
     if (!better && count(choice.units) < k_)

@@ -11,7 +11,7 @@ SupportRules::SupportRules(const Objective& objective, const Traits& traits, Mon
       traits_(traits),
       bounds_(traits.bounds.value_or(Faces())),
       members_(traits.groups != nullptr ? free_groups(objective, *traits.groups) : Groups()),
-      terms_(Terms::numbering(objective.features(), monomials)) {}
+      terms_(Terms::numbering(units(), monomials)) {}
 
 Indices SupportRules::columns_of(Index unit) const {
   if (traits_.groups != nullptr) return members_.of(unit);

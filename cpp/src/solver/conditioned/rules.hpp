@@ -12,7 +12,7 @@ class SupportRules {
   SupportRules(const Objective& objective, const Traits& traits, Monomials monomials);
 
   const Objective& objective() const { return objective_; }
-  const SideConditions& side() const { return *traits_.side; }
+  const SideConditions& side() const { return traits_.side != nullptr ? *traits_.side : none_; }
   const Faces& bounds() const { return bounds_; }
 
   Index units() const { return traits_.groups != nullptr ? members_.count() : objective_.features(); }
@@ -31,6 +31,7 @@ class SupportRules {
  private:
   const Objective& objective_;
   const Traits& traits_;
+  SideConditions none_;
   Faces bounds_;
   Groups members_;
   Terms terms_;

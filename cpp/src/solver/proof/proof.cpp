@@ -138,7 +138,11 @@ void require_provable(const Constraint& constraint, const Options& options) {
           "search=\"exact\" proves only the squared loss; for another loss use search=\"deep\".");
   require(options.activation == Activation::identity,
           "search=\"exact\" cannot take an activation; use search=\"deep\".");
-  require(is_plain_subset(traits_of(constraint)),
+  const Traits traits = traits_of(constraint);
+  require(traits.groups == nullptr || traits.size_kind != Size::count || constraint.couples_targets(),
+          "search=\"exact\" cannot take a categorical column of several levels; keep that column, encode it "
+          "yourself, or use search=\"deep\".");
+  require(is_plain_subset(traits),
           "search=\"exact\" is for Sparse alone, without positive, a dictionary, lower, upper, total, "
           "per_group or "
           "hierarchy; with those, or any other constraint such as GroupSparse, leave search at \"auto\".");

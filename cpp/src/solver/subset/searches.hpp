@@ -12,6 +12,10 @@ std::unique_ptr<Searcher> make_fold_search(const Objective& objective, Range tar
 std::unique_ptr<Searcher> make_group_search(const Objective& objective, Range targets,
                                             std::vector<Task*> tasks, const Settings& settings);
 
+// For Method::absorbing. It makes its own passes.
+void search_absorbing(const Objective& objective, Range targets, const std::vector<Task*>& tasks,
+                      const Settings& settings);
+
 // Takes over the solutions that those have marked as needing the rows.
 void finish_subsets_on_rows(const Objective& objective, Range targets, const std::vector<Task*>& tasks,
                             const Settings& settings);

@@ -1,0 +1,104 @@
+"""How a fit read the columns of X, so that later rows are read in the same way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bestlin._parameters import Floats
+
+from .frames import category_columns, is_frame, is_missing, numbers_of, table_columns
+from .levels import find_levels, level_numbers
+from .matrices import checked_matrix
+
+_MOST_DENSE_LEVELS = 50
+_SMALL_MATRIX = 10**7  # Up to this many entries, the dense kernels' speed is worth their zeros.
+
+Namer = Callable[[int], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Its fields are plain data, which a stored model holds."""
+
+    levels: dict[int, list[Any]] = field(default_factory=dict)  # Of the categorical columns, by position.
+    drops_first: bool = True
+    means: Floats | None = None  # Of the encoded columns, if they are to fill gaps.
+
+    def indicated(self, column: int) -> list[Any]:
+        """The levels that have an indicator."""
+        return self.levels[column][self.drops_first :]
+
+    def widths(self, n_columns: int) -> NDArray[np.intp]:
+        """How many encoded columns each column gives."""
+        widths = np.ones(n_columns, dtype=np.intp)
+        widths[list(self.levels)] = [len(levels) - self.drops_first for levels in self.levels.values()]
+        return widths
+
+    def matrix(self, X: Any, name: Namer) -> Any:
+        """A `checked_matrix` of X in memory, with any gaps still in it."""
+        if is_frame(X):
+            worded = category_columns(X)
+            if not worded and not self.levels:
+                return checked_matrix(X)
+            columns = [
+                column.to_list() if j in worded or j in self.levels else numbers_of(column)
+                for j, column in enumerate(table_columns(X))
+            ]
+        elif self.levels:
+            columns = X.T.tolist()
+        else:
+            return checked_matrix(X)
+        return checked_matrix(self._joined([self._read(j, cells, name) for j, cells in enumerate(columns)]))
+
+    def _read(self, column: int, cells: Any, name: Namer) -> NDArray[Any]:
+        """Numbers, or for a categorical column each row's indicator, which is −1 for none."""
+        if column in self.levels:
+            return level_numbers(cells, self.levels[column], name(column)) - self.drops_first
+        if isinstance(cells, np.ndarray):
+            return cells
+        try:
+            return np.array([np.nan if is_missing(cell) else float(cell) for cell in cells])
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"Column {name(column)!r} held numbers in the fit, and now does not ({error}); convert it."
+            ) from None
+
+    def _joined(self, columns: Sequence[NDArray[Any]]) -> Any:
+        n_rows, widths = len(columns[0]), self.widths(len(columns))
+        numeric = {values.dtype for j, values in enumerate(columns) if j not in self.levels}
+        dtype = np.result_type(np.bool_, *numeric)
+        is_mostly_zero = widths.sum() > 8 * len(columns) and n_rows * widths.sum() > _SMALL_MATRIX
+        if widths.max() > _MOST_DENSE_LEVELS or is_mostly_zero:
+            blocks = [self._block(j, values, widths[j], dtype) for j, values in enumerate(columns)]
+            return sparse.hstack(blocks, format="csc")
+        by_column = np.empty((widths.sum(), n_rows), dtype)
+        for j, end in enumerate(np.cumsum(widths)):
+            is_numeric = j not in self.levels
+            by_column[end - widths[j] : end] = (
+                columns[j] if is_numeric else np.arange(widths[j])[:, None] == columns[j]
+            )
+        return by_column.T
+
+    def _block(self, column: int, values: NDArray[Any], width: int, dtype: Any) -> Any:
+        shape = (len(values), width)
+        if column not in self.levels:
+            rows = np.arange(len(values), dtype=np.int32)
+            return sparse.csc_array(
+                (values.astype(dtype), rows, np.array([0, len(rows)], np.int32)), shape=shape
+            )
+        rows = np.flatnonzero(values >= 0).astype(np.int32)
+        return sparse.csc_array(
+            (np.ones(len(rows), dtype), (rows, values[rows].astype(np.int32))), shape=shape
+        )
+
+
+def learn_encoding(X: Any, name: Namer, drops_first: bool, takes_gaps: bool) -> Encoding:
+    """Of X in memory. The means come later, since they need the weights."""
+    columns = category_columns(X) if is_frame(X) else {}
+    return Encoding(
+        {j: find_levels(column, name(j), takes_gaps) for j, column in columns.items()}, drops_first
+    )

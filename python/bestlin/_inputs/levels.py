@@ -1,0 +1,63 @@
+"""The levels of one categorical column. They are plain values, and None stands for a missing one."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .frames import declared_levels, is_missing
+
+_IDENTIFIER_SHARE = 0.9
+_FEWEST_IDENTIFIERS = 10
+
+
+def find_levels(column: Any, name: str, takes_gaps: bool) -> list[Any]:
+    """Those that occur: a declared level without rows would pass for the first at prediction."""
+    seen = {_plain(value) for value in set(column.to_list())}
+    present, declared = seen - {None}, declared_levels(column)
+    if declared is None:
+        levels = sorted(present, key=lambda level: (isinstance(level, str), level))
+    else:
+        levels = [level for level in dict.fromkeys(map(_plain, declared)) if level in present]
+    if None in seen and not takes_gaps:
+        raise ValueError(
+            f'Column {name!r} has missing values; drop or fill them, or fit with missing="mean", which makes '
+            "them a level of their own."
+        )
+    if len(levels) >= max(_IDENTIFIER_SHARE * (len(column) - column.null_count()), _FEWEST_IDENTIFIERS):
+        warnings.warn(
+            f"Column {name!r} has {len(levels):,} different values in {len(column):,} rows, like an "
+            "identifier. It can fit any y and predict none; drop it, or convert it if it holds numbers.",
+            stacklevel=7,
+        )
+    return levels + [None] * (None in seen)
+
+
+def level_numbers(cells: Sequence[Any], levels: Sequence[Any], name: str) -> NDArray[np.intp]:
+    """By value, or else by name: a file that is read again may give 1 for "1"."""
+    by_value = {level: number for number, level in enumerate(levels)}
+    by_name = {str(level): number for level, number in by_value.items() if level is not None}
+    numbers = {}
+    for cell in dict.fromkeys(cells):
+        level = _plain(cell)
+        numbers[cell] = by_value.get(level, by_name.get(str(level), -1) if level is not None else -1)
+        if numbers[cell] < 0:
+            what = "missing values" if level is None else f"the level {level!r}"
+            raise ValueError(
+                f"Column {name!r} has {what}, which the fit never saw; drop or recode those rows, or fit "
+                "again with some of them."
+            )
+    return np.fromiter(map(numbers.__getitem__, cells), np.intp, len(cells))
+
+
+def level_name(level: Any) -> str:
+    return "(missing)" if level is None else str(level)
+
+
+def _plain(value: Any) -> Any:
+    if is_missing(value):
+        return None
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if type(value) in (str, int, float, bool) else str(value)
