@@ -51,6 +51,32 @@ Matrix compressed(const py::array& values, const py::array& indices, const py::a
   return {view, py::make_tuple(values, indices, starts)};
 }
 
+// `file` is all of a .bed file. A list that is None means all.
+Matrix plink(const py::array_t<std::uint8_t, py::array::c_style>& file, Index samples, Index variants,
+             const std::optional<Integers>& rows, const std::optional<Integers>& columns,
+             const std::optional<Matrix>& covariates) {
+  MatrixView view = MatrixView::plink(file.data(), file.size(), samples, variants);
+  if (rows) view = view.with_samples(rows->data(), rows->size());
+  if (columns) view = view.with_variants(columns->data(), columns->size());
+  if (covariates) view = view.with_covariates(covariates->view);
+  return {view, py::make_tuple(file, rows, columns, covariates)};
+}
+
+// The entries of X, as a fit reads them.
+py::array entries(const Matrix& X) {
+  py::array_t<double, py::array::f_style> array({X.view.rows, X.view.columns});
+  Eigen::Map<Mat> out(array.mutable_data(), X.view.rows, X.view.columns);
+  released(0, [&] {
+    const std::unique_ptr<Design> design = make_design(X.view, 1);
+    const Indices rows = sequence(0, out.rows());
+    parallel_ranges({0, out.cols()}, 256, volume(8, out.size()), [&](Range part) {
+      design->gather(rows, sequence(part.begin, part.end), out.middleCols(part.begin, part.size()));
+    });
+    return true;
+  });
+  return std::move(array);
+}
+
 // y and the offset are targets × rows. A subset that is None is the rows that the next one lacks.
 Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& weights,
              const std::vector<std::optional<Integers>>& subsets, const std::optional<Doubles>& offset,
@@ -128,6 +154,8 @@ void bind_data(py::module_& module) {
   const py::class_<Source> source(module, "Source");
   module.def("dense", dense);
   module.def("compressed", compressed);
+  module.def("plink", plink);
+  module.def("entries", entries);
   module.def("local", local);
   module.def("remote", remote);
   module.def("answer", answer_on);

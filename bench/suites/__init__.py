@@ -12,6 +12,7 @@ NAMES = (
     "sparse",
     "real",
     "genotypes",
+    "plink",
     "cv",
     "stability",
     "posterior",

@@ -27,6 +27,7 @@ from ._estimators.classification import BestLinearClassifier, BestLinearClassifi
 from ._estimators.plain_data import from_json
 from ._estimators.regression import BestLinearModel, BestLinearModelCV
 from ._estimators.survival import BestLinearSurvival, BestLinearSurvivalCV
+from ._inputs.genotypes import Genotypes, read_plink
 from ._reports.report import Report
 from ._reports.summary import Summary
 from ._simd import set_simd_level, simd_level, simd_levels
@@ -47,6 +48,7 @@ __all__ = [
     "BestLinearSurvivalCV",
     "Box",
     "Constraint",
+    "Genotypes",
     "GroupBall",
     "GroupPenalty",
     "GroupSparse",
@@ -76,6 +78,7 @@ __all__ = [
     "pgd",
     "plot",
     "posterior",
+    "read_plink",
     "set_simd_level",
     "simd_level",
     "simd_levels",

@@ -184,6 +184,15 @@ class Constraint:
     def project(self, targets_by_features: _Floats, /) -> _Floats: ...
 
 def dense(values: NDArray[Any], is_mapped: bool, /) -> Matrix: ...
+def plink(
+    file: NDArray[np.uint8],
+    samples: int,
+    variants: int,
+    rows: NDArray[Any] | None,
+    columns: NDArray[Any] | None,
+    covariates: Matrix | None,
+) -> Matrix: ...
+def entries(X: Matrix) -> NDArray[np.float64]: ...
 def compressed(
     values: NDArray[Any],
     indices: NDArray[Any],

@@ -1,4 +1,5 @@
 // One contract, which every way of storing X must meet.
+#include "bed_file.hpp"
 #include "check.hpp"
 #include "design/design.hpp"
 #include "reference.hpp"
@@ -43,6 +44,18 @@ void check_products(const Design& design, const Mat& values) {
   expected.rightCols(1) += product(block.cwiseAbs2(), part(right, rows, {2}));
   design.correlate(range, part(right, rows, {0, 1, 2}), 1, sums);
   CHECK_CLOSE(sums, expected, 1e-12);
+
+  // Weights of 0 and 1 may take a way of their own.
+  Mat weights = (part(right, rows, {0, 1, 0}).array() > 0).cast<double>();
+  weights.col(1) = part(right, rows, {1});
+  expected << product(block, weights.leftCols(2)), product(block.cwiseAbs2(), weights.rightCols(1));
+  sums.setZero();
+  design.correlate(range, weights, 1, sums);
+  CHECK_CLOSE(sums, expected, 1e-12);
+
+  const Indices some = every(2, p);
+  CHECK_CLOSE(design.correlate_some(some, right.col(0)),
+              product(transposed(part(values, sequence(0, values.rows()), some)), right.col(0)), 1e-12);
 
   // Many columns are read in place, and few are gathered.
   for (const Index step : {1, 9}) {
@@ -93,6 +106,7 @@ void check_contract(const MatrixView& view, int degree, const Mat& plain) {
               part(plain, rows, columns) - Mat::Constant(count(rows), width, 2), 0);
   CHECK_CLOSE(gathered(*design->take(unsorted), sequence(0, count(unsorted)), columns),
               part(plain, unsorted, columns), 0);
+  check_products(*design->take(rows), part(plain, rows, sequence(0, p)));
 }
 
 template <class T, class I>
@@ -105,6 +119,30 @@ void check_storages(Index rows, Index columns, int degree) {
     const Context sparse("sparse");
     check_contract(SparseCopy<T, I>(X, order).view(), degree, plain);
   }
+}
+
+// Its products must be within the errors that it states.
+void check_sketch(const MatrixView& view, const Mat& plain) {
+  std::unique_ptr<Design> design = make_design(view, 1);
+  design = design->shifted(Vec::Ones(plain.cols()));
+  const std::unique_ptr<Sketch> sketch = design->sketch();
+  CHECK(sketch != nullptr && sketch->is_blank());
+  sketch->finish(Vec::Zero(plain.cols()));
+  Mat right = noise(plain.rows(), 7, 1);
+  Mat sums = Mat::Zero(plain.cols(), right.cols());
+  for (const Range rows : {Range{0, 301}, Range{301, plain.rows()}})
+    sketch->correlate(rows, right.middleRows(rows.begin, rows.size()), sums);
+  const Mat exact = product(transposed(plain.array() - 1), right);
+  for (Index c = 0; c < right.cols(); ++c) {
+    sketch->decode(design->shift(), right.col(c).sum(), sums.col(c));
+    const Vec bound = sketch->errors() * right.col(c).norm();
+    CHECK(((sums - exact).col(c).array().abs() <= bound.array() + 1e-9).all());
+  }
+  CHECK(sketch->errors().maxCoeff() < 0.004 * std::sqrt(volume(plain.rows())));
+}
+
+Mat side_by_side(const Mat& left, const Mat& right) {
+  return (Mat(left.rows(), left.cols() + right.cols()) << left, right).finished();
 }
 
 }  // namespace
@@ -126,6 +164,66 @@ TEST(monomials_of_every_storage) {
   check_storages<double, std::int32_t>(23, 6, 2);
   check_storages<std::int8_t, std::int32_t>(520, 3, 3);
   check_storages<float, std::int32_t>(3, 66, 2);
+}
+
+TEST(plink_files) {
+  for (const auto& [n, p] : {std::pair{1, 1}, {37, 21}, {4201, 3}, {5, 700}, {256, 300}}) {
+    const Context context(n, " × ", p);
+    const BedFile file(n, p);
+    check_contract(file.view(), 1, file.X);
+  }
+  const BedFile file(523, 4);
+  check_contract(file.view(), 2, expanded(file.X, 2));
+}
+
+TEST(selections_of_a_plink_file_and_covariates) {
+  const BedFile file(1003, 23);
+  const Indices variants{22, 3, 3, 0, 11, 21};
+  Indices shuffled(900);
+  for (Index i = 0; i < 900; ++i) shuffled[i] = i * 389 % 1003;
+  for (const Indices& samples :
+       {sequence(7, 1003), every(3, 1003), every(40, 1003), shuffled, joined(shuffled, every(2, 1003))}) {
+    const Context context(count(samples), " samples");
+    const MatrixView view = file.view()
+                                .with_samples(samples.data(), count(samples))
+                                .with_variants(variants.data(), count(variants));
+    const Mat X = part(file.X, samples, variants);
+    check_contract(view, 1, X);
+    const Mat more = counts(count(samples), 3);
+    const DenseCopy<float> covariates(more, Order::row_major, 1);
+    check_contract(view.with_covariates(covariates.view), 1, side_by_side(X, more));
+    check_contract(view.with_covariates(covariates.view), 2, expanded(side_by_side(X, more), 2));
+    check_contract(view.with_covariates(covariates.view).with_variants(nullptr, 0), 1, more);
+  }
+}
+
+TEST(sketch_of_a_plink_file) {
+  const BedFile file(2601, 903);
+  check_sketch(file.view(), file.X);
+  Indices samples(2300);
+  for (Index i = 0; i < count(samples); ++i) samples[i] = i * 389 % 2601;
+  const Mat more = noise(count(samples), 2, 9);
+  check_sketch(file.view().with_samples(samples.data(), count(samples)).with_covariates(view_of(more)),
+               side_by_side(part(file.X, samples, sequence(0, 903)), more));
+}
+
+TEST(bad_plink_views_are_refused) {
+  BedFile file(9, 4);
+  const Index outside = 9;
+  const Mat more = noise(8, 2, 1);
+  const SparseCopy<double, int> sparse(noise(9, 2, 1), Order::row_major);
+  CHECK_REFUSED("does not fit",
+                make_design(MatrixView::plink(file.bytes.data(), count(file.bytes) - 1, 9, 4), 1));
+  CHECK_REFUSED("no memory", make_design(MatrixView::plink(nullptr, count(file.bytes), 9, 4), 1));
+  CHECK_REFUSED("sample 9", make_design(file.view().with_samples(&outside, 1), 1));
+  CHECK_REFUSED("variant 9", make_design(file.view().with_variants(&outside, 1), 1));
+  CHECK_REFUSED("covariates have 8", make_design(file.view().with_covariates(view_of(more)), 1));
+  CHECK_REFUSED("dense()", make_design(file.view().with_covariates(sparse.view()), 1));
+  CHECK_REFUSED("plink()", make_design(view_of(more).with_samples(&outside, 1), 1));
+  file.bytes[2] = 0;
+  CHECK_REFUSED("sample-major", make_design(file.view(), 1));
+  file.bytes[0] = 0;
+  CHECK_REFUSED("first byte", make_design(file.view(), 1));
 }
 
 TEST(terms_are_counted_and_named) {

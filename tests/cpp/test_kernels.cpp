@@ -1,4 +1,5 @@
 // Every kernel, at every level that this CPU has, against plain loops.
+#include "bed_file.hpp"
 #include "check.hpp"
 #include "kernels/kernels.hpp"
 #include "reference.hpp"
@@ -88,6 +89,25 @@ void check_passes(const kernels::Table& table, Size size) {
   }
 }
 
+// Lines of size.columns codes, with the slack that kernels may read.
+struct CodeLines {
+  explicit CodeLines(Size size) : file(size.columns, size.rows) {
+    file.bytes.insert(file.bytes.end(), kernels::kCallSlack, 0xD9);
+    for (Index j = 0; j < size.rows; ++j) starts.push_back(file.line(j));
+    lines = {starts.data(), size.rows, size.columns};
+  }
+
+  // A row for each line, given a column of four values for each.
+  Mat decoded(const Mat& values) const {
+    return Mat::NullaryExpr(lines.count, lines.length,
+                            [&](Index j, Index i) { return values(file.code(i, j), j); });
+  }
+
+  BedFile file;
+  std::vector<const std::uint8_t*> starts;
+  kernels::CallLines lines{};
+};
+
 }  // namespace
 
 TEST(levels_can_be_listed_and_forced) {
@@ -105,6 +125,74 @@ TEST(passes_over_float64) { at_each_level_and_size(check_passes<double>); }
 TEST(passes_over_float32) { at_each_level_and_size(check_passes<float>); }
 TEST(passes_over_int8) { at_each_level_and_size(check_passes<std::int8_t>); }
 TEST(passes_over_uint8) { at_each_level_and_size(check_passes<std::uint8_t>); }
+
+TEST(passes_over_calls) {
+  at_each_level_and_size([](const kernels::Table& table, Size size) {
+    const CodeLines codes(size);
+    const Mat values = noise(4, size.rows, 1);
+    const Mat X = codes.decoded(values);
+    Mat right = Mat::Zero((size.columns + 7) / 8 * 8, size.right);
+    right.topRows(size.columns) = noise(size.columns, size.right, 2);
+    Mat out = noise(size.rows + 2, size.right, 3);
+    Mat expected = out;
+    expected.topRows(size.rows) += product(X, right.topRows(size.columns));
+    table.calls.correlate(
+        {codes.lines, values.data(), right.data(), right.rows(), size.right, out.data(), out.rows()});
+    CHECK_CLOSE(out, expected, 1e-13);
+
+    Mat line(1, size.columns / 8 * 8);
+    table.calls.unpack(codes.starts[0], line.size(), values.data(), line.data());
+    CHECK(line == X.topLeftCorner(1, line.size()));
+  });
+}
+
+TEST(tallies_of_calls) {
+  at_each_level_and_size([](const kernels::Table& table, Size size) {
+    size.columns *= 3;
+    CodeLines codes(size);
+    std::fill_n(&codes.file.bytes[3], size.columns / 4, 0xFF);  // The first line fills every counter.
+    for (const Index step : {1, 3}) {
+      std::vector<std::uint8_t> mask((size.columns + 3) / 4 + kernels::kCallSlack);
+      Indices expected(3 * size.rows);
+      for (Index i = 0; i < size.columns; i += step) {
+        mask[i / 4] |= 1 << (i % 4 * 2);
+        for (Index j = 0; j < size.rows; ++j) {
+          if (const int code = codes.file.code(i, j); code > 0) ++expected[3 * j + code - 1];
+        }
+      }
+      Indices found(3 * size.rows);
+      table.calls.tally(codes.lines, mask.data(), found.data());
+      CHECK(found == expected);
+    }
+  });
+}
+
+TEST(passes_over_calls_in_whole_numbers) {
+  at_each_level_and_size([](const kernels::Table& table, Size size) {
+    const CodeLines codes(size);
+    std::vector<std::uint8_t> missing(size.rows);
+    Mat values(4, size.rows);
+    for (Index j = 0; j < size.rows; ++j) {
+      missing[j] = static_cast<std::uint8_t>(254 - j * 37 % 255);
+      values.col(j) << 0, missing[j], kernels::kCallStep, 2 * kernels::kCallStep;
+    }
+    const Mat right = (noise(size.columns, size.right, 2) * kernels::kLargestWord).array().round();
+    const Index stride = (size.columns + 255) / 256 * 256;
+    std::vector<std::int16_t> words(stride * size.right);
+    for (Index c = 0; c < size.right; ++c) {
+      for (Index i = 0; i < size.columns; ++i)
+        words[c * stride + i / 256 * 256 + i % 8 * 32 + i % 256 / 8] = static_cast<std::int16_t>(right(i, c));
+    }
+    const Vec scales = Vec::Constant(size.right, 0.5);
+    const Mat expected = 0.5 * product(codes.decoded(values), right);
+    for (const kernels::ByteTable* bytes : {&table.bytes, &kernels::active_for_bytes()}) {
+      Mat out = Mat::Zero(size.rows, size.right);
+      bytes->correlate_calls({codes.lines, missing.data(), words.data(), stride, size.right, scales.data(),
+                              out.data(), out.rows()});
+      CHECK_CLOSE(out, expected, 0);
+    }
+  });
+}
 
 TEST(passes_over_monomials) {
   at_each_level_and_size([](const kernels::Table& table, Size size) {

@@ -28,7 +28,8 @@ class Span {
   Index size_ = 0;
 };
 
-/// A dense, CSR or CSC matrix of double, float, std::int8_t or std::uint8_t.
+/// A dense, CSR or CSC matrix of double, float, std::int8_t or std::uint8_t, or the genotypes of a PLINK
+/// file.
 struct MatrixView {
   /// `stride` counts the entries from one row (row-major) or column to the next; 0 means packed.
   template <class T>
@@ -67,6 +68,43 @@ struct MatrixView {
     return view;
   }
 
+  /// All `size` bytes of a PLINK 1 .bed file, with a row for each sample and a column for each variant. An
+  /// entry counts allele 1, and a missing call is its variant's mean over the whole file.
+  static MatrixView plink(const void* file, Index size, Index samples, Index variants) {
+    MatrixView view = dense(static_cast<const std::uint8_t*>(file), samples, variants, Order::column_major);
+    view.is_plink = true;
+    view.bed.size = size;
+    view.bed.samples = samples;
+    view.bed.variants = variants;
+    return view;
+  }
+
+  /// For plink(): only these samples, numbered from 0 in the file. They may be in any order, and repeat.
+  MatrixView with_samples(const Index* listed, Index count) const {
+    MatrixView view = *this;
+    view.bed.listed_samples = listed;
+    view.rows = count;
+    return view;
+  }
+
+  /// As with_samples(), for the variants.
+  MatrixView with_variants(const Index* listed, Index count) const {
+    MatrixView view = *this;
+    view.bed.listed_variants = listed;
+    view.columns = count + covariates.columns;
+    return view;
+  }
+
+  /// For plink(): the columns of a dense() view follow the variants. It has a row for each row of this view.
+  MatrixView with_covariates(const MatrixView& more) const {
+    MatrixView view = *this;
+    const bool is_dense = !more.sparse && !more.is_plink;
+    view.covariates = {
+        is_dense ? more.values : nullptr, more.scalar, more.rows, more.columns, more.order, more.stride};
+    view.columns = columns - covariates.columns + more.columns;
+    return view;
+  }
+
   const void* values = nullptr;
   Scalar scalar = Scalar::float64;
   Index rows = 0;
@@ -82,6 +120,23 @@ struct MatrixView {
 
   /// Set it for a mapped file. A fit then makes no 8-bit copy, which would take an eighth of its size.
   bool is_mapped = false;
+
+  bool is_plink = false;
+  struct Bed {
+    Index size = 0;
+    Index samples = 0;
+    Index variants = 0;
+    const Index* listed_samples = nullptr;  ///< Null means all, in the file's order.
+    const Index* listed_variants = nullptr;
+  } bed;
+  struct Covariates {
+    const void* values = nullptr;
+    Scalar scalar = Scalar::float64;
+    Index rows = 0;
+    Index columns = 0;
+    Order order = Order::row_major;
+    Index stride = 0;
+  } covariates;
 
  private:
   template <class T>

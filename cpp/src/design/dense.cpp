@@ -1,7 +1,5 @@
 // A dense matrix in either order, read in place.
 #include <atomic>
-#include <cstdlib>
-#include <string>
 
 #include "design/storage.hpp"
 #include "kernels/kernels.hpp"
@@ -47,14 +45,8 @@ class DenseDesign final : public Design {
   }
 
   std::unique_ptr<Sketch> sketch() const override {
-    const char* variable = std::getenv("BESTLIN_SCREEN");
-    const std::string forced = variable != nullptr ? variable : "";
-    require(forced.empty() || forced == "on" || forced == "off", "BESTLIN_SCREEN is '", forced,
-            "'; set it to on or off, or unset it.");
-    // An X that stays in cache is quick enough as it is. Short lines would leave much memory to padding.
-    const bool pays = stored() >= 2e6 && rows() >= 192 && columns() >= 256;
-    if (forced == "off" || (view_.is_mapped && sizeof(T) > 1) || !(pays || forced == "on")) return nullptr;
-    return std::make_unique<Sketch>(view_, *this);
+    if (!sketch_pays(rows(), columns()) || (view_.is_mapped && sizeof(T) > 1)) return nullptr;
+    return make_dense_sketch(view_, *this);
   }
 
   Vec correlate_some(const Indices& used, const Vec& right) const override {

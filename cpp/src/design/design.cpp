@@ -18,6 +18,19 @@ Indices slice(const Indices& values, Range part) {
 void check_shape(const MatrixView& X) {
   require(X.rows > 0 && X.columns > 0, "X has ", X.rows, " rows and ", X.columns,
           " columns; it needs at least one of each.");
+  require(X.is_plink || (X.bed.listed_samples == nullptr && X.bed.listed_variants == nullptr &&
+                         X.covariates.columns == 0),
+          "Only a view from MatrixView::plink() can list samples or variants, or have covariates; select or "
+          "join the entries of X yourself.");
+}
+
+// `first` is the number by which the caller knows its first column.
+void check_finite(const MatrixView& X, Index first) {
+  if (X.scalar != Scalar::float64 && X.scalar != Scalar::float32) return;
+  const Mat sums = make_design(X, 1)->transposed_times(Vec::Zero(X.rows));
+  for (Index j = 0; j < sums.rows(); ++j) {
+    if (sums(j, 0) != 0) throw ColumnError(first + j, kNotFinite);
+  }
 }
 
 }  // namespace
@@ -182,20 +195,16 @@ Mat sum_over_blocks(Index rows, Index block_rows, Index sum_rows, Index sum_colu
 
 std::unique_ptr<Design> make_design(const MatrixView& X, Monomials monomials) {
   check_shape(X);
-  auto design = X.sparse ? make_sparse_design(X) : make_dense_design(X);
+  auto design = X.is_plink ? make_plink_design(X) : X.sparse ? make_sparse_design(X) : make_dense_design(X);
   return monomials.degree == 1 ? std::move(design) : make_monomial_design(std::move(design), monomials);
 }
 
 void add_checked_product(const MatrixView& X, Monomials monomials, const ConstMatRef& values, MatRef out) {
   check_shape(X);
   if (X.sparse && monomials.degree == 1) return add_sparse_times(X, values, out);
-  if (X.scalar == Scalar::float64 || X.scalar == Scalar::float32) {
-    const Mat sums = make_design(X, 1)->transposed_times(Vec::Zero(X.rows));
-    for (Index j = 0; j < sums.rows(); ++j) {
-      if (sums(j, 0) != 0) throw ColumnError(j, kNotFinite);
-    }
-  }
   const std::unique_ptr<Design> design = make_design(X, monomials);
+  check_finite(X, 0);
+  if (X.covariates.columns > 0) check_finite(covariates_of(X), X.columns - X.covariates.columns);
   const Indices used = nonzero_rows(values);
   if (!used.empty()) design->multiply({0, X.rows}, used, pick_rows(values, used), out);
 }

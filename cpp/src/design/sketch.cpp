@@ -1,118 +1,51 @@
 #include "design/sketch.hpp"
 
-#include "design/design.hpp"
+#include <cstdlib>
+#include <string>
+
+#include "runtime/require.hpp"
 
 namespace bestlin {
-namespace {
 
-// The bytes span this many standard deviations. What lies beyond is clipped, and counts as error.
-constexpr double kSketchSpan = 10;
-
-// A few short runs of rows, which cost few cache lines in either order.
-Indices sample_rows(Index rows) {
-  constexpr Index kRun = 8;
-  const Index runs = std::clamp<Index>(rows / 512, 4, 32);
-  if (rows <= runs * kRun) return sequence(0, rows);
-  Indices sample;
-  for (Index run = 0; run < runs; ++run) {
-    const Index first = rows * run / runs / kRun * kRun;
-    sample = joined(std::move(sample), sequence(first, first + kRun));
-  }
-  return sample;
-}
-
-}  // namespace
-
-Sketch::Sketch(const MatrixView& view, const Design& design)
-    : view_(view), bytes_(static_cast<const std::uint8_t*>(view.values)), stride_(view.stride) {
-  const Index p = view.columns;
-  if (view.scalar == Scalar::int8 || view.scalar == Scalar::uint8) {
-    base_.setConstant(p, view.scalar == Scalar::int8 ? -128.0 : 0.0);
-    step_.setOnes(p);
-    errors_.setZero(p);
-    return;
-  }
-  const Indices sample = sample_rows(view.rows);
-  base_.resize(p);
-  step_.resize(p);
-  parallel_ranges({0, p}, 256, volume(16, count(sample), p), [&](Range part) {
-    Mat values(count(sample), part.size());
-    design.gather(sample, sequence(part.begin, part.end), values);
-    for (Index j = 0; j < part.size(); ++j) {
-      const double mean = values.col(j).mean();
-      base_[part.begin + j] = design.shift()[part.begin + j] + mean;
-      step_[part.begin + j] = kSketchSpan / 255 * std::sqrt((values.col(j).array() - mean).square().mean());
-    }
-  });
-  // A column that has not varied yet is most likely on its neighbour's scale.
-  for (Index j = 0; j < p; ++j) {
-    if (!(step_[j] > 1e-140 && step_[j] < 1e140)) step_[j] = j > 0 ? step_[j - 1] : kSketchSpan / 255;
-  }
-  base_ -= 128 * step_;
-  inverse_step_ = step_.cwiseInverse();
-  stride_ = (ceil_div(is_by_rows() ? p : view.rows, 16) | 1) * 16;  // Lines must not compete for cache sets.
-  const Index size = stride_ * (is_by_rows() ? view.rows : p);
-  copy_.reset(new std::uint8_t[size]);
-  prefer_huge_pages(copy_.get(), size);
-  bytes_ = copy_.get();
-}
-
-void Sketch::write(Range rows, Range columns, VecRef squared_errors, const kernels::Product& moments) {
-  const Range lines = is_by_rows() ? rows : columns;
-  const Range run = is_by_rows() ? columns : rows;
-  const void* first = with_scalar(view_.scalar, [&](auto* type) -> const void* {
-    return static_cast<decltype(type)>(view_.values) + lines.begin * view_.stride + run.begin;
-  });
-  kernels::active().encode[static_cast<int>(view_.order)][static_cast<int>(view_.scalar)](
-      {first, view_.stride, lines.size(), run.size(), &base_[columns.begin], &inverse_step_[columns.begin],
-       &copy_[lines.begin * stride_ + run.begin], stride_, &squared_errors[columns.begin], moments});
-}
-
-void Sketch::finish(const ConstVecRef& squared_errors) {
-  // The margin covers the rounding in measuring them.
-  errors_ =
-      step_.array() * (squared_errors.array().sqrt() * (1 + 1e-6) + 1e-9 * std::sqrt(volume(view_.rows)));
-}
-
-Vec Sketch::correlate(Range rows, MatRef right, MatRef out) const {
-  const Index height = (ceil_div(rows.size(), kernels::kWordPadding) | 1) * kernels::kWordPadding;
-  std::vector<std::int16_t> memory(height * right.cols() + kernels::kWordPadding);
-  const auto skipped_bytes = -reinterpret_cast<std::uintptr_t>(memory.data()) % 64;
-  std::int16_t* words = &memory[skipped_bytes / 2];
-  Vec steps(right.cols());
-  parallel_for(right.cols(), volume(16, right.size()), [&](Index c) {
-    steps[c] = std::max(right.col(c).cwiseAbs().maxCoeff() / kernels::kLargestWord, 1e-300);
-    const double step = steps[c];
-    const double inverse = 1 / step;
-    double* values = right.col(c).data();
-    for (Index i = 0; i < rows.size(); ++i) {
-      // Truncating a positive number rounds it, in a form that every compiler vectorises.
-      const int word =
-          static_cast<int>(values[i] * inverse + (kernels::kLargestWord + 1.5)) - (kernels::kLargestWord + 1);
-      words[c * height + i] = static_cast<std::int16_t>(word);
-      values[i] = word * step;
-    }
-  });
-  const auto kernel = kernels::active_for_bytes().correlate[static_cast<int>(view_.order)];
-  // Few vectors stream best in long runs. With many, the panel's sums must stay in cache.
-  const Index widest = !is_by_rows() ? 256 : right.cols() <= 4 ? 4096 : 512;
-  const Index width = ceil_div(view_.columns, 2 * ceil_div(view_.columns, 2 * widest) * 64) * 64;
-  parallel_ranges(
-      {0, view_.columns}, width, volume(rows.size(), view_.columns, 2 + right.cols()) / 4, [&](Range panel) {
-        const Range lines = is_by_rows() ? rows : panel;
-        const Range run = is_by_rows() ? panel : rows;
-        constexpr Index kVectors = 64;  // They stay in the L2 cache.
-        for (Index c = 0; c < right.cols(); c += kVectors) {
-          kernel({bytes_ + lines.begin * stride_ + run.begin, stride_, lines.size(), run.size(),
-                  view_.scalar == Scalar::int8, words + c * height, height,
-                  std::min(kVectors, right.cols() - c), &steps[c], &out(panel.begin, c), out.outerStride()});
-        }
-      });
-  return steps;
-}
+void Sketch::write(Range /*rows*/, Range /*columns*/, VecRef /*squared_errors*/,
+                   const kernels::Product& /*moments*/) {}
 
 void Sketch::decode(const Vec& shift, double sum, VecRef product) const {
   product = product.cwiseProduct(step_) + sum * (base_ - shift);
+}
+
+bool sketch_pays(Index rows, Index columns) {
+  const char* variable = std::getenv("BESTLIN_SCREEN");
+  const std::string forced = variable != nullptr ? variable : "";
+  require(forced.empty() || forced == "on" || forced == "off", "BESTLIN_SCREEN is '", forced,
+          "'; set it to on or off, or unset it.");
+  if (!forced.empty()) return forced == "on";
+  // An X that stays in cache is quick enough as it is. Short lines would leave much memory to padding.
+  return volume(rows, columns) >= 2e6 && rows >= 192 && columns >= 256;
+}
+
+Words::Words(Index rows, Vec steps)
+    : steps_(std::move(steps)),
+      stride_((ceil_div(rows, kernels::kWordPadding) | 1) * kernels::kWordPadding),
+      memory_(std::make_unique<std::int16_t[]>(stride_ * steps_.size() + kernels::kWordPadding)),
+      first_(memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % 64 / 2) {}
+
+Words::Words(MatRef values) : Words(values.rows(), Vec(values.cols())) {
+  parallel_for(values.cols(), volume(16, values.size()), [&](Index c) {
+    steps_[c] = std::max(values.col(c).cwiseAbs().maxCoeff() / kernels::kLargestWord, 1e-300);
+    const double step = steps_[c];
+    const double inverse = 1 / step;
+    const Index rows = values.rows();
+    double* entries = values.col(c).data();
+    std::int16_t* words = column(c);
+    for (Index i = 0; i < rows; ++i) {
+      // Truncating a positive number rounds it, in a form that every compiler vectorises.
+      const int word = static_cast<int>(entries[i] * inverse + (kernels::kLargestWord + 1.5)) -
+                       (kernels::kLargestWord + 1);
+      words[i] = static_cast<std::int16_t>(word);
+      entries[i] = word * step;
+    }
+  });
 }
 
 }  // namespace bestlin

@@ -55,6 +55,32 @@ inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
   return sums + Sums(_mm256_madd_epi16(__m256i(a), __m256i(b)));
 }
 
+// The bytes of the four codes, in every lane. A word's upper half looks up the first, which is 0.
+inline Sums call_table(std::uint8_t missing) {
+  return Sums{} + static_cast<std::int32_t>(missing * 0x100U + kCallStep * 0x2010000U);
+}
+inline Sums call_bytes(Sums table, Sums codes) {
+  return Sums(_mm256_shuffle_epi8(__m256i(table), __m256i(codes)));
+}
+
+// For each byte of codes, the halves of the four doubles that it picks.
+struct Picks {
+  constexpr Picks() {
+    for (int byte = 0; byte < 256; ++byte) {
+      for (int half = 0; half < 8; ++half) of[byte][half] = 2 * ((byte >> (half / 2 * 2)) & 3) + half % 2;
+    }
+  }
+  alignas(32) std::int32_t of[256][8] = {};
+};
+constexpr Picks kPicks;
+
+using CallValues = Lanes;
+inline CallValues call_values(const double* four) { return load(four); }
+inline Lanes decode(const CallValues& values, const std::uint8_t* codes, int vector) {
+  const __m256i picks = _mm256_load_si256(reinterpret_cast<const __m256i*>(kPicks.of[codes[vector]]));
+  return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(values), picks));
+}
+
 #include "kernels/table.inc"
 
 }  // namespace

@@ -38,6 +38,19 @@ inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
   return sums + Sums(_mm512_madd_epi16(__m512i(a), __m512i(b)));
 }
 
+// The four values twice, since a permutation also reads the bit above a code.
+using CallValues = Lanes;
+inline CallValues call_values(const double* four) {
+  return _mm512_maskz_broadcast_f64x4(0xFF, _mm256_loadu_pd(four));
+}
+inline Lanes decode(const CallValues& values, const std::uint8_t* codes, int /*vector*/) {
+  using Bits = std::uint64_t __attribute__((vector_size(64)));
+  std::int32_t bits = 0;  // Four bytes are broadcast by the load alone, and two are not.
+  __builtin_memcpy(&bits, codes, sizeof bits);
+  const Bits picks = Bits(_mm512_set1_epi32(bits)) >> Bits{0, 2, 4, 6, 8, 10, 12, 14};
+  return _mm512_maskz_permutexvar_pd(0xFF, __m512i(picks), values);
+}
+
 #include "kernels/table.inc"
 
 }  // namespace

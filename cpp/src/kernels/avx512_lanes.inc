@@ -16,3 +16,11 @@ inline void sum_lanes(Lanes a, Lanes b, Lanes c, Lanes d, double* sums) {
 inline Sums widen(const std::uint8_t* from) {
   return Sums(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
 }
+
+// The bytes of the four codes, in every lane. A word's upper half looks up the first, which is 0.
+inline Sums call_table(std::uint8_t missing) {
+  return Sums{} + static_cast<std::int32_t>(missing * 0x100U + kCallStep * 0x2010000U);
+}
+inline Sums call_bytes(Sums table, Sums codes) {
+  return Sums(_mm512_shuffle_epi8(__m512i(table), __m512i(codes)));
+}

@@ -61,6 +61,28 @@ inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
 #endif
 }
 
+// SSE2 cannot look bytes up, so they are worked out.
+inline Sums call_table(std::uint8_t missing) { return Sums{} + missing * 0x10001; }
+inline Sums call_bytes(Sums table, Sums codes) {
+  using Words = std::int16_t __attribute__((vector_size(16)));
+  const auto code = Words(codes);
+  return (Sums(code == 1) & table) | (Sums(code > 1) & Sums((code - 1) * std::int16_t{kCallStep}));
+}
+
+// The values of every pair of codes.
+struct CallValues {
+  Lanes pairs[kCodes * kCodes];
+};
+inline CallValues call_values(const double* four) {
+  CallValues values;
+  for (int pair = 0; pair < kCodes * kCodes; ++pair)
+    values.pairs[pair] = Lanes{four[pair % 4], four[pair / 4]};
+  return values;
+}
+inline Lanes decode(const CallValues& values, const std::uint8_t* codes, int vector) {
+  return values.pairs[(codes[vector / 2] >> (vector % 2 * 4)) & 15];
+}
+
 #include "kernels/table.inc"
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Exact products of bytes with 16-bit numbers, which take a quarter of the time of doubles. The including
-// file defines Sums (32-bit lanes, or pairs of 16-bit ones), kByteColumns, widen() and add_pair_products().
+// file defines Sums (32-bit lanes, or pairs of 16-bit ones), kByteColumns, widen(), add_pair_products(),
+// call_table() and call_bytes().
 
 constexpr Count kSums = sizeof(Sums) / sizeof(std::int32_t);
 constexpr Count kWords = 2 * kSums;
@@ -92,6 +93,50 @@ inline void correlate_byte_columns(const ByteProduct& p) {
   }
 }
 
+// Fills one line of a tile from two-bit codes.
+inline void widen_calls(const std::uint8_t* from, std::uint8_t missing, Count l, WordLines& tile) {
+  using Words = std::uint16_t __attribute__((vector_size(sizeof(Sums))));
+  constexpr Count kParts = kCallGroup / 8 / kWords;  // Vectors in a group's bytes.
+  const Sums table = call_table(missing);
+  for (Count first = 0; first < tile.vectors; first += 8 * kParts, from += kCallGroup / 4) {
+    for (Count part = 0; part < kParts; ++part) {
+      const auto codes = Words(load_sums(from + part * sizeof(Sums)));
+#pragma GCC unroll 8
+      for (int s = 0; s < 8; ++s) {
+        const Sums words = call_bytes(table, Sums((codes >> (2 * s)) & 3));
+        __builtin_memcpy(tile.words[first + s * kParts + part][l], &words, sizeof words);
+      }
+    }
+  }
+}
+
+inline void correlate_call_bytes(const CallByteProduct& p) {
+  const ByteProduct rest{nullptr,        0,         0,        0,     false,       p.right,
+                         p.right_stride, p.columns, p.scales, p.out, p.out_stride};
+  const CallLines& lines = p.lines;
+  // With few columns memory sets the pace, and it likes a line to be read to its end.
+  const Count span = p.columns <= kByteColumns ? 16 * kWordRun : kWordRun;
+  WordLines tile;
+  for (Count begin = 0; begin < lines.length; begin += span) {
+    for (tile.line = 0; tile.line < lines.count; tile.line += kByteTile) {
+      tile.lines = fewer(kByteTile, lines.count - tile.line);
+      for (tile.position = begin; tile.position < fewer(begin + span, lines.length);
+           tile.position += kWordRun) {
+        const Count groups = (fewer(kWordRun, lines.length - tile.position) + kCallGroup - 1) / kCallGroup;
+        tile.vectors = groups * kCallGroup / kWords;
+        for (Count l = 0; l < kByteTile; ++l) {
+          const Count line = fewer(tile.line + l, lines.count - 1);
+          const std::uint8_t* next =
+              lines.starts[fewer(line + kByteTile, lines.count - 1)] + tile.position / 4;
+          for (Count g = 0; g <= groups; ++g) __builtin_prefetch(next + g * kCallGroup / 4, 0, 2);
+          widen_calls(lines.starts[line] + tile.position / 4, p.missing[line], l, tile);
+        }
+        for_byte_columns<BytesAlong>(0, p.columns, rest, tile);
+      }
+    }
+  }
+}
+
 // A strip of a row-major block, with each pair of rows interleaved. Lane l of vector v is column 4 l + v.
 constexpr Count kStripPairs = 64;
 constexpr Count kStripBytes = sizeof(Sums);
@@ -176,4 +221,4 @@ inline void correlate_byte_rows(const ByteProduct& p) {
   }
 }
 
-constexpr ByteTable kByteTable{{correlate_byte_rows, correlate_byte_columns}};
+constexpr ByteTable kByteTable{{correlate_byte_rows, correlate_byte_columns}, correlate_call_bytes};

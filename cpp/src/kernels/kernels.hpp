@@ -65,8 +65,56 @@ constexpr Count kWordPadding = 32;
 
 using ByteKernel = void (*)(const ByteProduct&);
 
+// Lines of two-bit codes, four to a byte, with the first in the lowest bits. Kernels read them in whole
+// groups, so each is followed by kCallSlack readable bytes, and what it meets is filled up with zeros.
+struct CallLines {
+  const std::uint8_t* const* starts;
+  Count count;
+  Count length;  // In codes.
+};
+
+constexpr Count kCallGroup = 256;  // A cache line of codes.
+constexpr Count kCallSlack = 64;
+constexpr int kCodes = 4;
+
+// out += Xᵀ right, where X has the value of each code.
+struct CallProduct {
+  CallLines lines;
+  const double* values;  // kCodes for each line.
+  const double* right;   // Column-major, and followed by zeros up to a multiple of 8 rows.
+  Count right_stride;
+  Count columns;
+  double* out;
+  Count out_stride;
+};
+
+// The same in whole numbers. The codes stand for 0, the line's `missing` byte, kCallStep and twice that.
+struct CallByteProduct {
+  CallLines lines;
+  const std::uint8_t* missing;
+  // As in ByteProduct, but with zeros up to a multiple of kCallGroup rows. In each group, row 8 i + s is at
+  // place 32 s + i, where a shift of 16-bit lanes finds its code.
+  const std::int16_t* right;
+  Count right_stride;
+  Count columns;
+  const double* scales;
+  double* out;
+  Count out_stride;
+};
+
+constexpr int kCallStep = 127;
+
+struct CallTable {
+  void (*correlate)(const CallProduct&);
+  // Writes how often each line has the codes 1, 2 and 3, where `mask` has the code 1. The rest of it is 0.
+  void (*tally)(const CallLines& lines, const std::uint8_t* mask, Count* counts);
+  // Writes the values of the first `length` codes, a multiple of 8.
+  void (*unpack)(const std::uint8_t* line, Count length, const double* values, double* out);
+};
+
 struct ByteTable {
   ByteKernel correlate[2];  // By Order.
+  void (*correlate_calls)(const CallByteProduct&);
 };
 
 // The best column to exchange for one chosen column. See Regressions for the symbols.
@@ -154,6 +202,7 @@ struct Table {
 
   void (*encode[2][2])(const Encoding&);  // By Order, and for double and float.
   ByteTable bytes;
+  CallTable calls;
 };
 
 const Table& active();

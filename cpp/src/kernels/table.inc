@@ -1,6 +1,6 @@
 // The kernels, written once. Each level's file includes this in an anonymous namespace, after it has
 // defined Lanes, kTileColumns, load(), broadcast(), sum_lanes(), within_a_byte(), round_to_bytes()
-// and what bytes.inc needs.
+// and what bytes.inc and calls.inc need.
 
 constexpr Count kLanes = sizeof(Lanes) / sizeof(double);
 
@@ -10,6 +10,7 @@ inline void store(double* to, Lanes value) { __builtin_memcpy(to, &value, sizeof
 #include "kernels/across.inc"
 #include "kernels/along.inc"
 #include "kernels/bytes.inc"
+#include "kernels/calls.inc"
 #include "kernels/elementary.inc"
 #include "kernels/encode.inc"
 #include "kernels/updates.inc"
@@ -39,5 +40,6 @@ constexpr Table make_table(const char* name) {
           in_place<log_lanes<>>,
           logistic,
           {{encode<double, true>, encode<float, true>}, {encode<double, false>, encode<float, false>}},
-          kByteTable};
+          kByteTable,
+          {correlate_calls, tally_calls, unpack_calls}};
 }

@@ -31,8 +31,7 @@ Answers LocalRows::estimates(const std::vector<Probe>& probes) {
       out(p + 3, c) += std::pow(0.501 * steps[c], 2) * inverse_weights;
     }
   };
-  // Tall blocks of many vectors would not stay in cache between their rounding and their product.
-  const Index block = rows() > 8192 ? std::clamp<Index>(32768 / width / 128 * 128, 1024, 4096) : rows();
+  const Index block = sketch_->block_rows(width);
   answers.sums = sum_over_blocks(rows(), block, p + 4, width, volume(rows(), p, 2 + width) / 4, add);
   answers.rounding = answers.sums.row(p + 3).cwiseSqrt();
   answers.sums.row(p) = answers.sums.row(p + 2);

@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 from bestlin import _core
 
 from .frames import frame_values, is_frame
+from .genotypes import Genotypes
 
 # These are read in place. Anything else becomes the first.
 _DTYPES = [np.float64, np.float32, np.int8, np.uint8, np.bool_]
@@ -27,7 +28,9 @@ def computed(values: Any) -> Any:
 
 
 def checked_matrix(X: Any) -> Any:
-    """A 2-d array, or a canonical CSR or CSC matrix. Its values are left to the core's first pass."""
+    """A 2-d array, a canonical CSR or CSC matrix, or Genotypes. The core's first pass checks the values."""
+    if isinstance(X, Genotypes):
+        return X if X.covariates is None else X._with_covariates(_checked_dense(X.covariates))
     if is_frame(X):
         X = frame_values(X)
     if sparse.issparse(X):
@@ -46,6 +49,8 @@ def checked_matrix(X: Any) -> Any:
 
 def view_of(X: Any) -> _core.Matrix:
     """The core's view of a `checked_matrix`."""
+    if isinstance(X, Genotypes):
+        return X._view(None if X.covariates is None else view_of(X.covariates))
     if not sparse.issparse(X):
         return _core.dense(X, _is_mapped(X))
     index_type = np.int32 if X.indices.dtype == X.indptr.dtype == np.int32 else np.int64
@@ -70,6 +75,11 @@ def refuse_times(values: Any, name: str) -> None:
     first = values.flat[0] if kind == "O" and isinstance(values, np.ndarray) and values.size else None
     if kind in ("m", "M") or isinstance(first, date | timedelta):
         raise ValueError(f"{name} holds dates or durations; convert them to numbers, such as days.")
+
+
+def _checked_dense(X: Any) -> Any:
+    X = checked_matrix(X)
+    return X.toarray() if sparse.issparse(X) else X
 
 
 def _is_mapped(X: Any) -> bool:

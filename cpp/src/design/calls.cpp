@@ -1,0 +1,154 @@
+#include "design/calls.hpp"
+
+#include "runtime/require.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr Index kBedHeader = 3;
+
+Index bytes_for(Index codes) { return ceil_div(codes, 4); }
+
+void check_listed(const Index* listed, Index size, Index total, const char* what) {
+  require(size >= 0 && (listed != nullptr || size == total || size == 0), "X has ", size, " ", what,
+          "s and its file has ", total, "; list those that it is to have.");
+  for (Index i = 0; listed != nullptr && i < size; ++i) {
+    require(listed[i] >= 0 && listed[i] < total, "X lists ", what, " ", listed[i],
+            "; those of its file are numbered from 0 to ", total - 1, ".");
+  }
+}
+
+Lines checked_lines(const MatrixView& X) {
+  const auto* file = static_cast<const std::uint8_t*>(X.values);
+  const MatrixView::Bed& bed = X.bed;
+  require(file != nullptr, "X points to no memory; pass the address of the .bed file's first byte.");
+  require(bed.size >= kBedHeader && file[0] == 0x6C && file[1] == 0x1B && file[2] <= 1,
+          "X does not start as a PLINK 1 .bed file does; pass the whole file, from its first byte.");
+  require(file[2] == 1, "The .bed file is sample-major; rewrite it with plink --make-bed.");
+  require(bed.samples > 0 && bed.variants > 0 && (bed.size - kBedHeader) % bed.variants == 0 &&
+              (bed.size - kBedHeader) / bed.variants == (bed.samples - 1) / 4 + 1,
+          "The .bed file has ", bed.size, " bytes, which does not fit ", bed.samples, " samples and ",
+          bed.variants, " variants; pass the whole file, and the numbers of lines in its .fam and .bim.");
+  check_listed(bed.listed_samples, X.rows, bed.samples, "sample");
+  check_listed(bed.listed_variants, X.columns - X.covariates.columns, bed.variants, "variant");
+  return {file + kBedHeader, bed.samples, bed.variants, bed.listed_variants};
+}
+
+void pack_codes(const std::uint8_t* line, const Indices& places, std::uint8_t* to) {
+  const Index* place = places.data();
+  const Index whole = count(places) / 4;
+  for (Index i = 0; i < whole; ++i, place += 4) {
+    to[i] = static_cast<std::uint8_t>(code_at(line, place[0]) | code_at(line, place[1]) << 2U |
+                                      code_at(line, place[2]) << 4U | code_at(line, place[3]) << 6U);
+  }
+  for (Index i = 0; i < count(places) % 4; ++i)
+    to[whole] |= static_cast<std::uint8_t>(code_at(line, place[i]) << (2 * i));
+}
+
+std::vector<std::uint8_t> packed_rows(const Calls& calls, const Indices& rows) {
+  const Indices places = calls.places(rows);
+  const Index stride = bytes_for(count(rows));
+  std::vector<std::uint8_t> packed(stride * calls.columns());
+  parallel_ranges({0, calls.columns()}, 256, volume(16, count(rows), calls.columns()), [&](Range part) {
+    for (Index j = part.begin; j < part.end; ++j) pack_codes(calls.line(j), places, &packed[j * stride]);
+  });
+  return packed;
+}
+
+}  // namespace
+
+Lines::Lines(const std::uint8_t* first, Index length, Index total, const Index* listed)
+    : first_(first),
+      stride_(bytes_for(length)),
+      listed_(listed),
+      in_place_(std::max<Index>(total - ceil_div(kernels::kCallSlack, stride_), 0)),
+      last_(first + in_place_ * stride_, first + total * stride_) {
+  last_.resize(last_.size() + kernels::kCallSlack);
+}
+
+std::vector<std::uint8_t> call_mask(const ConstVecRef& entries) {
+  std::vector<std::uint8_t> mask(bytes_for(entries.size()) + kernels::kCallSlack);
+  for (Index i = 0; i < entries.size(); ++i)
+    mask[i / 4] |= static_cast<std::uint8_t>((entries[i] != 0 ? 1U : 0U) << (i % 4 * 2));
+  return mask;
+}
+
+Census::Census(Lines lines, Index samples, Index columns)
+    : lines_(std::move(lines)),
+      samples_(samples),
+      everyone_(call_mask(Vec::Ones(samples))),
+      entries_(columns) {}
+
+void Census::prepare(const Indices& columns) const {
+  const Indices needed = filtered(columns, [&](Index j) { return !is_counted(j); });
+  std::vector<const std::uint8_t*> starts;
+  for (const Index j : needed) starts.push_back(lines_[j]);
+  Indices counts(3 * needed.size());
+  kernels::active().calls.tally({starts.data(), count(starts), samples_}, everyone_.data(), counts.data());
+  for (Index i = 0; i < count(needed); ++i) {
+    const Index called = samples_ - counts[3 * i];
+    const Index copies = 2 * (called - counts[3 * i + 2]) - counts[3 * i + 1];
+    Entry& entry = entries_[needed[i]];
+    entry.mean.store(called > 0 ? volume(copies) / volume(called) : 0.0, std::memory_order_relaxed);
+    entry.missing.store(counts[3 * i], std::memory_order_release);
+  }
+}
+
+Calls::Calls(const MatrixView& X)
+    : rows_(X.rows),
+      columns_(X.columns - X.covariates.columns),
+      samples_(X.bed.listed_samples),
+      lines_(checked_lines(X)),
+      census_(std::make_shared<const Census>(lines_, X.bed.samples, columns_)) {
+  is_shuffled_ = samples_ != nullptr && !std::is_sorted(samples_, samples_ + rows_);
+}
+
+Calls::Calls(const Calls& all, const Indices& rows)
+    : rows_(count(rows)),
+      columns_(all.columns_),
+      copy_(std::make_shared<const std::vector<std::uint8_t>>(packed_rows(all, rows))),
+      lines_(copy_->data(), rows_, columns_, nullptr),
+      census_(all.census_) {}
+
+Indices Calls::places(Indices rows) const {
+  for (Index& row : rows) row = place(row);
+  return rows;
+}
+
+bool Calls::repeats_a_sample() const {
+  if (samples_ == nullptr) return false;
+  Indices distinct(samples_, samples_ + rows_);
+  sort_unique(distinct);
+  return count(distinct) < rows_;
+}
+
+// Lines are short, so tall blocks stream best. Each block of a shuffled list spans the whole of them.
+Index Calls::block_rows(Index right_columns) const {
+  const Index doubles = Index{1} << (is_shuffled_ ? 23 : 19);
+  return std::max<Index>(doubles / right_columns / 2048 * 2048, 512);
+}
+
+Strip::Strip(const Calls& calls, Range rows, double cost)
+    : calls_(calls), places_(calls.places(sequence(rows.begin, rows.end))) {
+  constexpr double kPacking = 20;  // Moving one code takes as long as so many multiply-adds in vectors.
+  const auto [lowest, highest] = std::minmax_element(places_.begin(), places_.end());
+  first_ = *lowest / 4 * 4;
+  length_ = *highest + 1 - first_;
+  is_packed_ = volume(length_) * cost > volume(rows.size()) * (cost + kPacking);
+  if (is_packed_) length_ = rows.size();
+}
+
+Strip::Panel Strip::panel(const Indices& columns) const {
+  const Index stride = bytes_for(length_);
+  Panel panel{};
+  if (is_packed_) panel.packed.resize(stride * count(columns) + kernels::kCallSlack);
+  for (Index j = 0; j < count(columns); ++j) {
+    const std::uint8_t* line = calls_.line(columns[j]);
+    if (is_packed_) pack_codes(line, places_, &panel.packed[j * stride]);
+    panel.starts.push_back(is_packed_ ? &panel.packed[j * stride] : line + first_ / 4);
+  }
+  panel.lines = {panel.starts.data(), count(columns), length_};
+  return panel;
+}
+
+}  // namespace bestlin

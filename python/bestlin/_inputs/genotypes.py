@@ -1,0 +1,230 @@
+"""The genotypes of a PLINK file as an X: a selection of its samples and variants, and covariates."""
+
+import os
+from typing import Any
+
+import narwhals.stable.v1 as nw
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bestlin import _core
+from bestlin._parameters import Floats
+
+from .frames import is_frame
+from .plink_files import PlinkFiles
+
+# Libraries call np.asarray on whatever they are given, and doubles take 32 times the file's size.
+_MOST_DECODED = 2**28
+
+Listed = NDArray[np.int64] | None  # None is all, in order.
+
+
+def read_plink(path: str | os.PathLike[str], *, covariates: Any = None) -> "Genotypes":
+    """Open a PLINK 1 data set as an X. The .bed file is mapped, and stays at two bits an entry.
+
+    Parameters
+    ----------
+    path : str or path
+        The .bed file or its stem. The .bim and .fam files must lie beside it.
+    covariates : array or table, optional
+        More columns, which follow the variants. They have a row for each sample, in the order of the .fam.
+
+    Returns
+    -------
+    Genotypes
+    """
+    files = PlinkFiles(path)
+    return Genotypes(files, None, None, _checked_covariates(covariates, files))
+
+
+class Genotypes:
+    """What `read_plink` returns: a row for each sample, and columns for the variants and then covariates.
+
+    An entry counts allele 1. A missing call is its variant's mean over the whole file, in any selection.
+    `[rows]` and `[rows, columns]` select without copying the file, each axis on its own, and always keep both
+    axes. `numpy.asarray` decodes a selection of up to 2²⁸ entries. A pickle holds the file's path.
+
+    Attributes
+    ----------
+    covariates : array, table or None
+        The selected rows and columns of those given.
+    """
+
+    ndim = 2
+
+    def __init__(self, files: PlinkFiles, rows: Listed, variants: Listed, covariates: Any) -> None:
+        self._files, self._rows, self._variants, self.covariates = files, rows, variants, covariates
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of samples, and that of variants and covariates together."""
+        return len(self), self._n_variants + (0 if self.covariates is None else self.covariates.shape[1])
+
+    @property
+    def samples(self) -> NDArray[Any]:
+        """The identifiers within families (IID), as text."""
+        return _picked(self._files.fam[:, 1], self._rows)
+
+    @property
+    def families(self) -> NDArray[Any]:
+        """The families' identifiers (FID), as text."""
+        return _picked(self._files.fam[:, 0], self._rows)
+
+    @property
+    def phenotype(self) -> Floats:
+        """The sixth field of the .fam file, with NaN for −9 and NA."""
+        return _picked(self._files.phenotype, self._rows).copy()
+
+    @property
+    def variants(self) -> NDArray[Any]:
+        """The identifiers, as text."""
+        return _picked(self._files.bim[:, 1], self._variants)
+
+    @property
+    def alleles(self) -> NDArray[Any]:
+        """For each variant, the allele that is counted and the other, as text."""
+        return _picked(self._files.bim[:, 4:], self._variants)
+
+    @property
+    def chromosomes(self) -> NDArray[Any]:
+        """Each variant's, as text."""
+        return _picked(self._files.bim[:, 0], self._variants)
+
+    @property
+    def positions(self) -> NDArray[np.int64]:
+        """Each variant's, in base pairs."""
+        return _picked(self._files.positions, self._variants).copy()
+
+    def __len__(self) -> int:
+        return len(self._files.fam if self._rows is None else self._rows)
+
+    def __getitem__(self, key: Any) -> "Genotypes":
+        keys = key if isinstance(key, tuple) else (key,)
+        if len(keys) > 2:
+            raise IndexError(f"Genotypes have two axes, and {len(keys)} were indexed; use [rows, columns].")
+        row_key, column_key = (*keys, ..., ...)[:2]
+        rows, columns = _listed(row_key, len(self), "rows"), _listed(column_key, self.shape[1], "columns")
+        variants, others = (None, None) if columns is None else self._split(columns)
+        return Genotypes(
+            self._files,
+            _within(self._rows, rows),
+            _within(self._variants, variants),
+            _selected(self.covariates, rows, others),
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        from .matrices import checked_matrix, view_of
+
+        rows, columns = self.shape
+        if copy is False:
+            raise ValueError("Genotypes cannot become an array without a copy; leave out copy=False.")
+        if rows * columns > _MOST_DECODED:
+            raise ValueError(
+                f"As an array, {rows:,} × {columns:,} genotypes would take {8e-9 * rows * columns:,.1f} GB; "
+                "give them to bestlin as they are, or select fewer with [rows, columns]."
+            )
+        values = _core.entries(view_of(checked_matrix(self))) if rows * columns else np.empty(self.shape)
+        return np.asarray(values, dtype)
+
+    def __repr__(self) -> str:
+        more = "" if self.covariates is None else f" and {self.covariates.shape[1]:,} covariate(s)"
+        size = f"{len(self):,} samples × {self._n_variants:,} variants{more}"
+        return f"<Genotypes of {self._files.bed_path.name}: {size}>"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return str(self._files.bed_path), self._files.fingerprint, self._rows, self._variants, self.covariates
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        path, fingerprint, self._rows, self._variants, self.covariates = state
+        self._files = PlinkFiles(path)
+        if self._files.fingerprint != fingerprint:
+            raise ValueError(
+                f"{path} has other samples, variants or alleles than when it was pickled; "
+                "call read_plink again."
+            )
+
+    @property
+    def _n_variants(self) -> int:
+        return len(self._files.bim if self._variants is None else self._variants)
+
+    def _with_covariates(self, matrix: NDArray[Any] | None) -> "Genotypes":
+        """The same samples and variants, with this 2-d array in place of the covariates."""
+        return Genotypes(self._files, self._rows, self._variants, _selected(matrix, None, None))
+
+    def _view(self, covariates: _core.Matrix | None) -> _core.Matrix:
+        files = self._files
+        files.check_unchanged()
+        return _core.plink(
+            files.bytes, len(files.fam), len(files.bim), self._rows, self._variants, covariates
+        )
+
+    def _split(self, columns: NDArray[np.int64]) -> tuple[Listed, Listed]:
+        """Into the variants and the covariates."""
+        is_variant = columns < self._n_variants
+        count = np.count_nonzero(is_variant)
+        if not is_variant[:count].all():
+            raise IndexError("Covariates always follow the variants; list the columns in that order.")
+        return columns[:count], columns[count:] - self._n_variants
+
+
+def _checked_covariates(covariates: Any, files: PlinkFiles) -> Any:
+    if covariates is None:
+        return None
+    if not is_frame(covariates):
+        if hasattr(covariates, "to_frame"):
+            covariates = covariates.to_frame()
+        else:
+            covariates = covariates.toarray() if sparse.issparse(covariates) else np.asanyarray(covariates)
+            covariates = covariates[:, None] if covariates.ndim == 1 else covariates
+    shape: tuple[int, ...] = getattr(covariates, "shape", ())
+    if len(shape) != 2 or shape[0] != len(files.fam):
+        raise ValueError(
+            f"covariates has shape {shape}, but {files.fam_path} has {len(files.fam)} samples; give an "
+            "array or a table with a row for each, in that file's order."
+        )
+    return _selected(covariates, None, None)
+
+
+def _listed(key: Any, size: int, axis: str) -> Listed:
+    if key is ... or (isinstance(key, slice) and key.indices(size) == (0, size, 1)):
+        return None
+    if isinstance(key, slice):
+        return np.arange(*key.indices(size), dtype=np.int64)
+    listed = np.asarray(key)
+    if listed.size == 0 and listed.dtype != np.bool_:
+        return np.empty(0, np.int64)
+    # numpy.ix_ gives each list a second axis, of length 1.
+    if listed.dtype.kind not in "biu" or listed.size != max(listed.shape, default=1):
+        raise IndexError(
+            f"Select the {axis} of Genotypes by an integer, a slice, a list of integers or a mask; for "
+            "identifiers, make a mask with numpy.isin."
+        )
+    try:
+        return np.arange(size, dtype=np.int64)[listed.ravel()]
+    except IndexError as error:
+        raise IndexError(f"These Genotypes have {size} {axis}: {error}.") from None
+
+
+def _picked(values: NDArray[Any], listed: Listed) -> NDArray[Any]:
+    return values if listed is None else values[listed]
+
+
+def _within(outer: Listed, inner: Listed) -> Listed:
+    return inner if outer is None else _picked(outer, inner)
+
+
+def _selected(covariates: Any, rows: Listed, columns: Listed) -> Any:
+    """None if that leaves no column."""
+    if covariates is None or (covariates.shape[1] if columns is None else len(columns)) == 0:
+        return None
+    if rows is None and columns is None:
+        return covariates
+    down, across = (slice(None) if listed is None else listed for listed in (rows, columns))
+    if isinstance(covariates, np.ndarray):
+        return covariates[:, across][down]
+    if hasattr(covariates, "iloc"):
+        return covariates.iloc[down, across]
+    table: Any = nw.from_native(covariates, eager_only=True)
+    table = table if columns is None else table.select([table.columns[j] for j in columns])
+    return (table if rows is None else table[rows.tolist()]).to_native()
