@@ -1,5 +1,6 @@
 #include "api/entry.hpp"
 #include "constraints/shared.hpp"
+#include "linalg/wide.hpp"
 #include "loss/survival.hpp"
 #include "objective/predictors.hpp"
 #include "runtime/require.hpp"
@@ -29,10 +30,9 @@ void snap_to_bounds(const Faces& faces, const Objective& objective, Model& model
 }
 
 double intercept_of(const Objective& objective, const Model& model, Index target) {
-  long double intercept = model.offset[target];
+  Wide intercept = model.offset[target];
   for (Index i = 0; i < count(model.columns); ++i)
-    intercept -=
-        static_cast<long double>(model.coef(i, target)) * objective.rows().shifts().x[model.columns[i]];
+    intercept -= Wide{model.coef(i, target)} * objective.rows().shifts().x[model.columns[i]];
   return static_cast<double>(intercept);
 }
 

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "constraints/shared.hpp"
+#include "linalg/wide.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
 
@@ -50,7 +51,7 @@ Indices first_of(const Indices& columns, Index size) { return {columns.begin(), 
 
 Vec running_sums(const PerColumn& values, const Indices& columns) {
   Vec sums = Vec::Zero(count(columns) + 1);
-  long double sum = 0;
+  Wide sum = 0;
   for (Index i = 0; i < count(columns); ++i) sums[i + 1] = static_cast<double>(sum += values[columns[i]]);
   return sums;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "linalg/decompositions.hpp"
+#include "linalg/wide.hpp"
 #include "objective/residuals.hpp"
 #include "objective/shared_grams.hpp"
 #include "runtime/require.hpp"
@@ -151,7 +152,6 @@ Mat LocalRows::gradients_over(Range rows, const std::vector<Probe>& probes) cons
 }
 
 Vec LocalRows::precise_gradient(const Probe& probe) const {
-  using Wide = long double;
   constexpr Index kRows = 128;
   constexpr Index kColumns = 32;
   const Vec weights = weights_of(probe.subset);
