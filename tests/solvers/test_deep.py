@@ -20,7 +20,7 @@ def test_a_pair_that_no_gradient_points_to(positive):
 
 
 def test_the_proved_optima_of_real_data(data_file, real_data):
-    for case in csv.DictReader(data_file("optima.csv").read_text().splitlines()):
+    for case in csv.DictReader(data_file("optima.csv").read_text("utf-8").splitlines()):
         if case["proved_by"] and not case["dataset"].startswith("ar1"):
             data = real_data(case["dataset"])
             model = bl.BestLinearModel(bl.Sparse(int(case["k"])), ridge=float(case["ridge"]), search="deep")

@@ -236,7 +236,7 @@ def test_what_cannot_be_proved_is_refused(model, message):
 
 
 def test_the_known_optima_of_real_data(data_file, real_data):
-    for case in csv.DictReader(data_file("optima.csv").read_text().splitlines()):
+    for case in csv.DictReader(data_file("optima.csv").read_text("utf-8").splitlines()):
         if case["proved_by"] and not case["dataset"].startswith("ar1"):
             data = real_data(case["dataset"])
             model = bl.BestLinearModel(bl.Sparse(int(case["k"])), ridge=float(case["ridge"]), search="exact")

@@ -29,7 +29,7 @@ def assert_equals_pseudoinverse(task):
 @pytest.mark.parametrize("implicit_powers", [False, True])
 @pytest.mark.parametrize("name", NIST)
 def test_certified_digits(data_file, name, implicit_powers):
-    case = json.loads(data_file("nist_strd.json").read_text())["datasets"][name]
+    case = json.loads(data_file("nist_strd.json").read_text("utf-8"))["datasets"][name]
     X, degree = np.array(case["x"], float), case["degree"]
     if not implicit_powers:
         X, degree = np.hstack([X**power for power in range(1, degree + 1)]), 1

@@ -16,7 +16,7 @@ import bestlin as bl
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's fork, /proc and rlimits")
 
 PREAMBLE = """
-import os, resource, signal, threading
+import os, signal, threading
 import numpy as np
 import bestlin as bl
 
@@ -123,6 +123,8 @@ def test_a_forked_child_fits_after_its_parent_used_threads():
 @on_linux
 def test_memory_does_not_grow_and_too_large_a_request_is_an_error():
     lines = output_of("""
+        import resource
+
         def pages(field):
             with open("/proc/self/statm") as file:
                 return int(file.read().split()[field]) * resource.getpagesize()

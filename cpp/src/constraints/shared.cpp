@@ -1,6 +1,7 @@
 #include "constraints/shared.hpp"
 
 #include <functional>
+#include <iterator>
 #include <unordered_map>
 
 #include "runtime/require.hpp"

@@ -1,4 +1,5 @@
 // Four lanes. Compiled with -mavx2 -mfma.
+#if defined(__x86_64__)
 #include <immintrin.h>
 
 #include "kernels/kernels.hpp"
@@ -88,3 +89,4 @@ inline Lanes decode(const CallValues& values, const std::uint8_t* codes, int vec
 const Table kAvx2 = make_table("avx2");
 
 }  // namespace bestlin::kernels
+#endif

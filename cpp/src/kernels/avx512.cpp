@@ -1,4 +1,5 @@
 // Eight lanes. Compiled with -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma.
+#if defined(__x86_64__)
 #include <immintrin.h>
 
 #include "kernels/kernels.hpp"
@@ -58,3 +59,4 @@ inline Lanes decode(const CallValues& values, const std::uint8_t* codes, int /*v
 const Table kAvx512 = make_table("avx512");
 
 }  // namespace bestlin::kernels
+#endif

@@ -1,4 +1,5 @@
 // The products of bytes, with one instruction to multiply and add. Compiled with -mavx512vnni too.
+#if defined(__x86_64__)
 #include <immintrin.h>
 
 #include "kernels/kernels.hpp"
@@ -21,3 +22,4 @@ inline Sums add_pair_products(Sums sums, Sums a, Sums b) {
 const ByteTable kAvx512Vnni = kByteTable;
 
 }  // namespace bestlin::kernels
+#endif

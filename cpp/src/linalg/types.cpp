@@ -1,10 +1,12 @@
 #include "linalg/types.hpp"
 
-#include <sys/mman.h>
-
 #include <cstdint>
 
 #include "runtime/parallel.hpp"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace bestlin {
 

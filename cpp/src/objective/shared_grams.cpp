@@ -1,5 +1,6 @@
 #include "objective/shared_grams.hpp"
 
+#include <iterator>
 #include <unordered_map>
 
 namespace bestlin {

@@ -1,5 +1,7 @@
 #include "solver/lockstep.hpp"
 
+#include <iterator>
+
 namespace bestlin {
 namespace {
 

@@ -266,7 +266,7 @@ def _aligned(values: Any, sizes: tuple[int, ...]) -> Any:
     """A 2-d array, cut as X's rows are."""
     if isinstance(values, da.Array):
         return values.rechunk((sizes, -1), method="tasks")
-    return _column(np.split(values, np.cumsum(sizes)[:-1]), sizes)
+    return _column(np.split(values, np.cumsum(sizes, dtype=np.int64)[:-1]), sizes)
 
 
 def _column(blocks: Sequence[Any], sizes: tuple[int, ...]) -> Any:
@@ -278,7 +278,7 @@ def _column(blocks: Sequence[Any], sizes: tuple[int, ...]) -> Any:
 
 def _split_subsets(subsets: Sequence[NDArray[np.intp] | None], sizes: tuple[int, ...]) -> list[Any]:
     """For each chunk, its first row and its part of every subset, in its own row numbers."""
-    ends = np.cumsum(sizes)
+    ends = np.cumsum(sizes, dtype=np.int64)
     ordered = [None if rows is None else np.sort(rows) for rows in subsets]
     parts = [None if rows is None else np.split(rows, np.searchsorted(rows, ends[:-1])) for rows in ordered]
     return [

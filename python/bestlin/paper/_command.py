@@ -1,6 +1,8 @@
 """The options that the two commands share."""
 
 import argparse
+import io
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +16,8 @@ def command_parser(module: str, description: str) -> argparse.ArgumentParser:
 
 def prepare(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
     """Stop now, not after the experiments, if their results cannot be saved."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # On Windows, a pipe's encoding has no Greek.
     if options.seed < 0:
         parser.error(f"--seed must be at least 0, got {options.seed}.")
     if find_spec("matplotlib") is None:

@@ -1,5 +1,7 @@
 #include "solver/proof/contest.hpp"
 
+#include <tuple>
+
 namespace bestlin {
 
 Contest::Contest(const Objective& objective, Index target, double ridge, Indices features, Index wanted)

@@ -1,5 +1,6 @@
 // The search for the best k columns. Gradients grow the working set while a support is still moving. Then its
 // Gram columns show every exchange exactly, and choose a pool for restarts.
+#include <iterator>
 #include <utility>
 
 #include "solver/subset/chains.hpp"
