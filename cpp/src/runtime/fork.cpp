@@ -8,6 +8,7 @@
 
 #if defined(__linux__) && defined(_OPENMP)
 #include <link.h>
+#include <omp.h>
 
 #include <fstream>
 #include <iterator>
@@ -31,15 +32,20 @@ bool was_forked() {
   return fields >> flags && (flags & kForkedWithoutExec) != 0;
 }
 
-// Libraries are listed in the order of loading. A libgomp that came before this one may have had threads.
+bool maps(const dl_phdr_info& library, ElfW(Addr) address) {
+  for (int i = 0; i < library.dlpi_phnum; ++i) {
+    if (address - library.dlpi_addr - library.dlpi_phdr[i].p_vaddr < library.dlpi_phdr[i].p_memsz)
+      return true;
+  }
+  return false;
+}
+
+// Libraries are listed in the order of loading. A runtime that came before this one may have had threads.
+// It is known by its address, since a wheel renames its copy, and may then share it with another wheel.
 bool runtime_came_first() {
   const auto visit = [](dl_phdr_info* library, std::size_t, void*) {
-    const auto here = reinterpret_cast<ElfW(Addr)>(&was_forked);
-    for (int i = 0; i < library->dlpi_phnum; ++i) {
-      if (here - library->dlpi_addr - library->dlpi_phdr[i].p_vaddr < library->dlpi_phdr[i].p_memsz)
-        return -1;
-    }
-    return std::string(library->dlpi_name).find("libgomp.so") != std::string::npos ? 1 : 0;
+    if (maps(*library, reinterpret_cast<ElfW(Addr)>(&was_forked))) return -1;
+    return maps(*library, reinterpret_cast<ElfW(Addr)>(&omp_get_max_threads)) ? 1 : 0;
   };
   return dl_iterate_phdr(visit, nullptr) > 0;
 }
