@@ -24,3 +24,5 @@ else()
 endif()
 # Eigen must start no threads of its own, and its renamed namespace cannot clash with the user's.
 target_compile_definitions(bestlin_eigen INTERFACE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY Eigen=BestlinEigen)
+# Its index must be the very type of ours. On macOS, int64_t is long long and ptrdiff_t is long.
+target_compile_definitions(bestlin_eigen INTERFACE EIGEN_DEFAULT_DENSE_INDEX_TYPE=__INT64_TYPE__)

@@ -2,7 +2,7 @@
 file(GLOB tests CONFIGURE_DEPENDS test_*.cpp)
 add_executable(bestlin_tests check.cpp reference.cpp ${tests})
 target_link_libraries(bestlin_tests PRIVATE bestlin_objects)
-target_compile_options(bestlin_tests PRIVATE -Wall -Wextra)
+target_compile_options(bestlin_tests PRIVATE ${bestlin_warnings})
 set_target_properties(bestlin_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 foreach(path IN LISTS tests)
   get_filename_component(name "${path}" NAME_WE)

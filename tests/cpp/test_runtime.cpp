@@ -1,7 +1,8 @@
-// Threads and interruption.
+// Threads, interruption, and what differs between platforms.
 #include <thread>
 
 #include "check.hpp"
+#include "linalg/wide.hpp"
 #include "reference.hpp"
 #include "runtime/parallel.hpp"
 
@@ -91,5 +92,26 @@ TEST(results_have_the_same_bits_on_any_number_of_threads) {
     }
   }
 }
+
+TEST(a_pair_of_doubles_keeps_the_digits_that_cancel) {
+  const DoublePair above(1 + 0x1p-40);
+  const DoublePair small = above * (1 - 0x1p-40) - 1;
+  CHECK(static_cast<double>(small) == -0x1p-80);
+  CHECK(static_cast<double>(small * small) == 0x1p-160);
+  CHECK(static_cast<double>(above + 1e30 - 1e30) == 1 + 0x1p-40);
+  CHECK(static_cast<double>(above + kInfinity) == kInfinity);
+}
+
+#if defined(__x86_64__) && defined(__linux__)
+TEST(the_levels_are_those_that_the_compiler_detects) {
+  std::vector<std::string> levels;
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl"))
+    levels.emplace_back("avx512");
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) levels.emplace_back("avx2");
+  levels.emplace_back("baseline");
+  CHECK(simd_levels() == levels);
+}
+#endif
 
 }  // namespace bestlin::test

@@ -6,17 +6,46 @@
 #include "bestlin/simd.hpp"
 #include "kernels/kernels.hpp"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace bestlin {
 namespace {
+
+#if defined(__x86_64__)
+struct Processor {
+  bool avx2 = false;
+  bool avx512 = false;
+  bool vnni = false;
+};
+
+// __builtin_cpu_supports would need a run-time library that clang-cl does not link.
+Processor ask_processor() {
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  if (__get_cpuid(1, &a, &b, &c, &d) == 0 || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return {};
+  // The system must also save the wide registers when it switches threads.
+  constexpr unsigned kYmm = 0x06, kZmm = 0xE6;
+  unsigned saved = 0;
+  __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  if (!has(saved, kYmm) || __get_cpuid_count(7, 0, &a, &b, &c, &d) == 0) return {};
+  return {has(b, bit_AVX2),
+          has(saved, kZmm) && has(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL),
+          has(c, bit_AVX512VNNI)};
+}
+
+const Processor& processor() {
+  static const Processor answer = ask_processor();  // Asking is slow in a virtual machine.
+  return answer;
+}
+#endif
 
 std::vector<const kernels::Table*> supported_tables() {
   std::vector<const kernels::Table*> tables;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    tables.push_back(&kernels::kAvx512);
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) tables.push_back(&kernels::kAvx2);
+  if (processor().avx512) tables.push_back(&kernels::kAvx512);
+  if (processor().avx2) tables.push_back(&kernels::kAvx2);
 #endif
   tables.push_back(&kernels::kBaseline);
   return tables;
@@ -47,7 +76,7 @@ const kernels::Table& kernels::active() {
 const kernels::ByteTable& kernels::active_for_bytes() {
   const Table& table = active();
 #if defined(__x86_64__)
-  if (&table == &kAvx512 && __builtin_cpu_supports("avx512vnni")) return kAvx512Vnni;
+  if (&table == &kAvx512 && processor().vnni) return kAvx512Vnni;
 #endif
   return table.bytes;
 }

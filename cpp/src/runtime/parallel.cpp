@@ -90,7 +90,9 @@ void parallel_for(Index count, double work, const std::function<void(Index)>& ta
   const auto caller = std::this_thread::get_id();
   const auto start = Clock::now();
   Clock::duration busy{};
+#ifdef _OPENMP
 #pragma omp parallel num_threads(current->threads_)
+#endif
   {
     const auto entered = Clock::now();
     session = current;
