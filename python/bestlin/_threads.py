@@ -54,6 +54,7 @@ def _load_core() -> Any:
     cores = os.sched_getaffinity(0)
     _cpu_count()
     core = import_module("bestlin._core")
+    core.thread_limit()  # LLVM's runtime counts the cores at its first call, and not as it loads.
     os.sched_setaffinity(0, cores)  # The next runtime should see them all too.
     return core
 
