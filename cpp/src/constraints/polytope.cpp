@@ -12,8 +12,7 @@ constexpr Index kLargestProgram = 6000;  // Four matrices of 290 MB, and about a
 
 constexpr const char* kEmptyPolytope =
     "The Polytope is empty: no coefficients meet all of its rows and bounds at once. Loosen b_ub, b_eq or "
-    "the "
-    "bounds; the rows ignore kept columns.";
+    "the bounds; the rows ignore kept columns.";
 
 void check_rows(const ColumnMatrix& matrix, const std::vector<double>& limits, const char* kind) {
   require(matrix.rows == count(limits), "A_", kind, " has ", matrix.rows, " rows but b_", kind, " has ",
@@ -25,8 +24,8 @@ void check_rows(const ColumnMatrix& matrix, const std::vector<double>& limits, c
 }
 
 // The nearest point to `target` that uses only the `free` columns, or the first found if `any` will do.
-// Columns that rest at zero join
-// the program when the multipliers, or a proof that it is infeasible, say that they would move.
+// Columns that rest at zero join the program when the multipliers, or a proof that it is infeasible, say
+// that they would move.
 std::optional<Vec> nearest_in_polytope(const LinearConstraints& constraints, const Vec& target,
                                        const Indices& free, bool any) {
   const Faces bounds = bounds_of(constraints.lower, constraints.upper);

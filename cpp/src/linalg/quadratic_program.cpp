@@ -3,7 +3,6 @@
 #include <Eigen/Jacobi>
 
 #include "kernels/kernels.hpp"
-#include "linalg/cholesky.hpp"
 #include "linalg/householder.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
@@ -13,21 +12,24 @@
 namespace bestlin {
 namespace {
 
-constexpr double kViolation = 1e-13;  // As a share of the terms of the row.
-constexpr int kCorrections = 3;
+constexpr double kViolation = 1e-13;           // As a share of the terms of the row.
+constexpr double kBasisError = 64 * kEpsilon;  // In J, after its updates.
+constexpr int kCorrections = 3;  // Each shows the violations that the errors of the steps before it hid.
 constexpr Index kFocusedRows = 48;
 
 }  // namespace
 
-QuadraticProgram::QuadraticProgram(const Mat& matrix, const Vec& extra, double proximal, LinearRows rows)
-    : rows_(std::move(rows)) {
+Cholesky definite_factor(const Mat& matrix, const Vec& extra, double proximal) {
   for (;; proximal *= 100) {
     require(proximal < kInfinity, "The fit overflows; rescale X and y to be nearer 1.");
-    const Cholesky factor(matrix, extra.array() + proximal, proximal / 2);
-    if (factor.size() < matrix.rows()) continue;
-    start(factor.inverse_transposed().transpose());
-    return;
+    Cholesky factor(matrix, extra.array() + proximal, proximal / 2);
+    if (factor.size() == matrix.rows()) return factor;
   }
+}
+
+QuadraticProgram::QuadraticProgram(const Mat& matrix, const Vec& extra, double proximal, LinearRows rows)
+    : rows_(std::move(rows)) {
+  start(definite_factor(matrix, extra, proximal).inverse_transposed().transpose());
 }
 
 QuadraticProgram::QuadraticProgram(Index size, LinearRows rows) : rows_(std::move(rows)) {
@@ -65,6 +67,7 @@ void QuadraticProgram::solve_on_active_rows(const Vec& origin, const Vec& descen
     forces_.head(active()) += solve_upper(triangle_, step.head(active()) - forced);
     step.head(active()) = forced;
     x_ = origin + times(basis_, step);
+    travel_ = step.norm();
     // Later rows first, so that the positions of the others stand.
     const Indices pulling =
         where(active(), [&](Index i) { return forces_[i] < 0 && !is_equality(active_[i]); });
@@ -79,10 +82,12 @@ QuadraticProgram::Side QuadraticProgram::nearer_side(Index row) const {
 
 Indices QuadraticProgram::most_violated(const Indices& among, Index wanted) const {
   const Vec distances = Vec::NullaryExpr(count(among), [&](Index i) {
-    if (is_met_[among[i]]) return 0.0;
+    if (excused_[among[i]] == kInfinity) return 0.0;
     const Side side = nearer_side(among[i]);
     const double over = excess(side, x_);
-    return over > 0 && over > kViolation * magnitude(side) ? over / (reach_[side.row] + 1e-300) : 0.0;
+    // Where many rows meet at zero their own terms are only rounding, and cannot serve as the measure.
+    const double noise = std::max(excused_[side.row], kBasisError * travel_ * reach_[side.row]);
+    return over > noise && over > kViolation * magnitude(side) ? over / (reach_[side.row] + 1e-300) : 0.0;
   });
   return pick(among, ranked(distances.cwiseMin(1e300), wanted, 0));
 }
@@ -109,6 +114,13 @@ Index QuadraticProgram::focus_on(const Indices& some) {
   return active() + count(some);
 }
 
+// Of a row's coordinates. It has those of each active row that it is made of, which may cancel in it.
+double QuadraticProgram::error_in(Side side, const Vec& shares) const {
+  double parts = 0;
+  for (Index i = 0; i < active(); ++i) parts += std::abs(shares[i]) * reach_[active_[i].row];
+  return kBasisError * reach_[side.row] + 4 * kEpsilon * parts;
+}
+
 // For a row that the active ones span, in these shares: whether their own errors account for its excess.
 bool QuadraticProgram::is_rounding(Side side, const Vec& shares) const {
   double unexplained = excess(side, x_);
@@ -126,16 +138,17 @@ bool QuadraticProgram::enforce(Side side, Index end) {
     checkpoint();
     Vec coordinates = coordinates_of(side, 0, end);
     const auto free = coordinates.tail(end - active());
-    const bool is_spanned = free.norm() <= 64 * kEpsilon * reach_[side.row];
     const Vec shares = solve_upper(triangle_, coordinates.head(active()));
+    const double error = error_in(side, shares);
+    const bool is_spanned = free.norm() <= error;
     if (is_spanned && force == 0 && is_rounding(side, shares)) {
-      is_met_[side.row] = true;
+      excused_[side.row] = 2 * excess(side, x_);
       return true;
     }
     double length = is_spanned ? kInfinity : std::max(excess(side, x_), 0.0) / free.squaredNorm();
     Index leaving = -1;
     for (Index i = 0; i < active(); ++i) {
-      const bool yields = shares[i] * reach_[active_[i].row] > 64 * kEpsilon * reach_[side.row];
+      const bool yields = shares[i] * reach_[active_[i].row] > error;
       if (!yields || is_equality(active_[i]) || std::max(forces_[i], 0.0) >= length * shares[i]) continue;
       length = std::max(forces_[i], 0.0) / shares[i];
       leaving = i;
@@ -148,6 +161,7 @@ bool QuadraticProgram::enforce(Side side, Index end) {
     const Vec direction =
         is_spanned ? Vec::Zero(x_.size()) : Vec(times(basis_.middleCols(active(), free.size()), free));
     x_ -= length * direction;
+    if (!is_spanned) travel_ = std::max(travel_, length * free.norm());
     forces_.head(active()) -= length * shares;
     force += length;
     if (leaving < 0) {
@@ -171,11 +185,11 @@ void QuadraticProgram::activate(Side side, Vec coordinates, const Vec& direction
   triangle_(at, at) = -length;
   forces_[at] = multiplier;
   active_.push_back(side);
-  is_met_[side.row] = true;
+  excused_[side.row] = kInfinity;
 }
 
 void QuadraticProgram::release(Index position) {
-  is_met_[active_[position].row] = false;
+  excused_[active_[position].row] = 0;
   active_.erase(active_.begin() + position);
   // Closing the gap leaves one entry below the diagonal in each later column; rotations clear them.
   std::vector<Eigen::JacobiRotation<double>> rotations(active());
@@ -211,15 +225,17 @@ void QuadraticProgram::finish() {
 
 QuadraticProgram::Outcome QuadraticProgram::minimise(const Vec& origin, const Vec& descent) {
   multipliers_.setZero(rows_.size());
-  is_met_.assign(rows_.size(), false);
-  for (const Side side : active_) is_met_[side.row] = true;
+  excused_.setZero(rows_.size());
+  for (const Side side : active_) excused_[side.row] = kInfinity;
   solve_on_active_rows(origin, descent);
   const Index last_step = steps_ + 20 * (rows_.size() + basis_.rows());  // It takes about one a row.
   const Indices all = sequence(0, rows_.size());
   for (int corrections = 0; corrections < kCorrections;) {
     const Indices violated = most_violated(all, basis_.rows() > 2 * kFocusedRows ? kFocusedRows : 1);
     if (violated.empty()) {
-      x_ += times(basis_.leftCols(active()), step_to_active_rows(x_));
+      const Vec step = step_to_active_rows(x_);
+      x_ += times(basis_.leftCols(active()), step);
+      travel_ = step.norm();
       corrections += most_violated(all, 1).empty() ? kCorrections : 1;
       continue;
     }

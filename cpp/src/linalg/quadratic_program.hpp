@@ -3,16 +3,20 @@
 // It needs no feasible start, and its orthogonal updates never square the condition of the constraints.
 #pragma once
 
+#include "linalg/cholesky.hpp"
 #include "linalg/linear_rows.hpp"
 
 namespace bestlin {
+
+// Of matrix + diag(extra) + `proximal`, with that last raised until the factor takes in every index.
+Cholesky definite_factor(const Mat& matrix, const Vec& extra, double proximal);
 
 class QuadraticProgram {
  public:
   enum class Outcome { solved, infeasible, unfinished };
 
-  // The curvature H is matrix + diag(extra) + `proximal`. That last is raised until H is definite. It pulls
-  // each answer towards its origin, so solving again from the answer takes its effect away.
+  // The curvature H is that of definite_factor(). Its `proximal` pulls each answer towards its origin, so
+  // solving again from the answer takes its effect away.
   QuadraticProgram(const Mat& matrix, const Vec& extra, double proximal, LinearRows rows);
   // With the identity for H.
   QuadraticProgram(Index size, LinearRows rows);
@@ -47,6 +51,7 @@ class QuadraticProgram {
   Indices most_violated(const Indices& among, Index wanted) const;
   Vec coordinates_of(Side side, Index first, Index end) const;
   Index focus_on(const Indices& some);
+  double error_in(Side side, const Vec& shares) const;
   bool is_rounding(Side side, const Vec& shares) const;
   bool enforce(Side side, Index end);
   void activate(Side side, Vec coordinates, const Vec& direction, double multiplier);
@@ -58,8 +63,11 @@ class QuadraticProgram {
   Mat triangle_;  // The first columns of J, transposed, times the active rows.
   Vec reach_;     // For each row, a bound on the length of Jᵀ a.
   std::vector<Side> active_;
-  std::vector<bool> is_met_;  // Active, or implied by those that are.
-  Vec forces_;                // The active rows' multipliers.
+  // For each row, the excess that is no violation: any if it is active, and its rounding if those imply it.
+  // That is a number and not a flag, because the rows that imply it may be released.
+  Vec excused_;
+  double travel_ = 0;  // The longest step in H's norm since x was corrected. Its errors are a share of this.
+  Vec forces_;         // The active rows' multipliers.
   Vec x_;
   Vec multipliers_;
   Index steps_ = 0;

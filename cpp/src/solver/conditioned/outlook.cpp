@@ -10,12 +10,8 @@ namespace {
 // it nearly holds the total, while the Gram matrix loses only three digits.
 constexpr double kStiffness = 1e3;
 
-// It takes in every index, if need be under a larger ridge.
 Cholesky full_factor(const Mat& matrix) {
-  for (double ridge = Pool::kProximal;; ridge *= 100) {
-    Cholesky factor(matrix, Vec::Constant(matrix.rows(), ridge), ridge / 2);
-    if (factor.size() == matrix.rows() || !(ridge < kInfinity)) return factor;
-  }
+  return definite_factor(matrix, Vec::Zero(matrix.rows()), Pool::kProximal);
 }
 
 }  // namespace
