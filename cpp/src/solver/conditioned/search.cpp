@@ -12,8 +12,8 @@
 namespace bestlin {
 namespace {
 
-constexpr Index kScoutingRounds = 20;
-constexpr Index kScoutingRoundsInFold = 3;
+constexpr Index kGradientRounds = 20;
+constexpr Index kGradientRoundsInFold = 3;
 constexpr Index kConditionedRounds = 200;  // Only a guard.
 constexpr Index kNearMisses = 128;
 constexpr Index kConditionedPatience = 96;
@@ -77,7 +77,7 @@ class ConditionedSearch final : public GramSearcher {
   bool conclude() override {
     if (is_scouting_) {
       if (!nominations_.empty()) admit(nominations_.take(), 2 * Nominations::quota(largest_), 0);
-      is_scouting_ = !asking_.empty() && round_ < (is_fold() ? kScoutingRoundsInFold : kScoutingRounds);
+      is_scouting_ = !asking_.empty() && round_ < (is_fold() ? kGradientRoundsInFold : kGradientRounds);
       return true;
     }
     const Indices unchecked = where(count(tasks_), [&](Index i) { return needs_check(i); });

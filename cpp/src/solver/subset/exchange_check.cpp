@@ -11,10 +11,10 @@ constexpr Index kBlock = 256;
 
 // The state that a Tableau would hold, for some columns. Their variances are taken as low as rounding allows,
 // so that no gain is understated.
-class Outsiders {
+class Challengers {
  public:
-  Outsiders(const Quadratic& quadratic, const Refit& refit, const Mat& cross, Vec variance, Vec correlation,
-            Vec blur)
+  Challengers(const Quadratic& quadratic, const Refit& refit, const Mat& cross, Vec variance, Vec correlation,
+              Vec blur)
       : refit_(refit),
         variance_(std::move(variance)),
         correlation_(std::move(correlation)),
@@ -38,8 +38,9 @@ class Outsiders {
   }
 
   // Columns of X, given their Gram entries with the support.
-  Outsiders(const WorkingSet& set, const Refit& refit, double ridge, const Mat& cross, const Indices& columns)
-      : Outsiders(
+  Challengers(const WorkingSet& set, const Refit& refit, double ridge, const Mat& cross,
+              const Indices& columns)
+      : Challengers(
             set.quadratic(), refit, cross,
             pick_rows(set.objective().variance(), columns) + ridge * set.objective().shrinkages(columns),
             pick_rows(set.objective().correlation().col(set.targets().begin), columns),
@@ -159,7 +160,7 @@ ExchangeCheck check_blocks(const WorkingSet& set, const Refit& refit, double rid
   parallel_for(blocks, work, [&](Index b) {
     const Indices columns = listed(b);
     if (columns.empty()) return;
-    parts[b] = Outsiders(set, refit, ridge, cross(b, columns), columns).check(goal);
+    parts[b] = Challengers(set, refit, ridge, cross(b, columns), columns).check(goal);
     for (Index j = 0; j < count(columns); ++j) whole.scores[columns[j]] = parts[b].scores[j];
     parts[b].scores.resize(0);
   });
@@ -234,9 +235,9 @@ Vec gradient_from(const WorkingSet& set, const Refit& refit, const std::vector<c
 
 bool may_improve(const Quadratic& quadratic, const Refit& refit, double ridge, SubsetGoal goal) {
   if (quadratic.gram.rows() == 0 || goal.k == 0) return false;
-  Outsiders all(quadratic, refit, pick_columns(quadratic.gram, refit.support()),
-                quadratic.gram.diagonal() + ridge * quadratic.shrinkage, quadratic.correlation,
-                quadratic.blur);
+  Challengers all(quadratic, refit, pick_columns(quadratic.gram, refit.support()),
+                  quadratic.gram.diagonal() + ridge * quadratic.shrinkage, quadratic.correlation,
+                  quadratic.blur);
   for (const Index member : refit.support()) all.exclude(member);
   return all.check(goal).improves;
 }
@@ -248,10 +249,10 @@ Mat exchange_table(const WorkingSet& set, const Refit& refit, double ridge,
   Mat table(p, costs.size());
   parallel_ranges({0, p}, kBlock, volume(p, costs.size(), costs.size()), [&](Range block) {
     const Indices columns = sequence(block.begin, block.end);
-    Outsiders outsiders(set, refit, ridge, cross_block(gram_columns, columns), columns);
+    Challengers challengers(set, refit, ridge, cross_block(gram_columns, columns), columns);
     for (Index i = 0; i < costs.size(); ++i) {
-      outsiders.scan(i, false);
-      const auto gains = outsiders.gains().array();
+      challengers.scan(i, false);
+      const auto gains = challengers.gains().array();
       table.col(i).segment(block.begin, block.size()) = (gains > 0).select(gains - costs[i], -kInfinity);
     }
   });
