@@ -175,7 +175,8 @@ Choice Descent::without(const Choice& choice, const Indices& gone, Random& rando
   });
   Choice found = refit(units);
   // A total may need their places filled at once.
-  for (Index draws = 0; !(found.value < kInfinity) && count(units) < k_ && draws < 8 * k_; ++draws) {
+  for (Index draws = pool_.side.total ? 8 * k_ : 0;
+       draws > 0 && !(found.value < kInfinity) && count(units) < k_; --draws) {
     const Index unit = random.below(pool_.units.count());
     if (holds(choice.units, unit) || holds(units, unit) || !pool_.has_room(units, unit)) continue;
     units.push_back(unit);

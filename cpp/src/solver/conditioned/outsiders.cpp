@@ -52,10 +52,11 @@ Outsiders::Findings Outsiders::check(const Indices& support, const std::vector<c
         const Pool pool(rules_, columns, loss, ridge);
         const Indices members = pool.units_at(sequence(0, count(support)));
         const Choice choice = pool.refit(members);
-        if (!(choice.value < kInfinity)) return;
+        Findings& found = parts[part.begin / step];
+        found.is_sure = choice.value < kInfinity;
+        if (!found.is_sure) return;
         const Outlook outlook(pool, choice);
         const Descent::Verdict verdict = Descent(pool, k, Effort::automatic).try_every_move(outlook, choice);
-        Findings& found = parts[part.begin / step];
         found.is_sure = verdict.is_sure;
         if (verdict.better) found.helpful = pick(columns, verdict.better->coordinates);
         const auto hope = [&](Index unit) -> double& { return hopes[units_[some[unit - count(members)]]]; };

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "linalg/products.hpp"
+#include "runtime/require.hpp"
 
 namespace bestlin {
 
@@ -90,6 +91,14 @@ Choice Pool::refit(Indices some_units) const {
   choice.value = quadratic.total - choice.beta.dot(pick_rows(correlation, used).col(0) + descent(choice)) +
                  kProximal * choice.beta.squaredNorm();
   return choice;
+}
+
+Choice Pool::start_from(Indices some_units) const {
+  Choice start = refit(std::move(some_units));
+  require(start.value < kInfinity,
+          "Sparse's bounds barely allow its total, or the columns' scales are too far apart to keep to it; "
+          "widen the bounds, or rescale X.");
+  return start;
 }
 
 Vec Pool::descent(const Choice& choice) const {

@@ -29,6 +29,8 @@ struct Pool {
   QuadraticProgram program(const Indices& coordinates) const;
   // Units that come to rest at zero leave.
   Choice refit(Indices some_units) const;
+  // The same for units whose bounds allow the total. It throws if rounding says otherwise.
+  Choice start_from(Indices some_units) const;
   Vec descent(const Choice& choice) const;  // On its coordinates.
   // The least fall in value that is worth a move.
   double least_gain(const Choice& choice) const;

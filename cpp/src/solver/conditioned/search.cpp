@@ -2,7 +2,6 @@
 // every move, and the near misses that restarts need.
 #include "solver/conditioned/search.hpp"
 
-#include "runtime/require.hpp"
 #include "solver/conditioned/descent.hpp"
 #include "solver/conditioned/outsiders.hpp"
 #include "solver/subset/chains.hpp"
@@ -27,9 +26,6 @@ class ConditionedSearch final : public GramSearcher {
       : GramSearcher(objective, targets, std::move(tasks), settings),
         rules_(objective, *tasks_[0]->traits, settings.monomials),
         states_(tasks_.size()) {
-    require(targets.size() == 1,
-            "There are too many rows to fit three or more classes under Sparse's side "
-            "conditions; fit a sample of the rows, or one class against the rest.");
     Index smallest = rules_.units();
     for (Index i = 0; i < count(tasks_); ++i) {
       smallest = std::min(smallest, size_of(i));
@@ -132,11 +128,7 @@ class ConditionedSearch final : public GramSearcher {
     const Pool pool(rules_, set_.columns(), set_.quadratic(), tasks_[i]->ridge);
     const Descent descent(pool, size_of(i), settings_.effort);
     const auto from = [&](Index task) {
-      Choice start = pool.refit(pool.units_at(set_.positions_of(states_[task].support)));
-      require(start.value < kInfinity,
-              "Sparse's bounds barely allow its total, or the columns' scales are too "
-              "far apart to keep to it; widen the bounds, or rescale X.");
-      return descent.descend(std::move(start));
+      return descent.descend(pool.start_from(pool.units_at(set_.positions_of(states_[task].support))));
     };
     Choice best = from(state.is_started || smaller < 0 ? i : smaller);
     if (smaller >= 0 && tasks_[smaller]->solution.value < best.value - pool.least_gain(best))

@@ -5,7 +5,7 @@
 
 namespace bestlin {
 
-// The tasks are of one family, in order of ridge and then of size.
+// For one target. The tasks are of one family, in order of ridge and then of size.
 std::unique_ptr<Searcher> make_conditioned_search(const Objective& objective, Range targets,
                                                   std::vector<Task*> tasks, const Settings& settings);
 

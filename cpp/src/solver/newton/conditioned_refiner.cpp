@@ -96,6 +96,7 @@ class ConditionedRefiner final : public Refiner {
     const double most = kMostWork * (settings_.effort == Effort::deep ? 12 : 1);
     for (Index c = loss_.fixed(), tried = 0; c < count(best.columns) && volume(tried) * each < most;
          ++c, ++tried) {
+      if (!begins_unit(best, c)) continue;
       Trial found = improve(without(best, c, i), i);
       if (!is_better(found, best)) continue;
       best = std::move(found);
@@ -113,6 +114,15 @@ class ConditionedRefiner final : public Refiner {
     return found.value() < point.value() - ranking_.least_gain(point.value(), point.left());
   }
 
+  // Whether the point's column `c` is the first of a chosen unit.
+  bool begins_unit(const Trial& point, Index c) const {
+    const auto unit_at = [&](Index place) { return rules_.unit_of(loss_.feature(point.columns[place])); };
+    for (Index earlier = c - 1; earlier >= loss_.fixed(); --earlier) {
+      if (unit_at(earlier) == unit_at(c)) return false;
+    }
+    return c >= loss_.fixed();
+  }
+
   Indices in_copy(const Indices& features) const {
     Indices columns = loss_.set().positions_of(features);
     for (Index& column : columns) column += loss_.fixed();
@@ -128,7 +138,7 @@ class ConditionedRefiner final : public Refiner {
     const Trial constant = loss_.from(track_.constant_model(), track_.ridge(i), sequence(0, loss_.fixed()));
     const LocalModel model(loss_, constant, in_copy(rules_.first_columns(size_of(i))));
     const Pool pool = pool_of(model);
-    return confirm(model, pool, pool.refit(sequence(0, pool.units.count())), constant.ridge);
+    return confirm(model, pool, pool.start_from(sequence(0, pool.units.count())), constant.ridge);
   }
 
   // Newton's method on the point's own columns. The point must meet the conditions, and every step does.
@@ -205,7 +215,8 @@ class ConditionedRefiner final : public Refiner {
     const bool is_fold = settings_.effort == Effort::fold;
     const Index tries = is_fold ? 0 : settings_.effort == Effort::fast ? 2 : 8;
     for (bool has_moved = point.value() < kInfinity; std::exchange(has_moved, false);) {
-      const Index room = size_of(i) - (count(point.columns) - loss_.fixed());
+      const Index room =
+          size_of(i) - count(where(count(point.columns), [&](Index c) { return begins_unit(point, c); }));
       const LocalModel model(loss_, point,
                              rivals(point, kRivalUnits / (is_fold ? 3 : 1) + std::max<Index>(room, 0)));
       const Pool pool = pool_of(model);

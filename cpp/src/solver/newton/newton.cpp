@@ -3,11 +3,20 @@
 #include <map>
 #include <utility>
 
+#include "runtime/require.hpp"
 #include "solver/newton/newton_search.hpp"
 #include "solver/newton/refiner.hpp"
 
 namespace bestlin {
 namespace {
+
+std::shared_ptr<const Constraint> as_classes_meet_it(const Constraint& constraint,
+                                                     const Objective& objective) {
+  auto tied = across_classes(constraint, objective.features());
+  // Side conditions need a copy of some columns, and with all of them kept they say nothing.
+  const bool is_idle = traits_of(*tied).method == Method::conditioned && objective.free_columns().empty();
+  return is_idle ? std::make_shared<Unconstrained>() : tied;
+}
 
 class NewtonSolver {
  public:
@@ -28,6 +37,10 @@ class NewtonSolver {
       if (family_.method() == Method::least_squares && loss_.is_convex())
         solve_unconstrained(track, settings_);
       if (track.is_solved) continue;
+      // The linear search under side conditions takes one target.
+      require(family_.method() != Method::conditioned || track.targets.size() == 1,
+              "There are too many rows to fit three or more classes under Sparse's side conditions; fit a "
+              "sample of the rows, or one class against the rest.");
       const auto refiner = make_damped_refiner(track, nullptr, options_, settings_);
       for (Index i = 0; i < count(track.fits); ++i) refiner->refine(i, track.follows(i) ? i - 1 : -1);
     }
@@ -100,7 +113,7 @@ void solve_newton(const std::vector<const Objective*>& objectives, std::vector<C
   for (Candidate& candidate : candidates) {
     if (!settings.loss->ties_targets) break;
     auto& tied = for_classes[&candidate.constraint.get()];
-    if (!tied) tied = across_classes(candidate.constraint, objectives[0]->features());
+    if (!tied) tied = as_classes_meet_it(candidate.constraint, *objectives[0]);
     candidate.constraint = *tied;
   }
   for (const Family& family : form_families(candidates)) {
