@@ -112,3 +112,22 @@ def test_bounds_are_refused_for_three_classes():
     X, y, _ = simulate("multinomial", 60, 5)
     with pytest.raises(ValueError, match="total with three or more classes"):
         bl.BestLinearClassifier(bl.Sparse(2, total=1)).fit(X, y)
+
+
+def test_classes_with_every_column_kept():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 4)), rng.integers(0, 3, 90)
+    constraint = bl.Sparse(2, groups=[0, 0, 1, 1], per_group=1)
+    model = bl.BestLinearClassifier(constraint, keep=range(4)).fit(X, y)
+    np.testing.assert_allclose(model.coef_, bl.BestLinearClassifier().fit(X, y).coef_, atol=1e-6)
+
+
+def test_a_total_that_rounding_hides_is_kept_or_refused():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 4)) * [1e9, 1e-9, 1, 1e-12], rng.normal(size=90)
+    model = bl.BestLinearModel(bl.Sparse(2, total=1, lower=0, upper=0.6), loss="huber")
+    try:
+        outcome = model.fit(X, y).coef_.sum() == pytest.approx(1)
+    except ValueError as error:
+        outcome = "scales are too far apart" in str(error)
+    assert outcome

@@ -93,6 +93,30 @@ def test_monotone_projection_is_isotonic_regression():
     )
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rows_that_others_imply_for_a_while_still_hold(seed):
+    p = 160
+    constraint = bl.Polytope(rising(p), np.zeros(p - 1), lower=0, upper=1)
+    rng = np.random.default_rng(seed)
+    v, X = rng.normal(size=p), rng.normal(size=(2 * p, p))
+    np.testing.assert_allclose(constraint.project(v), isotonic_regression(v).clip(0, 1), atol=1e-12)
+    model = bl.BestLinearModel(constraint).fit(X, X @ v + rng.normal(size=2 * p))
+    assert model.report_.status == "optimal"
+    assert np.diff(model.coef_).min() >= -1e-12
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_tip_of_a_cone(seed):
+    """Three rows for each column meet at zero. The nearest point of a cone is orthogonal to the way there."""
+    p = 110
+    rng = np.random.default_rng(seed)
+    A = rng.integers(-1, 2, (3 * p, p)) * (rng.random((3 * p, p)) < 2.5 / p)
+    v = rng.normal(size=p)
+    nearest = bl.Polytope(A, np.zeros(3 * p)).project(v)
+    assert (A @ nearest).max() <= 1e-12
+    assert nearest @ (v - nearest) == pytest.approx(0, abs=1e-10)
+
+
 @pytest.mark.parametrize("name", ["monotone", "shares", "free columns", "positive"])
 def test_cross_validation_scores_true_refits(name):
     X, y = regression(60, 20, seed=8)
