@@ -4,6 +4,7 @@
 
 #include "linalg/products.hpp"
 #include "runtime/require.hpp"
+#include "solver/subset/refit.hpp"
 
 namespace bestlin {
 
@@ -108,8 +109,7 @@ Vec Pool::descent(const Choice& choice) const {
 }
 
 double Pool::least_gain(const Choice& choice) const {
-  return 1e-7 * std::max(choice.value, 0.0) + quadratic.rounding.value(choice.beta) +
-         2 * kProximal * choice.beta.squaredNorm();
+  return margin_of(quadratic, choice.value, choice.beta) + 2 * kProximal * choice.beta.squaredNorm();
 }
 
 }  // namespace bestlin

@@ -10,8 +10,8 @@ namespace {
 // On wide X a chain waits for each new Gram column, and the chains share the pass that fetches them.
 constexpr Index kChains = 16;
 constexpr Index kWarmUp = 14;
-constexpr Index kFirstSweeps =
-    64;  // Half of that where they cost passes. Their number doubles until they agree.
+// Half of that where they cost passes. Their number doubles until they agree.
+constexpr Index kFirstSweeps = 64;
 constexpr Index kMostSweeps = 1024;
 constexpr double kEnoughPrecision = 0.02;
 constexpr double kFarBehind = 6;  // In log evidence.

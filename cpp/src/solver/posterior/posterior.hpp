@@ -10,8 +10,8 @@ struct Posterior {
   Vec inclusion;
   Model average;
   std::vector<CredibleSet> sets;
-  double sampling_error =
-      0;  // The largest standard error of an inclusion, from the spread between the chains.
+  // The largest standard error of an inclusion, from the spread between the chains.
+  double sampling_error = 0;
   double share_at_limit = 0;  // Of the samples, at the largest support that is allowed.
   Index sweeps = 0;
 };

@@ -126,21 +126,10 @@ double Walk::log_odds(Index others, double without, double with) const {
 
 double Walk::scan(Index position) {
   const bool is_new = position == kNone;
-  const double one_over_h = is_new ? 0.0 : 1 / inverse_(position, position);
   const double without = rss() + (is_new ? 0.0 : cost(position));
-  // A member is a candidate for its own place, whatever the rounding.
-  if (!is_new) floor_[support_[position]] = -kInfinity;
-  const kernels::Odds found = kernels::active().odds(
-      {{is_new ? variance_.data() : weights_.col(position).data(), correlation_.data(), variance_.data(),
-        floor_.data(), columns(), is_new ? 0.0 : beta_(position, 0) * one_over_h, one_over_h, false},
-       2 * kEpsilon * drift_,
-       without,
-       std::max(least_rss_, kResolvedShare * without),
-       land_.objective.total()[0] / g_,
-       land_.evidence.freedom() / 2,
-       odds_.data(),
-       coefs_.data()});
-  if (!is_new) floor_[support_[position]] = kInfinity;
+  const OddsLaw law{without, std::max(least_rss_, kResolvedShare * without), land_.objective.total()[0] / g_,
+                    land_.evidence.freedom() / 2};
+  const kernels::Odds found = weigh_place(position, law, odds_, coefs_);
   odds_sum_ = found.sum;
   if (found.sum == 0) return -kInfinity;
   return std::log(found.sum) + log_odds(size() - (is_new ? 0 : 1), without, found.best_rss);

@@ -12,8 +12,8 @@ namespace {
 constexpr Index kLargestField = 10'000;
 
 struct Ranking {
-  std::vector<Solution>
-      found;               // The best first. It is empty if the time ran out before the start was judged.
+  // The best first. It is empty if the time ran out before the start was judged.
+  std::vector<Solution> found;
   bool has_moved = false;  // Whether the best differs from the start.
   double unseen = 0;       // No subset that was not judged has a lower value. Infinite once none is left.
 };
@@ -144,8 +144,8 @@ void require_provable(const Constraint& constraint, const Options& options) {
           "yourself, or use search=\"deep\".");
   require(is_plain_subset(traits),
           "search=\"exact\" is for Sparse alone, without positive, a dictionary, lower, upper, total, "
-          "per_group or "
-          "hierarchy; with those, or any other constraint such as GroupSparse, leave search at \"auto\".");
+          "per_group or hierarchy; with those, or any other constraint such as GroupSparse, leave search "
+          "at \"auto\".");
 }
 
 void note_plain_proofs(const Objective& objective, const std::vector<Candidate>& candidates,

@@ -39,10 +39,7 @@ Tableau best_of_walk(const Tableau& start, SubsetGoal goal, double power, Index 
     }
     if (cooled < 1) continue;
     descend(walker, goal);
-    if (!(walker.value() < best.value() - margin_of(best))) continue;
-    walker.reset(Indices(walker.support()));  // Believe a record only from a fresh factorisation.
-    descend(walker, goal);
-    if (walker.value() < best.value() - margin_of(best)) best = walker;
+    if (sets_a_record(walker, best, goal)) best = walker;
   }
   return best;
 }
@@ -50,7 +47,7 @@ Tableau best_of_walk(const Tableau& start, SubsetGoal goal, double power, Index 
 }  // namespace
 
 void anneal(Tableau& tableau, SubsetGoal goal, Random& random) {
-  if (tableau.size() < goal.k || goal.k < 2 || !(tableau.value() > margin_of(tableau))) return;
+  if (tableau.size() < goal.k || goal.k < 2 || !(tableau.value() > tableau.margin())) return;
   const double power = natural_power(tableau);
   const double draws = std::min(kMostDraws, kWalkBudget / volume(tableau.columns(), goal.k + 4));
   const auto sweeps = static_cast<Index>(draws) / goal.k;
@@ -61,7 +58,7 @@ void anneal(Tableau& tableau, SubsetGoal goal, Random& random) {
   parallel_for(kWalks, kWalkBudget,
                [&](Index w) { found[w] = best_of_walk(tableau, goal, power, sweeps, Random(seeds[w])); });
   for (std::optional<Tableau>& one : found) {
-    if (one->value() < tableau.value() - margin_of(tableau)) tableau = std::move(*one);
+    if (one->value() < tableau.value() - tableau.margin()) tableau = std::move(*one);
   }
 }
 

@@ -196,10 +196,8 @@ class ExchangeSearch final : public GramSearcher {
     const Climb& smaller = climbs_[from - 1];
     const Index surplus = count(larger.support) - smaller.goal.k;
     if (!same_chain(*smaller.task, *larger.task) || surplus <= 0 || smaller.goal.k == 0) return;
-    Vec costs = larger.refit->removal_costs();
-    std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
-    const double likely =
-        larger.refit->value + costs.head(surplus).sum() + set_.quadratic().rounding.value(larger.refit->beta);
+    const double likely = larger.refit->value + cost_of_shrinking(larger.refit->removal_costs(), surplus) +
+                          set_.quadratic().rounding.value(larger.refit->beta);
     if (!(likely < kWorthARetreat * smaller.refit->value)) return;
     std::optional<Tableau> shrunk = larger.tableau(set_);
     shrink(*shrunk, smaller.goal);

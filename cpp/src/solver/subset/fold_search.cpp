@@ -121,12 +121,11 @@ class FoldSearch final : public GramSearcher {
   }
 
   static bool would_beat(const Tableau& tableau, const Task& smaller) {
-    const Index surplus = tableau.size() - goal_of(smaller).k;
     Vec costs = Vec::NullaryExpr(tableau.size(), [&](Index i) { return tableau.cost(i); });
-    if (surplus > 0) std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
-    return tableau.value() + costs.head(std::max<Index>(surplus, 0)).sum() +
-               tableau.quadratic().rounding.value(tableau.beta()) <
-           kClearGain * smaller.solution.value;
+    const double likely = tableau.value() +
+                          cost_of_shrinking(std::move(costs), tableau.size() - goal_of(smaller).k) +
+                          tableau.quadratic().rounding.value(tableau.beta());
+    return likely < kClearGain * smaller.solution.value;
   }
 
   // Returns whether it is the best that the task has seen.

@@ -160,8 +160,7 @@ class GroupSearch final : public GramSearcher {
     const Vec falls = departures.count() < goal_of(task).k || departures.count() == 0
                           ? addition_gains(groups_, rivals)
                           : Vec(exchange_falls(groups_, rivals, departures).rowwise().maxCoeff());
-    if (goal_of(task).k > 0)
-      nominate(falls, task, 1e-7 * std::max(refit.value, 0.0) + quadratic.rounding.value(refit.beta));
+    if (goal_of(task).k > 0) nominate(falls, task, margin_of(quadratic, refit.value, refit.beta));
   }
 
   const Indices& labels_;

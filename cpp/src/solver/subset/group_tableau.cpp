@@ -57,10 +57,6 @@ void GroupTableau::refresh_rivals() {
   for (const Index column : groups_->of(chosen_)) rivals_.floor[column] = kInfinity;
 }
 
-double GroupTableau::least_gain() const {
-  return 1e-7 * std::max(tableau_.value(), 0.0) + tableau_.quadratic().rounding.value(tableau_.beta());
-}
-
 void GroupTableau::fill(Index k) {
   while (count(chosen_) < k) {
     refresh_rivals();
@@ -110,7 +106,7 @@ void GroupTableau::descend(Index k, Index moves, Index tried) {
       continue;
     }
     const Mat falls = exchange_falls(*groups_, rivals_, departures);
-    const Indices best = ranked(falls.reshaped(), 1, least_gain());
+    const Indices best = ranked(falls.reshaped(), 1, tableau_.margin());
     if (best.empty()) return;
     const double before = tableau_.value();
     const Index out = leaving[best[0] / falls.rows()];

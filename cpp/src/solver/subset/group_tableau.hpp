@@ -23,7 +23,6 @@ class GroupTableau {
   void follow_change();
   void refresh_rivals();
   Indices weigh_departures(Index limit, Departures& departures);
-  double least_gain() const;
 
   Tableau tableau_;
   const Groups* groups_;

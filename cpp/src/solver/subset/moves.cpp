@@ -80,19 +80,26 @@ Outcome try_once(const Tableau& start, SubsetGoal goal, Random random) {
   fill(trial, goal);
   trial.lift_bans();
   descend(trial, goal);
-  const double margin = margin_of(start);
-  Outcome outcome{std::abs(trial.value() - start.value()) > margin, std::nullopt};
-  if (!(trial.value() < start.value() - margin)) return outcome;
-  trial.reset(Indices(trial.support()));  // Believe a record only from a fresh factorisation.
-  descend(trial, goal);
-  if (trial.value() < start.value() - margin) outcome.record = std::move(trial);
+
+  Outcome outcome{std::abs(trial.value() - start.value()) > start.margin(), std::nullopt};
+  if (sets_a_record(trial, start, goal)) outcome.record = std::move(trial);
   return outcome;
 }
 
 }  // namespace
 
-double margin_of(const Tableau& tableau) {
-  return 1e-7 * std::max(tableau.value(), 0.0) + tableau.quadratic().rounding.value(tableau.beta());
+bool sets_a_record(Tableau& trial, const Tableau& best, SubsetGoal goal) {
+  const double bar = best.value() - best.margin();
+  if (!(trial.value() < bar)) return false;
+  trial.reset(Indices(trial.support()));
+  descend(trial, goal);
+  return trial.value() < bar;
+}
+
+double cost_of_shrinking(Vec costs, Index surplus) {
+  if (surplus <= 0) return 0;
+  std::nth_element(costs.begin(), costs.begin() + surplus - 1, costs.end());
+  return costs.head(surplus).sum();
 }
 
 void fill(Tableau& tableau, SubsetGoal goal) {
@@ -126,7 +133,7 @@ Index restart(Tableau& tableau, SubsetGoal goal, Index tries, Random& random) {
   for (std::uint64_t& seed : seeds) seed = random.below(Index{1} << 62);
   Index strays = 0;
   for (Index first = 0;
-       first < tries && tableau.size() == goal.k && goal.k > 1 && tableau.value() > margin_of(tableau);) {
+       first < tries && tableau.size() == goal.k && goal.k > 1 && tableau.value() > tableau.margin();) {
     std::vector<Outcome> outcomes(tries - first);
     std::atomic<Index> first_record{count(outcomes)};
     parallel_for(count(outcomes), volume(100, tableau.columns(), goal.k, count(outcomes)), [&](Index i) {

@@ -17,8 +17,12 @@ constexpr Index kRestarts = 25;
 constexpr Index kDeepRestarts = 600;
 constexpr Index kLargeModel = 200;  // Restarts nearly always move it, gain little, and cost a check each.
 
-// Two values closer than this cannot be ranked.
-double margin_of(const Tableau& tableau);
+// Whether a descended trial is clearly better than `best`. If it seems so, it descends once more from a fresh
+// factorisation, since only that is to be believed.
+bool sets_a_record(Tableau& trial, const Tableau& best, SubsetGoal goal);
+
+// What dropping the `surplus` cheapest members is likely to cost.
+double cost_of_shrinking(Vec costs, Index surplus);
 
 // Adds the best column, again and again.
 void fill(Tableau& tableau, SubsetGoal goal);

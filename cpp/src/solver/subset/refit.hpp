@@ -45,6 +45,11 @@ inline bool is_beyond_gram(const Quadratic& quadratic, const Refit& refit) {
           refit.h.maxCoeff() * quadratic.rounding.gram > kIllConditioned * Rounding::kGram);
 }
 
+// Two values closer than this cannot be ranked.
+inline double margin_of(const Quadratic& quadratic, double value, const ConstMatRef& beta) {
+  return 1e-7 * std::max(value, 0.0) + quadratic.rounding.value(beta);
+}
+
 // The least fall in value that makes an exchange, at this cost of removal, worth taking.
 inline double least_improvement(double value, double cost, double noise) {
   return 1e-7 * std::max(value, 0.0) + 1e-10 * cost + noise * std::sqrt(cost) + noise * noise;

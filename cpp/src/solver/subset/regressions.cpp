@@ -1,6 +1,5 @@
 #include "solver/subset/regressions.hpp"
 
-#include "kernels/kernels.hpp"
 #include "linalg/products.hpp"
 #include "runtime/parallel.hpp"
 
@@ -32,6 +31,25 @@ double Regressions::blur(Index column, const Vec& own) const {
   double sum = own[column] + kEpsilon * drift_;
   for (Index i = 0; i < size(); ++i) sum += std::pow(weights_(column, i), 2) * own[support_[i]];
   return sum;
+}
+
+kernels::Odds Regressions::weigh_place(Index position, const OddsLaw& law, Vec& odds, Vec& coefs) {
+  const bool is_new = position < 0;
+  const double one_over_h = is_new ? 0.0 : 1 / inverse_(position, position);
+  // A member is a candidate for its own place, whatever the rounding.
+  if (!is_new) floor_[support_[position]] = -kInfinity;
+  const kernels::ExchangeScan place{is_new ? variance_.data() : weights_.col(position).data(),
+                                    correlation_.data(),
+                                    variance_.data(),
+                                    floor_.data(),
+                                    columns(),
+                                    is_new ? 0.0 : beta_(position, 0) * one_over_h,
+                                    one_over_h,
+                                    false};
+  const kernels::Odds found = kernels::active().odds(
+      {place, 2 * kEpsilon * drift_, law.rss, law.least_rss, law.base, law.power, odds.data(), coefs.data()});
+  if (!is_new) floor_[support_[position]] = kInfinity;
+  return found;
 }
 
 void Regressions::reserve(Index capacity) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/kernels.hpp"
 #include "solver/subset/refit.hpp"
 
 namespace bestlin {
@@ -44,6 +45,16 @@ class Regressions {
   // The error in a column's variance, given those of the columns as they came.
   double blur(Index column, const Vec& own) const;
   bool has_drifted() const { return drift_ > kMostDrift; }
+
+  // As in kernels::OddsScan.
+  struct OddsLaw {
+    double rss;
+    double least_rss;
+    double base;
+    double power;
+  };
+  // Each column's odds for a member's place, or for a new one if `position` is −1.
+  kernels::Odds weigh_place(Index position, const OddsLaw& law, Vec& odds, Vec& coefs);
 
   Indices support_;
   Mat inverse_;  // H

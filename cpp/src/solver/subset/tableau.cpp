@@ -74,22 +74,9 @@ Index Tableau::best_addition(bool positive) const {
 }
 
 double Tableau::odds_for(Index position, double power, Vec& odds) {
-  const double one_over_h = 1 / inverse_(position, position);
   const double without = std::max(value_, 0.0) + cost(position);
-  change_.resize(columns());
-  floor_[support_[position]] = -kInfinity;
-  const kernels::Odds found =
-      kernels::active().odds({{weights_.col(position).data(), correlation_.data(), variance_.data(),
-                               floor_.data(), columns(), beta_(position, 0) * one_over_h, one_over_h, false},
-                              2 * kEpsilon * drift_,
-                              without,
-                              1e-12 * without + 1e-300,
-                              0,
-                              power,
-                              odds.data(),
-                              change_.data()});
-  floor_[support_[position]] = kInfinity;
-  return found.sum;
+  change_.resize(columns());  // It takes the coefficients, which are not wanted.
+  return weigh_place(position, {without, 1e-12 * without + 1e-300, 0, power}, odds, change_).sum;
 }
 
 Tableau::Exchange Tableau::best_exchange(bool positive, Index enough, bool thorough) const {

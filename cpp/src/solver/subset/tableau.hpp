@@ -27,8 +27,8 @@ class Tableau : public Regressions {
   void remove(Index position);
 
   const Quadratic& quadratic() const { return *quadratic_; }
-  double ridge() const { return ridge_; }
   double noise() const { return correlation_noise(*quadratic_, beta()); }
+  double margin() const { return margin_of(*quadratic_, value(), beta()); }
   // Whether more is left of the column than rounding can account for.
   bool can_add(Index column) const {
     return variance_[column] > floor_[column] && variance_[column] > 2 * blur(column);
