@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/entry.hpp"
+#include "api/settings.hpp"
 #include "objective/predictors.hpp"
 #include "runtime/require.hpp"
 

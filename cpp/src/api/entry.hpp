@@ -60,9 +60,4 @@ std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceReq
 
 std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, const Options& options);
 
-// Shared by the above.
-Result result_of(const Objective& objective, const Fit& fit, const Options& options);
-Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
-                          const Options& options);
-
 }  // namespace bestlin

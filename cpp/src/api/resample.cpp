@@ -1,4 +1,5 @@
 #include "api/entry.hpp"
+#include "api/settings.hpp"
 #include "solver/lockstep.hpp"
 
 namespace bestlin {

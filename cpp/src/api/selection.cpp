@@ -1,4 +1,5 @@
 #include "api/entry.hpp"
+#include "api/settings.hpp"
 #include "runtime/require.hpp"
 #include "solver/grids.hpp"
 #include "solver/subset/substitutes.hpp"
@@ -13,9 +14,8 @@ std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Opt
 
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
                                                       const Options& options) {
-  const Sparse any(0);
-  checked_settings(rows, {{any, options.ridge}}, options);
-  require(rows.targets() == 1 && loss_of(options) == nullptr,
+  const Settings settings = checked_settings(rows, options);
+  require(rows.targets() == 1 && settings.loss == nullptr,
           "Substitutes are for least squares on one target; pass a 1-d y, and no activation or other loss.");
   for (const Index column : support) {
     require(column >= 0 && column < rows.features(), "The support lists column ", column,

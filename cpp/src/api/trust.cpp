@@ -1,14 +1,15 @@
 // How far a model can be trusted.
 #include "api/entry.hpp"
+#include "api/results.hpp"
+#include "api/settings.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
 namespace {
 
 Settings settings_for_one_target(const RowSums& rows, const Options& options) {
-  const Sparse any(0);
   require(rows.targets() == 1, "y has ", rows.targets(), " targets; give one at a time.");
-  return checked_settings(rows, {{any}}, options);
+  return checked_settings(rows, options);
 }
 
 }  // namespace

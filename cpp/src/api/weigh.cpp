@@ -1,4 +1,5 @@
 #include "api/entry.hpp"
+#include "api/settings.hpp"
 #include "objective/predictors.hpp"
 #include "solver/evidence.hpp"
 
@@ -10,6 +11,12 @@ Index count_units(const Traits& traits, Indices columns) {
   if (traits.groups != nullptr) columns = pick(*traits.groups, columns);
   sort_unique(columns);
   return count(columns);
+}
+
+// The columns that one target uses, less the kept ones.
+Indices chosen_for(const Objective& objective, const Model& model, Index target) {
+  return filtered(pick(model.columns, nonzero_rows(model.coef.col(target))),
+                  [&](Index j) { return !objective.is_kept(j); });
 }
 
 // With no closed form for the evidence, Schwarz's approximation stands in. A loss that estimates its own
@@ -27,8 +34,7 @@ Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Lo
                   fit.rss / 2};
   const Index units = count_units(traits, objective.free_columns());
   for (Index t = loss.ties_targets ? 1 : 0; t < objective.targets(); ++t) {
-    const Indices used = filtered(pick(fit.model.columns, nonzero_rows(fit.model.coef.col(t))),
-                                  [&](Index j) { return !objective.is_kept(j); });
+    const Indices used = chosen_for(objective, fit.model, t);
     weighed.nonzeros += count(used);
     if (t + 1 == objective.targets() || !is_shared)
       weighed.evidence += log_subset_prior(units, count_units(traits, used));
@@ -101,11 +107,9 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
   for (Index c = 0; c < count(fits); ++c) {
     const Traits traits = traits_of(candidates[c].constraint);
     const Index units = traits.groups != nullptr ? count_units(traits, free) : count(free);
-    const Model& model = fits[c].model;
     Weighed weighed{fits[c].status, objective.weight(), objective.null_rss().sum() / 2, rss.col(c).sum() / 2};
     for (Index t = 0; t < rows.targets(); ++t) {
-      const Indices used = filtered(pick(model.columns, nonzero_rows(model.coef.col(t))),
-                                    [&](Index j) { return !objective.is_kept(j); });
+      const Indices used = chosen_for(objective, fits[c].model, t);
       weighed.nonzeros += count(used);
       const double least = std::pow(objective.rounding({t, t + 1}).target, 2);
       const double total = objective.total()[t];

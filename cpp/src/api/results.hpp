@@ -1,0 +1,17 @@
+// From a solver's Fit to the public Result.
+#pragma once
+
+#include "bestlin/result.hpp"
+#include "solver/fit.hpp"
+
+namespace bestlin {
+
+Result result_of(const Objective& objective, const Fit& fit, const Options& options);
+
+// Adds what only fit() reports.
+void add_description(const Objective& objective, const Fit& fit, const Loss* loss, Result& result);
+
+// The RSS of each target, from the rows.
+Vec measure_rss(const Objective& objective, const Model& model, const Loss* loss);
+
+}  // namespace bestlin
