@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 
 import matplotlib
 import numpy as np
@@ -54,9 +55,22 @@ def test_path_of_one_target_of_monomials_in_mixed_families(data, ax):
     assert (legend_of(ax), ax.get_xlabel()) == (["x1 x3"], "candidate")
 
 
+@pytest.mark.parametrize(
+    "fit", [lambda X, y: bestlin.fit_path(X, y, Sparse()), partial(bestlin.best_subsets, k=3)]
+)
+def test_a_standardised_path_does_not_depend_on_units(data, ax, fit):
+    X, y = data
+    plot.path(fit(X * [1, 1e3, 1e-3, 7], y), ax, standardize=True)
+    expected = fit(X, y).coefs * X.to_numpy().std(axis=0)
+    assert legend_of(ax) == NAMES
+    np.testing.assert_allclose([line.get_ydata() for line in ax.lines[1:]], expected.T)
+
+
 def test_empty_models_can_be_drawn(data, ax):
     assert plot.path(bestlin.fit_path(*data, [Sparse(0)]), ax).get_legend() is None
     assert not plot.stability(bestlin.stability(BestLinearModel(Sparse(0)), *data, n_resamples=1), ax).patches
+    assert plot.coefficients(BestLinearModel(Sparse(0)).fit(*data), ax).get_legend() is None
+    assert plot.posterior(bestlin.posterior(data[0][["d"]], data[1]), ax).get_legend() is None
 
 
 def test_cv_has_a_line_for_each_ridge_and_marks_the_choice(data, ax):
@@ -66,6 +80,15 @@ def test_cv_has_a_line_for_each_ridge_and_marks_the_choice(data, ax):
     scores = model.cv_results_["mean_mse"]
     np.testing.assert_array_equal(ax.lines[1].get_xydata().T, [[0, 1, 2, 3, 4], scores[1::2]])
     np.testing.assert_array_equal(ax.lines[2].get_xydata(), [[model.constraint_.k, scores.min()]])
+
+
+def test_the_one_standard_error_rule_chooses_the_first_size_below_the_dotted_line(data, ax):
+    X, y = data
+    model = BestLinearModelCV(ridge=0, rule="1se").fit(X, y + 8 * np.cos(np.arange(80)))
+    curve, _, limit = plot.cv(model, ax).lines
+    sizes, scores = curve.get_xydata().T
+    assert limit.get_ydata()[0] == scores.min() + model.cv_results_["sem_mse"][scores.argmin()]
+    assert sizes[scores <= limit.get_ydata()[0]][0] == model.constraint_.k < sizes[scores.argmin()]
 
 
 def test_cv_of_mixed_families_by_bic(data, ax):
@@ -81,6 +104,59 @@ def test_stability_has_a_bar_for_each_term(data, ax):
     assert plot.stability(result, ax) is ax
     assert [label.get_text() for label in ax.get_yticklabels()] == NAMES[:3]
     assert [bar.get_width() for bar in ax.patches] == list(result.frequencies[:3])
+
+
+def test_coefficients_stand_at_their_positions(data, ax):
+    X, y = data
+    model = BestLinearModel(Sparse(3)).fit(X * [100, 1, 1, 1], y)
+    assert plot.coefficients(model, ax, positions=[30, 10, 20, 90], n_labels=2, standardize=True) is ax
+    expected = model.coef_ * [100, 1, 1, 1] * X.to_numpy().std(axis=0)
+    np.testing.assert_allclose(ax.lines[1].get_xydata().T, [[30, 10, 20], expected[:3]])
+    assert legend_of(ax) == NAMES[:2]
+    assert ax.get_xlim()[1] > 90
+
+
+def test_dense_coefficients_are_a_curve_in_order_of_position(ax):
+    X = np.random.default_rng(0).normal(size=(30, 200))
+    model = BestLinearModel(ridge=1.0).fit(X, X[:, :2])
+    plot.coefficients(model, ax, positions=-np.arange(200), target=1)
+    np.testing.assert_array_equal(ax.lines[1].get_ydata(), model.coef_[1, ::-1])
+    assert legend_of(ax)[0] == "x1"
+
+
+def test_residuals_and_their_means_in_bins(data, ax):
+    X, y = data
+    model = BestLinearModel(Sparse(2)).fit(X, np.c_[y, y**2])
+    assert plot.residuals(model, X, np.c_[y, y**2], ax, target=1) is ax
+    points = np.c_[model.predict(X)[:, 1], y**2 - model.predict(X)[:, 1]]
+    np.testing.assert_array_equal(ax.lines[1].get_xydata(), points)
+    quarters = points[points[:, 0].argsort()].reshape(4, 20, 2)
+    np.testing.assert_allclose(ax.lines[2].get_xydata(), quarters.mean(axis=1))
+
+
+def test_residuals_of_counts_are_pearsons(data, ax):
+    X, counts, offset = data[0], np.abs(data[1]).round(), np.linspace(0, 1, 80)
+    model = BestLinearModel(loss="poisson").fit(X, counts, offset=offset)
+    means = model.predict(X, offset)
+    plot.residuals(model, X, counts, ax, offset=offset)
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), (counts - means) / np.sqrt(means))
+
+
+def test_equal_predictions_draw_no_trend(data, ax):
+    X, y = data[0], np.sort(data[1])
+    plot.residuals(BestLinearModel(Sparse(0)).fit(X, y), X, y, ax)
+    np.testing.assert_allclose(ax.lines[2].get_ydata(), [0], atol=1e-12)
+
+
+def test_posterior_colours_each_credible_set_and_leaves_out_kept_terms(data, ax):
+    X, y = data
+    result = bestlin.posterior(X.assign(twin=X[NAMES[0]] + 1e-3 * X["d"]), y, keep=[2])
+    assert plot.posterior(result, ax, positions=[10, 20, 30, 40, 50]) is ax
+    others, *sets = ax.lines
+    assert others.get_xydata().tolist() == [[40, result.inclusion[3]]]
+    assert sorted(sorted(line.get_xdata()) for line in sets) == [[10, 50], [20]]
+    assert len({line.get_color() for line in ax.lines}) == 3
+    assert set(legend_of(ax)) in ({NAMES[1], f"{name} or 1 more"} for name in (NAMES[0], "twin"))
 
 
 def test_convergence_draws_the_loss_or_the_distance(data, ax):
@@ -100,7 +176,7 @@ def test_without_an_axes_each_call_makes_a_figure(data):
 
 
 def test_bad_calls(data):
-    for draw in (plot.path, plot.cv, plot.stability, plot.convergence):
+    for draw in (plot.path, plot.cv, plot.stability, plot.convergence, plot.posterior):
         with pytest.raises(ValueError, match="cannot draw a BestLinearModel;"):
             draw(BestLinearModel())
     with pytest.raises(ValueError, match="not fitted"):
@@ -110,3 +186,13 @@ def test_bad_calls(data):
         plot.path(path, target=1)
     with pytest.raises(ValueError, match="scale has shape"):
         plot.path(path, scale=[1, 2])
+    with pytest.raises(ValueError, match="no scale"):
+        plot.path(path, scale=[1, 2, 3, 4], standardize=True)
+    X, y = data
+    model = BestLinearModel().fit(X, y)
+    with pytest.raises(ValueError, match="positions has shape"):
+        plot.coefficients(model, positions=[1, 2])
+    with pytest.raises(ValueError, match="y has shape"):
+        plot.residuals(model, X, y[1:])
+    with pytest.raises(ValueError, match="cannot draw a BestLinearClassifier;"):
+        plot.residuals(bestlin.BestLinearClassifier(), X, y > 0)

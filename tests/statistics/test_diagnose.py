@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,31 @@ def test_each_violation_is_named(data):
     assert doubts(np.column_stack([wide.X, wide.X[:, np.abs(wide.beta).argmax()]]), wide.y) == {
         "collinearity"
     }
+
+
+def test_only_doubts_that_bear_on_the_model_are_findings(data):
+    def findings(X, constraint, **options):
+        return diagnose(X, data.y, BestLinearModel(constraint, **options).fit(X, data.y)).findings
+
+    X, last, ball = data.X, np.eye(12)[-1], bestlin.L1Ball(1.0)
+    assert findings(X + 3 * last, Sparse(3)) == []
+    assert findings(X + 3 * last, Sparse(3), fit_intercept=False) == ["centring"]
+    assert findings(X * (1 + 9 * last), ball) == ["scale"]
+    assert findings(X * (1 + 9 * last), ball, standardize=True) == []
+    assert findings(X * (1 + 9 * last), Sparse(3)) == findings(X * 10, ball) == []
+    spiked = np.column_stack([X, stats.zscore(np.eye(400)[7])])
+    assert findings(spiked, Sparse(3)) == []
+    assert findings(spiked, Sparse(3), keep=[12]) == ["column_tails"]
+
+
+def test_the_report_leads_with_the_gravest_finding(data):
+    X, y = data.X[:24] + 5, data.y[:24]
+    X = np.column_stack([X, X[:, np.abs(data.beta).argmax()]])
+    diagnosis = diagnose(X, y, BestLinearModel().fit(X, y))
+    first, second, passed = str(diagnosis).split("\n\n")
+    assert re.findall(r"CHECK (\w+)", first) == diagnosis.findings == ["rows", "collinearity"]
+    assert re.findall(r"CHECK (\w+)", second) == ["centring"]
+    assert passed == "ok    scale, whiteness, column_tails, residual_tails"
 
 
 @pytest.mark.parametrize("storage", [np.array, sparse.csr_array, sparse.csc_matrix])

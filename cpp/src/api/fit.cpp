@@ -53,6 +53,7 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
     if (describe) add_description(objective, fit, settings.loss, results.back());
   }
   for (Result& result : results) result.report.passes = rows.passes();
+  results[0].feature_sd = feature_sd_of(objective);
   return results;
 }
 
@@ -75,6 +76,7 @@ std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Opti
     results.push_back(result_of(objective, fit, options));
     results.back().report.passes = rows.passes();
   }
+  results.at(0).feature_sd = feature_sd_of(objective);
   return results;
 }
 

@@ -93,12 +93,16 @@ Result result_of(const Objective& objective, const Fit& fit, const Options& opti
   return result;
 }
 
-void add_description(const Objective& objective, const Fit& fit, const Loss* loss, Result& result) {
+std::vector<double> feature_sd_of(const Objective& objective) {
   const double root_weight = std::sqrt(objective.weight());
-  result.feature_sd.resize(result.features);
-  for (Index j = 0; j < result.features; ++j)
-    result.feature_sd[j] = objective.is_constant(j) ? 0.0 : objective.norm(j) / root_weight;
-  result.target_sd = as_vector(objective.null_rss().cwiseSqrt() / root_weight);
+  std::vector<double> sd(objective.features());
+  for (Index j = 0; j < objective.features(); ++j)
+    sd[j] = objective.is_constant(j) ? 0.0 : objective.norm(j) / root_weight;
+  return sd;
+}
+
+void add_description(const Objective& objective, const Fit& fit, const Loss* loss, Result& result) {
+  result.target_sd = as_vector(objective.null_rss().cwiseSqrt() / std::sqrt(objective.weight()));
   if (fit.null) return describe_loss(objective, fit.model, *loss, result);
   result.loss_about_mean = loss_about_mean(objective, fit);
   const double freedom = objective.weight() - volume(fit.rank.value_or(0));

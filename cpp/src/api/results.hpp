@@ -8,6 +8,8 @@ namespace bestlin {
 
 Result result_of(const Objective& objective, const Fit& fit, const Options& options);
 
+std::vector<double> feature_sd_of(const Objective& objective);
+
 // Adds what only fit() reports.
 void add_description(const Objective& objective, const Fit& fit, const Loss* loss, Result& result);
 

@@ -1,8 +1,9 @@
 """Lists of candidates, with automatic grids in place of the sizes that were left out."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bestlin._inputs.problem import Problem
 from .base import Constraint, compile_constraint, on_terms, size_of
 
 _GROWTH = 1.12  # Every size up to 17, then steps of about this factor.
+_FINER = 8  # Radii then differ by about 0.5% near the top of the grid, where a narrow dip can lie.
 _NEARLY_UNPENALISED = 1e-3  # As a share of the alpha that leaves the model empty.
 
 
@@ -22,6 +24,7 @@ class Candidate:
     compiled: _core.Constraint
     ends_grid: bool = False  # Whether it is the last of an automatic grid that could have gone further.
     skipped: tuple[int, ...] = ()  # The sizes between it and its neighbours on an automatic grid.
+    finer: tuple[float, ...] = ()  # Likewise for a radius: evenly spaced ones.
 
     @classmethod
     def of(cls, constraint: Any, ends_grid: bool = False, skipped: tuple[int, ...] = ()) -> "Candidate":
@@ -69,8 +72,11 @@ def _expand(
         radii = _core.grid(problem.source(), family, options)
         radii = sorted({0.0, *radii}) if from_empty else radii
         return [
-            Candidate.of(constraint._resized(radius), radius == radii[-1] and len(radii) > 1)
-            for radius in radii
+            replace(
+                Candidate.of(constraint._resized(radius), radius == radii[-1] and len(radii) > 1),
+                finer=(*_between(below, radius), *_between(radius, above)) if radius > 0 else (),
+            )
+            for below, radius, above in _with_neighbours(radii)
         ]
     possible = max(family.largest_count(len(problem.terms) - len(options.keep), problem.n_targets), 1)
     allowed = range(0 if from_empty else 1, min(possible, max_k) + 1)
@@ -88,8 +94,17 @@ def _expand(
             size == sizes[-1] and max_k < possible,
             (*range(below + 1, size), *range(size + 1, above)),
         )
-        for below, size, above in zip([sizes[0], *sizes], sizes, [*sizes[1:], sizes[-1]], strict=False)
+        for below, size, above in _with_neighbours(sizes)
     ]
+
+
+def _with_neighbours(sizes: list[Any]) -> Iterator[tuple[Any, Any, Any]]:
+    """At either end, a size stands in for the neighbour that it lacks."""
+    return zip([sizes[0], *sizes], sizes, [*sizes[1:], sizes[-1]], strict=False)
+
+
+def _between(low: float, high: float) -> list[float]:
+    return [low + (high - low) * step / _FINER for step in range(1, _FINER)] if low < high else []
 
 
 def _geometric_sizes(smallest: int, largest: int) -> list[int]:

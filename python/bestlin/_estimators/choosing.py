@@ -15,6 +15,7 @@ from bestlin._inputs.problem import Problem
 from bestlin._parameters import choice, integer, number
 
 from .base import LinearEstimator
+from .finer_radii import with_finer_radii
 from .folds import fold_subsets
 from .rules import RULES, Grid, Rule
 
@@ -62,6 +63,9 @@ class ChoosingEstimator(LinearEstimator):
             while (leader := grid[best][0]).skipped and rule.wants_every_size(results, best):
                 grid = _with_skipped_sizes(grid, leader)
                 results = rule.score(grid)
+                best = rule.choose(results)
+            if leader.finer and rule.uses_folds:
+                grid, results = with_finer_radii(grid, results, best, rule, problem.loss)
                 best = rule.choose(results)
         winner, options.ridge = grid[best]
         self._solve(problem, winner.constraint, options, "refit", rule.scored_fit(best))

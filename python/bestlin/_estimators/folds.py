@@ -1,11 +1,14 @@
 """A splitter's folds, as the core's subsets of rows."""
 
+import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedGroupKFold, check_cv
 
+from bestlin._constraints.arguments import group_numbers
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
 
@@ -14,22 +17,39 @@ Subsets = list[NDArray[np.intp] | None]
 
 def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
     """Each fold's training rows and then its test rows. None stands for all the rows that the test lacks."""
+    groups = computed(groups)
+    members = None if groups is None else _group_of_each_row(groups, problem.n_rows)
+    if members is not None and members.any() and (cv is None or isinstance(cv, Integral)):
+        grouped = GroupKFold if problem.classes is None else StratifiedGroupKFold
+        splitter, groups = grouped(min(check_cv(cv).n_splits, members.max() + 1)), members
+    else:
+        splitter = check_cv(cv, problem.kinds, classifier=problem.classes is not None)
+    subsets = _split(splitter, X, problem, groups)
+    if members is not None and _divides_a_group(subsets, members):
+        warnings.warn(
+            "The groups parameter is ignored by these folds: one group has rows on both sides of a split, so "
+            "the scores flatter large models. With two or more groups, let cv be a number, or a splitter "
+            "such as GroupKFold.",
+            stacklevel=2,
+        )
+    return subsets
+
+
+def _split(splitter: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
+    numbers = np.arange(problem.n_rows)
+    # Its lists would take time as the square of the rows.
+    if type(splitter) is LeaveOneOut and len(numbers) > 1:
+        _require_every_class(problem, numbers, 2)
+        return [part for row in numbers[:, None] for part in (None, row)]
+    if type(splitter).__module__.startswith("sklearn."):
+        X = np.empty((len(numbers), 0))  # These only count the rows, and would copy a sparse X.
+        if not splitter.get_metadata_routing().consumes("split", ["groups"]):
+            groups = None  # Its own warning would come on top of ours, and even where no group is divided.
     labels = computed(problem.y) if problem.kinds is None else problem.kinds
     if problem.classes is not None:
         labels = np.array(problem.classes.tolist())[labels]
-    splitter = check_cv(cv, problem.kinds, classifier=problem.classes is not None)
-    numbers = np.arange(problem.n_rows)
-    if (
-        type(splitter) is LeaveOneOut and len(numbers) > 1
-    ):  # Its lists would take time as the square of the rows.
-        _require_every_class(problem, numbers, 2)
-        return [part for row in numbers[:, None] for part in (None, row)]
-    if type(splitter).__module__.startswith(
-        "sklearn."
-    ):  # These only count the rows, and would copy a sparse X.
-        X = np.empty((len(numbers), 0))
     subsets: Subsets = []
-    for fold in splitter.split(X, labels, computed(groups)):
+    for fold in splitter.split(X, labels, groups):
         train, test = (_row_numbers(rows, numbers) for rows in fold)
         _require_every_class(problem, train)
         is_rest = len(train) + len(test) == len(numbers) and np.bincount(np.r_[train, test]).max() == 1
@@ -37,6 +57,23 @@ def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
     if not subsets:
         raise ValueError("cv gave no folds; pass a number, a splitter, or a list of (train, test) pairs.")
     return subsets
+
+
+def _group_of_each_row(groups: Any, n_rows: int) -> NDArray[np.int64] | None:
+    """None for a table of several labels a row, which only a splitter of the user's own can read."""
+    labels = np.asarray(groups)
+    if labels.shape[:1] != (n_rows,):
+        raise ValueError(f"groups has shape {labels.shape}; give one label for each of {n_rows} rows.")
+    return group_numbers(labels.ravel()) if labels.size == n_rows else None
+
+
+def _divides_a_group(subsets: Subsets, members: NDArray[np.int64]) -> bool:
+    sizes = np.bincount(members)
+    for train, test in zip(subsets[::2], subsets[1::2], strict=True):
+        tested, counts = np.unique(members[test], return_counts=True)
+        if (counts < sizes[tested] if train is None else np.isin(tested, members[train])).any():
+            return True
+    return False
 
 
 def _require_every_class(problem: Problem, rows: NDArray[np.intp], least: int = 1) -> None:

@@ -45,6 +45,7 @@ class Path:
     degree: int
     classes: NDArray[Any] | None = None
     _terms: Terms | None = field(default=None, repr=False)
+    _term_sd: Floats | None = field(default=None, repr=False)
 
 
 def fit_path(
@@ -143,4 +144,5 @@ def path_of(
         degree=problem.terms.degree,
         classes=problem.classes,
         _terms=problem.terms,
+        _term_sd=results[0].feature_sd.copy(),
     )

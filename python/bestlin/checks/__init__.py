@@ -5,7 +5,7 @@
 
 from ._claims import CLAIMS, check_claim
 from ._diagnose import diagnose
-from ._observations import Diagnosis, Observation
+from ._diagnosis import Diagnosis, Observation
 from ._results import ClaimResult, Finding
 
 __all__ = ["CLAIMS", "ClaimResult", "Diagnosis", "Finding", "Observation", "check_claim", "diagnose"]

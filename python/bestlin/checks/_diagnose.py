@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from bestlin import _core
 from bestlin._constraints import (
     Box,
     GroupBall,
@@ -18,6 +19,7 @@ from bestlin._constraints import (
     Polytope,
     Projection,
     Sparse,
+    compile_constraint,
 )
 from bestlin._estimators.base import LinearEstimator
 from bestlin.theory import statistical_dimension
@@ -25,7 +27,7 @@ from bestlin.theory._validation import vector
 
 from . import _observations
 from ._columns import StandardColumns
-from ._observations import Diagnosis
+from ._diagnosis import Diagnosis
 
 
 def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
@@ -45,7 +47,7 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
     Returns
     -------
     Diagnosis
-        It maps these names to an `Observation`, whose value is:
+        It prints its `findings` first. It maps these names to an `Observation`, whose value is:
 
         - "centring": the largest size of a column's mean, in standard deviations.
         - "scale": the largest factor between a column's standard deviation and 1.
@@ -84,15 +86,20 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
     dimension = _dimension(model) + model._fit["fit_intercept"]
     return Diagnosis(
         {
-            "centring": _observations.centring(columns, name),
-            "scale": _observations.scale(columns, name),
+            "centring": _observations.centring(columns, name, model._fit["fit_intercept"]),
+            "scale": _observations.scale(columns, name, _reads_units(model)),
             "whiteness": _observations.whiteness(columns),
             "collinearity": _observations.collinearity(columns, column_coef, name),
-            "column_tails": _observations.column_tails(columns, name),
+            "column_tails": _observations.column_tails(columns, column_coef, name),
             "residual_tails": _observations.residual_tails(residuals, response),
             "rows": _observations.rows(len(response), max(dimension, 1.0)),
         }
     )
+
+
+def _reads_units(model: LinearEstimator) -> bool:
+    kind = compile_constraint(model._fit["constraint"]).size_kind
+    return kind in (_core.Size.radius, _core.Size.penalty) and not model.get_params()["standardize"]
 
 
 def _dimension(model: LinearEstimator) -> float:

@@ -4,74 +4,25 @@ The limits are rules of thumb. Each leaves room for what sampling alone does to 
 """
 
 import math
-import textwrap
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from bestlin.theory import orlicz_norm
 
 from ._columns import StandardColumns
+from ._diagnosis import Observation
 
 # Each column compared costs two passes over X.
 _MAX_COMPARED_COLUMNS = 32
+# Exponential tails have a kurtosis of 9, and the largest of N entries lies about log N out.
+_HEAVY_KURTOSIS, _FAR_BEYOND = 20, 4
 
 Namer = Callable[[int], str]
 
 
-@dataclass(frozen=True)
-class Observation:
-    """How one assumption fares.
-
-    Attributes
-    ----------
-    value : float
-        The statistic; `diagnose` lists them.
-    ok : bool
-        False when the assumption is in doubt.
-    advice : str
-        What was seen, and what to do about it.
-    """
-
-    value: float
-    ok: bool
-    advice: str
-
-
-class Diagnosis(Mapping[str, Observation]):
-    """The observations of `diagnose`, by name. It prints as a report."""
-
-    def __init__(self, observations: dict[str, Observation]) -> None:
-        self._observations = observations
-
-    @property
-    def ok(self) -> bool:
-        """Whether no assumption is in doubt."""
-        return all(observation.ok for observation in self.values())
-
-    def __getitem__(self, name: str) -> Observation:
-        return self._observations[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._observations)
-
-    def __len__(self) -> int:
-        return len(self._observations)
-
-    def __repr__(self) -> str:
-        paragraphs = []
-        for name, observation in self.items():
-            heading = f"{'ok' if observation.ok else 'CHECK':6}{name:16}"
-            paragraphs.append(
-                textwrap.fill(
-                    observation.advice, 100, initial_indent=heading, subsequent_indent=" " * len(heading)
-                )
-            )
-        return "\n".join(paragraphs)
-
-
-def centring(columns: StandardColumns, name: Namer) -> Observation:
+def centring(columns: StandardColumns, name: Namer, has_intercept: bool) -> Observation:
     offsets = np.abs(columns.standard_mean)
     worst = int(offsets.argmax())
     seen = f"The mean furthest from 0 is {offsets[worst]:.2g} standard deviations away, in {name(worst)}."
@@ -79,20 +30,28 @@ def centring(columns: StandardColumns, name: Namer) -> Observation:
         offsets[worst],
         0.25 + 2 * _sampling_spread(columns),
         seen,
-        "BestLinearModel with an intercept centres X itself. Centre X before pgd, or it will be slow.",
+        "Centre X before pgd, or it will be slow."
+        if has_intercept
+        else "With no intercept, it stands in for one. Use fit_intercept=True, unless y is 0 at x = 0.",
+        matters=not has_intercept,
     )
 
 
-def scale(columns: StandardColumns, name: Namer) -> Observation:
+def scale(columns: StandardColumns, name: Namer, reads_units: bool) -> Observation:
     log_factors = np.abs(np.log(columns.deviation))
     worst = int(log_factors.argmax())
     deviation = columns.deviation[worst]
+    limit = 1.25 * math.exp(2 * _sampling_spread(columns))
+    # A unit that all the columns share only changes the radius.
+    matters = reads_units and np.ptp(np.log(columns.deviation)) > 2 * math.log(limit)
     return _judge(
         max(deviation, 1 / deviation),
-        1.25 * math.exp(2 * _sampling_spread(columns)),
+        limit,
         f"The standard deviation furthest from 1 is {deviation:.3g}, in {name(worst)}.",
-        "A Sparse fit does not mind. Use standardize=True with a norm ball, and rescale X before giving "
-        "pgd a fixed step.",
+        "The columns' units differ, and this model's norm favours the large ones. Use standardize=True."
+        if matters
+        else "Rescale X before giving pgd a fixed step.",
+        matters,
     )
 
 
@@ -105,6 +64,7 @@ def whiteness(columns: StandardColumns) -> Observation:
         f"The top eigenvalue of the correlations is {top:.3g}; chance alone gives about {by_chance:.3g}.",
         "The columns are correlated, so expect to need more rows than the theory says. Try ridge, and keep "
         'step="auto" in pgd.',
+        matters=False,
     )
 
 
@@ -127,11 +87,18 @@ def collinearity(columns: StandardColumns, coef: np.ndarray, name: Namer) -> Obs
     )
 
 
-def column_tails(columns: StandardColumns, name: Namer) -> Observation:
+def column_tails(columns: StandardColumns, coef: np.ndarray, name: Namer) -> Observation:
     cure = (
         "The theorems do not cover that. Take logarithms of such columns or clip them; merge rare indicators."
     )
-    return _tails(columns, f"in {name(int(columns.extreme.argmax()))}", cure)
+    furthest = int(columns.extreme.argmax())
+    seen = _tails(columns, f"in {name(furthest)}", cure)
+    is_heavy = (columns.kurtosis > _HEAVY_KURTOSIS) | (columns.extreme > _log_entries(columns) + _FAR_BEYOND)
+    used = np.flatnonzero(is_heavy & (coef[columns.indices] != 0))
+    if seen.ok or len(used) == 0:
+        return replace(seen, matters=False)
+    worst = int(used[columns.extreme[used].argmax()])
+    return replace(seen, advice=f"A few rows set the coefficient of {name(worst)}. {seen.advice}")
 
 
 def residual_tails(residuals: np.ndarray, y: np.ndarray) -> Observation:
@@ -164,16 +131,20 @@ def rows(n: int, dimension: float) -> Observation:
 def _tails(columns: StandardColumns, where: str, cure: str) -> Observation:
     """Kurtosis sees tails that are heavy throughout; the extreme entry sees a single outlier."""
     kurtosis, extreme = float(columns.kurtosis.mean()), float(columns.extreme.max())
-    log_entries = math.log(columns.n * len(columns.indices))
+    log_entries = _log_entries(columns)
     seen = (
         f"Kurtosis is {kurtosis:.3g} (Gaussian 3, exponential 9); the most extreme entry is {extreme:.3g} "
         f"standard deviations out, {where}."
     )
     if kurtosis <= 4.5 and extreme <= math.sqrt(2 * log_entries) + 1.5:
         return Observation(kurtosis, True, f"{seen} The tails look sub-Gaussian.")
-    if kurtosis <= 20 and extreme <= log_entries + 4:
+    if kurtosis <= _HEAVY_KURTOSIS and extreme <= log_entries + _FAR_BEYOND:
         return Observation(kurtosis, True, f"{seen} The tails look sub-exponential.")
     return Observation(kurtosis, False, f"{seen} The tails look heavier than exponential. {cure}")
+
+
+def _log_entries(columns: StandardColumns) -> float:
+    return math.log(columns.n * len(columns.indices))
 
 
 def _sampling_spread(columns: StandardColumns) -> float:
@@ -181,6 +152,6 @@ def _sampling_spread(columns: StandardColumns) -> float:
     return math.sqrt(2 * math.log(2 * len(columns.indices)) / columns.n)
 
 
-def _judge(value: float, limit: float, seen: str, cure: str) -> Observation:
+def _judge(value: float, limit: float, seen: str, cure: str, matters: bool = True) -> Observation:
     ok = bool(value <= limit)
-    return Observation(float(value), ok, seen if ok else f"{seen} {cure}")
+    return Observation(float(value), ok, seen if ok else f"{seen} {cure}", bool(matters))

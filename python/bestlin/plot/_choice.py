@@ -1,8 +1,4 @@
-"""Pictures of paths, cross-validation, stability and convergence.
-
-Each function draws on `ax`, or on a new pyplot figure, and returns the Axes. They need matplotlib, which
-the ``plot`` extra installs. It is imported on first use.
-"""
+"""Pictures over the size of the model: the coefficients, and the score that chooses among them."""
 
 from __future__ import annotations
 
@@ -16,27 +12,27 @@ from sklearn.utils.validation import check_is_fitted
 from bestlin._constraints import rank_of, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._inputs.terms import Terms
-from bestlin._parameters import Floats, integer
+from bestlin._parameters import Floats, flag, integer
 from bestlin._reports.summary import criterion_name
-from bestlin._reports.table import one_line, printable
+from bestlin._reports.table import one_line
 from bestlin._studies.path import Path
-from bestlin._studies.pgd import Trace
-from bestlin._studies.stability import Stability
+
+from ._parts import BESIDE, GREY, STANDARDIZED, axes, checked_target, name_in_legend, require, shaped, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["convergence", "cv", "path", "stability"]
-
-_GREY = "0.75"
 _MOST_LINES = 500
-_LONGEST_NAME = 32
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 
 
 def path(
-    path: Path, ax: Axes | None = None, *, scale: ArrayLike | None = None, target: int = 0, n_labels: int = 10
+    path: Path,
+    ax: Axes | None = None,
+    *,
+    scale: ArrayLike | None = None,
+    target: int = 0,
+    n_labels: int = 10,
+    standardize: bool = False,
 ) -> Axes:
     """Each coefficient against the size of the constraint.
 
@@ -46,30 +42,35 @@ def path(
         From `fit_path`.
     ax : Axes, optional
     scale : array of shape (features,), optional
-        Multiplies the coefficients. ``X.std(axis=0)`` makes columns in different units comparable.
+        Multiplies the coefficients.
     target : int
         Which target to draw, if y was 2-d; or which of three or more classes.
     n_labels : int
         How many terms to colour and name, in their order of entry. Up to 500 others are grey.
+    standardize : bool
+        Multiply each coefficient by its term's standard deviation, so that terms in any units compare.
     """
-    _require(path, Path, "the result of fit_path")
+    require(path, Path, "the result of fit_path")
     n_labels = integer(n_labels, "n_labels")
+    quantity = "coefficient" if scale is None else "scaled coefficient"
+    if flag(standardize, "standardize"):
+        if scale is not None or path._term_sd is None:
+            raise ValueError(
+                "standardize takes a path that bestlin fitted, and no scale; leave one of them out."
+            )
+        scale, quantity = path._term_sd, STANDARDIZED
     sizes, size_name = _sizes(path.constraints)
     order = np.argsort(
         [rank_of(c) for c in path.constraints] if size_name == "alpha" else sizes, kind="stable"
     )
     terms, coefs = _entering_terms(path, order, target, scale)
     names = _terms_of(path).names(terms[:n_labels])
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
-    ax.plot(sizes[order], coefs[:, n_labels : n_labels + _MOST_LINES], color=_GREY, linewidth=0.7)
+    ax.plot(sizes[order], coefs[:, n_labels : n_labels + _MOST_LINES], color=GREY, linewidth=0.7)
     lines = ax.plot(sizes[order], coefs[:, :n_labels], marker=".")
-    if names:
-        # Named afterwards, since a legend drops labels that start with an underscore.
-        legend = ax.legend(lines, [" "] * len(lines), **_BESIDE)
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set(text=_short(name), **_AS_TEXT)
-    ax.set_ylabel("coefficient" if scale is None else "scaled coefficient")
+    name_in_legend(ax, lines, [short(name) for name in names])
+    ax.set_ylabel(quantity)
     _label_sizes(ax, sizes, size_name)
     return ax
 
@@ -77,20 +78,21 @@ def path(
 def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     """The selection score against size, with a line for each family and ridge, and the choice marked.
 
-    The chosen line has a band of one standard error. A rule without folds shows its own criterion.
+    The chosen line has a band of one standard error, and a dotted line lies one standard error above the
+    least score: ``rule="1se"`` takes the smallest model below it. A rule without folds shows its criterion.
 
     Parameters
     ----------
     model : a fitted BestLinearModelCV, BestLinearClassifierCV or BestLinearSurvivalCV
     ax : Axes, optional
     """
-    _require(model, ChoosingEstimator, "a fitted BestLinearModelCV or another CV estimator")
+    require(model, ChoosingEstimator, "a fitted BestLinearModelCV or another CV estimator")
     check_is_fitted(model)
     results, best, rule = model.cv_results_, model.best_index_, model._fit["rule"]
     name, kind = ("MSE", "mse") if "mean_mse" in results else ("loss", "loss")
     scores = results[rule if rule in results else f"mean_{kind}"]
     sizes = results["size"]
-    ax = _axes(ax)
+    ax = axes(ax)
     for number, (label, rows) in enumerate(_curves(results).items()):
         style: dict[str, Any] = {"color": f"C{number}", "label": label, "linewidth": 2 if best in rows else 1}
         if np.isinf(sizes[rows[0]]):
@@ -104,95 +106,29 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     # A choice without a size is a level line, so its mark stands at the right edge.
     place = sizes[best] if has_size[best] else sizes[has_size].max(initial=1)
     ax.plot(place, scores[best], "k*", markersize=13, label="chosen")
+    if "sem_loss" in results:
+        least = scores.argmin()
+        _draw_limit(ax, scores[least] + results[f"sem_{kind}"][least])
     size_names = {c._size_name for c, has in zip(results["constraint"], has_size, strict=True) if has}
     _label_sizes(ax, sizes[has_size], " or ".join(sorted(size_names)))
     ax.set_ylabel(criterion_name(rule) if rule in results else f"selection score (held-out {name})")
     if scores.min() > 0 and scores.max() > 10 * scores.min():
         ax.set_yscale("log")
-    ax.legend(**_BESIDE)
+    ax.legend(**BESIDE)
     return ax
 
 
-def stability(result: Stability, ax: Axes | None = None, *, n_terms: int = 20) -> Axes:
-    """A bar for how often each of the model's terms, and each frequent rival, was chosen.
-
-    Parameters
-    ----------
-    result : Stability
-        From `bestlin.stability`.
-    ax : Axes, optional
-    n_terms : int
-        The most bars to draw.
-    """
-    _require(result, Stability, "the result of bestlin.stability")
-    table = result._columns(result._notable(integer(n_terms, "n_terms", 1)))
-    places, is_in = np.arange(len(table["term"])), table["in_model"]
-    ax = _axes(ax)
-    for rows, color, label in ((is_in, "C0", "in the model"), (~is_in, _GREY, "not in the model")):
-        if rows.any():
-            ax.barh(places[rows], table["frequency"][rows], color=color, label=label)
-            ax.legend(**_BESIDE)
-    ax.set_yticks(places, [_short(name) for name in table["term"]], **_AS_TEXT)
-    ax.set(xlim=(0, 1), ylim=(len(places) - 0.4, -0.6), xlabel="share of resamples that chose it")
-    return ax
-
-
-def convergence(
-    trace: Trace, ax: Axes | None = None, *, coef: ArrayLike | None = None, label: str | None = None
-) -> Axes:
-    """The loss at each iteration, on a log scale.
-
-    Parameters
-    ----------
-    trace : Trace
-        From `pgd`.
-    ax : Axes, optional
-        Pass the same one again to compare runs.
-    coef : array, optional
-        Draw the Euclidean distance to these coefficients instead.
-    label : str, optional
-        The run's name in the legend.
-    """
-    _require(trace, Trace, "the result of pgd")
-    values = trace.losses
-    if coef is not None:
-        errors = trace.coefs - _shaped(coef, "coef", trace.coefs.shape[1:])
-        values = np.linalg.norm(errors.reshape(len(errors), -1), axis=1)
-    ax = _axes(ax)
-    ax.plot(values, label=label)
-    if values.max() > 0:
-        ax.set_yscale("log")
-    ax.set(xlabel="iteration", ylabel="loss" if coef is None else "distance to coef")
-    ax.locator_params(axis="x", integer=True)
-    if label is not None:
-        ax.legend()
-    return ax
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
-
-
-def _require(value: Any, kind: type, description: str) -> None:
-    if not isinstance(value, kind):
-        raise ValueError(f"This plot cannot draw a {type(value).__name__}; pass {description}.")
-
-
-def _shaped(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
-    array = np.asarray(values, dtype=np.float64)
-    if array.shape != shape or not np.isfinite(array).all():
-        raise ValueError(f"{name} has shape {array.shape}; it must hold finite numbers in shape {shape}.")
-    return array
-
-
-def _short(name: str) -> str:
-    """Cut in the middle, since long names often differ only at the end."""
-    name, half = printable(name), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+def _draw_limit(ax: Axes, score: float) -> None:
+    line = ax.axhline(score, color="black", linestyle=":", linewidth=1)
+    ax.annotate(
+        "least + 1 s.e.",
+        (1, 0),
+        (-3, 3),
+        xycoords=line,
+        textcoords="offset points",
+        ha="right",
+        fontsize="small",
+    )
 
 
 def _sizes(constraints: Sequence[Any]) -> tuple[Floats, str]:
@@ -217,12 +153,11 @@ def _label_sizes(ax: Axes, sizes: Floats, name: str) -> None:
 def _entering_terms(path: Path, order: Any, target: int, scale: ArrayLike | None) -> tuple[Any, Floats]:
     """The terms that are ever nonzero, by entry and then by size, and their coefficients."""
     coefs = path.coefs if path.coefs.ndim == 3 else path.coefs[:, None]
-    if integer(target, "target") >= coefs.shape[1]:
-        raise ValueError(f"target is {target}; it must be from 0 to {coefs.shape[1] - 1}.")
+    target = checked_target(target, coefs.shape[1])
     terms = np.flatnonzero(coefs[:, target].any(axis=0))
     values = coefs[:, target, terms][order]
     if scale is not None:
-        values = values * _shaped(scale, "scale", coefs.shape[2:])[terms]
+        values = values * shaped(scale, "scale", coefs.shape[2:])[terms]
     ranks = np.lexsort((-np.abs(values).max(axis=0), (values != 0).argmax(axis=0)))
     return terms[ranks], values[:, ranks]
 
@@ -243,7 +178,7 @@ def _curves(results: dict[str, Any]) -> dict[str, list[int]]:
         constraint, ridge = constraints[row], results["ridge"][row]
         family = type(constraint).__name__
         if np.isinf(sizes[row]):
-            family = "no constraint" if constraint is None else _short(one_line(constraint))
+            family = "no constraint" if constraint is None else short(one_line(constraint))
         parts = [family] * (is_mixed or not results["ridge"].any())
         parts += [f"ridge {ridge:g}"] * bool(results["ridge"].any())
         curves.setdefault(", ".join(parts), []).append(row)

@@ -1,0 +1,162 @@
+"""Pictures of one fit: its coefficients, its residuals and its iterations."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from bestlin._estimators.base import LinearEstimator
+from bestlin._estimators.regression import Regressor
+from bestlin._inputs.matrices import computed
+from bestlin._parameters import Floats, flag, integer
+from bestlin._studies.pgd import Trace
+
+from ._parts import (
+    GREY,
+    MOST_SHAPES,
+    STANDARDIZED,
+    axes,
+    checked_target,
+    label_places,
+    name_in_legend,
+    places_of,
+    require,
+    shaped,
+    short,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_STEMS = 100  # More would merge into a block, so a model that uses most terms is then drawn as a curve.
+_MOST_BINS, _LEAST_IN_BIN = 20, 20
+_VARIANCE_POWERS = {"poisson": 1, "gamma": 2}  # The variance of y goes as this power of its mean.
+
+
+def coefficients(
+    model: LinearEstimator,
+    ax: Axes | None = None,
+    *,
+    positions: ArrayLike | None = None,
+    target: int = 0,
+    n_labels: int = 5,
+    standardize: bool = False,
+) -> Axes:
+    """The coefficients along a spectrum or a genome: a stem for each, or a curve if few of many are zero.
+
+    Parameters
+    ----------
+    model : a fitted bestlin estimator
+    ax : Axes, optional
+    positions : array of shape (features,), optional
+        Where each term lies, such as its wavelength. By default, its number.
+    target : int
+        Which target to draw, if y was 2-d; or which of three or more classes.
+    n_labels : int
+        How many of the largest to colour and name.
+    standardize : bool
+        Multiply each coefficient by its term's standard deviation, so that terms in any units compare.
+    """
+    require(model, LinearEstimator, "a fitted bestlin estimator")
+    check_is_fitted(model)
+    coefs = np.atleast_2d(model.coef_)
+    values = coefs[checked_target(target, len(coefs))].copy()
+    if flag(standardize, "standardize"):
+        values[model.support_] *= model._fit["support_sd"]
+    places, used = places_of(positions, len(values)), np.flatnonzero(values)
+    largest = used[np.argsort(-np.abs(values[used]), kind="stable")[: integer(n_labels, "n_labels")]]
+    ax = axes(ax)
+    ax.axhline(0, color="black", linewidth=0.6)
+    if len(used) > max(_MOST_STEMS, len(values) / 2):
+        order = np.argsort(places, kind="stable")
+        ax.plot(places[order], values[order], color="0.4", linewidth=1)
+    else:
+        ax.vlines(places[used], 0, values[used], color="0.4", linewidth=1)
+        ax.plot(places[used], values[used], ".", color="0.4")
+    marks = [ax.plot(places[term], values[term], "o")[0] for term in largest]
+    name_in_legend(ax, marks, [short(name) for name in model.get_term_names(largest)])
+    label_places(ax, places, positions is not None)
+    ax.set_ylabel(STANDARDIZED if standardize else "coefficient")
+    return ax
+
+
+def residuals(
+    model: Regressor,
+    X: Any,
+    y: ArrayLike,
+    ax: Axes | None = None,
+    *,
+    target: int = 0,
+    offset: ArrayLike | None = None,
+) -> Axes:
+    """Each row's residual against its prediction, and their mean in bins, which should stay near zero.
+
+    For the Poisson and Gamma losses they are Pearson's, whose spread should not vary with the prediction.
+
+    Parameters
+    ----------
+    model : a fitted BestLinearModel or BestLinearModelCV
+    X, y
+        The training rows, or new ones.
+    ax : Axes, optional
+    target : int
+        Which target to draw, if y is 2-d.
+    offset : array, optional
+        As in `BestLinearModel.predict`.
+    """
+    require(model, Regressor, "a fitted BestLinearModel or BestLinearModelCV")
+    predicted = np.column_stack([computed(model.predict(X, offset))])
+    observed = shaped(np.column_stack([computed(y)]), "y", predicted.shape)
+    target = checked_target(target, predicted.shape[1])
+    means, power = predicted[:, target], _VARIANCE_POWERS.get(model._fit["loss"], 0)
+    errors = (observed[:, target] - means) / means ** (power / 2)
+    ax = axes(ax)
+    ax.axhline(0, color="black", linewidth=0.6)
+    ax.plot(means, errors, ".", color=GREY, zorder=1, rasterized=len(means) > MOST_SHAPES)
+    if (n_bins := min(len(means) // _LEAST_IN_BIN, _MOST_BINS)) > 1:
+        ax.plot(*_binned(means, errors, n_bins), marker="o", markersize=4, label="mean in bins")
+        ax.legend(loc="upper right")
+    ax.set(xlabel="prediction", ylabel="Pearson residual" if power else "residual")
+    return ax
+
+
+def convergence(
+    trace: Trace, ax: Axes | None = None, *, coef: ArrayLike | None = None, label: str | None = None
+) -> Axes:
+    """The loss at each iteration, on a log scale.
+
+    Parameters
+    ----------
+    trace : Trace
+        From `pgd`.
+    ax : Axes, optional
+        Pass the same one again to compare runs.
+    coef : array, optional
+        Draw the Euclidean distance to these coefficients instead.
+    label : str, optional
+        The run's name in the legend.
+    """
+    require(trace, Trace, "the result of pgd")
+    values = trace.losses
+    if coef is not None:
+        errors = trace.coefs - shaped(coef, "coef", trace.coefs.shape[1:])
+        values = np.linalg.norm(errors.reshape(len(errors), -1), axis=1)
+    ax = axes(ax)
+    ax.plot(values, label=label)
+    if values.max() > 0:
+        ax.set_yscale("log")
+    ax.set(xlabel="iteration", ylabel="loss" if coef is None else "distance to coef")
+    ax.locator_params(axis="x", integer=True)
+    if label is not None:
+        ax.legend()
+    return ax
+
+
+def _binned(x: Floats, y: Floats, n_bins: int) -> tuple[Floats, Floats]:
+    """Means over bins of about equal count. Ties share a bin, or the rows' order would draw a trend."""
+    edges = np.quantile(x, np.arange(1, n_bins) / n_bins)
+    _, bins, counts = np.unique(np.searchsorted(edges, x), return_inverse=True, return_counts=True)
+    return np.bincount(bins, x) / counts, np.bincount(bins, y) / counts
