@@ -158,7 +158,7 @@ def test_studies(data):
     for study in [
         lambda X: bl.fit_path(X, y, bl.Sparse(), max_k=6).coefs,
         lambda X: bl.best_subsets(X[:, 100:140], y, 3, n_best=4).coefs,
-        lambda X: bl.stability(model, X, y, n_resamples=12).frequency,
+        lambda X: bl.stability(model, X, y, n_resamples=12).frequencies,
         lambda X: bl.BestLinearModelCV(rule="evidence").fit(X, y).coef_,
         lambda X: bl.posterior(X, y).inclusion,
         lambda X: bl.posterior(X, y).predict(X[:9]),
@@ -259,6 +259,56 @@ def test_one_covariate_and_bad_ones(stem, data):
     for call in (lambda: model.predict(holed), lambda: model.fit(holed, data[2])):
         with pytest.raises(ValueError, match="NaN"):
             call()
+
+
+def test_covariates_as_a_raw_table(stem, data):
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame({"age": COVARIATES[:, 0], "site": rng.choice(["Bern", "Lima", "Oslo"], N)})
+    table["batch"] = [f"b{code:02}" for code in rng.permutation(N) % 60]
+    y = data[2] + 0.1 * table["age"] + 2 * (table["site"] == "Lima")
+    table.loc[::7, "age"] = np.nan
+    genotypes = bl.read_plink(stem, covariates=table)
+    encoded = pd.get_dummies(table.fillna({"age": table["age"].mean()}), drop_first=True)
+    X = np.column_stack([data[1], encoded.astype(float)])
+    model = bl.BestLinearModel(bl.Sparse(5), keep=list(table), missing="mean").fit(genotypes, y)
+    expected = bl.BestLinearModel(bl.Sparse(5), keep=range(P, X.shape[1])).fit(X, y)
+    assert_allclose(model.predict(genotypes[::2]), expected.predict(X[::2]), atol=1e-7)
+    assert list(model.get_feature_names_out()) == [*genotypes.variants[PLANTED], *table]
+    assert list(model.transform(genotypes).variants) == list(genotypes.variants[PLANTED])
+    assert "site=Lima" in str(model.summary(None))
+    assert_array_equal(bl.from_json(model.to_json()).predict(genotypes), model.predict(genotypes))
+    chosen = bl.BestLinearModelCV(max_k=9, missing="mean").fit(genotypes, y)
+    assert {"age", "site"} <= set(chosen.get_feature_names_out())
+    with pytest.raises(ValueError, match=r"'age'.*missing="):
+        bl.BestLinearModel(bl.Sparse(5)).fit(genotypes, y)
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("1 rs1 0 20 G A", "'rs1' has the alleles G/A, and in the fit it had A/G"),
+        ("1 rs1 0 20 0 A", "'rs1' has the alleles 0/A"),
+        ("1 rs9 0 20 A G", "Column 1 of these genotypes is 'rs9', and in the fit it was 'rs1'"),
+        ("1 rs1 0 21 0 G", None),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_predict_checks_variants_and_alleles(tmp_path, line, complaint):
+    stem = write(tmp_path / "cohort", 40, 3)
+    bim = Path(f"{stem}.bim")
+    bim.write_text("1 . 0 10 C T\n1 rs1 0 20 A G\n1 rs2 0 30 A C\n")
+    genotypes, y = bl.read_plink(stem), decoded(stem)[:, 0] + np.random.default_rng(0).normal(size=40) / 10
+    model = bl.BestLinearModel(bl.Sparse(1)).fit(genotypes, y)
+    assert model.get_term_names(model.support_) == ["1:10"]
+    with pytest.raises(ValueError, match="Column 2 of these genotypes is absent"):
+        model.predict(genotypes[:, :2])
+    bim.write_text(bim.read_text().replace("1 rs1 0 20 A G", line))
+    for fitted in (model, bl.from_json(model.to_json()), bl.posterior(genotypes, y)):
+        if complaint is None:
+            assert_array_equal(fitted.predict(bl.read_plink(stem)), fitted.predict(genotypes))
+            continue
+        with pytest.raises(ValueError, match=complaint):
+            fitted.predict(bl.read_plink(stem))
 
 
 def test_a_pickle_holds_the_path(stem, small, monkeypatch):

@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bestlin import _core
 from bestlin._constraints import Constraint, compile_constraint, on_terms
 from bestlin._inputs.encoding import Encoding
+from bestlin._inputs.frames import is_frame, table_part
+from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.predictions import Predictor, rows_like, with_columns_of
@@ -71,11 +73,19 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         return plain_data.to_json(self)
 
     def transform(self, X: Any) -> Any:
-        """The columns of X that the model uses, as they are: neither encoded nor filled."""
+        """The columns of X that the model uses, as they are: neither encoded nor filled.
+
+        A table, Genotypes or a Dask array keeps its kind.
+        """
         check_is_fitted(self)
-        if not is_dask(X):
+        if not (is_frame(X) or is_dask(X) or isinstance(X, Genotypes)):
             return super().transform(X)
-        return with_columns_of(X, self._terms())[:, self.get_support(indices=True)]
+        X, used = with_columns_of(X, self._terms(), self._explain_columns), self.get_support(indices=True)
+        return table_part(X, None, used) if is_frame(X) else X[:, used]
+
+    def _explain_columns(self, X: Any) -> None:
+        # scikit-learn words the complaints. It does not judge, because 1.6 sees no names on a polars 2 frame.
+        validate_data(self, X, reset=False, skip_check_array=True)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -105,10 +115,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
     def _predictions(self, X: Any, offset: Any, is_linear: bool = False) -> Floats:
         check_is_fitted(self)
         terms = self._terms()
-        # scikit-learn words the complaints. It does not judge, because 1.6 sees no names on a polars 2 frame.
-        rows = rows_like(
-            X, terms, lambda shaped: validate_data(self, shaped, reset=False, skip_check_array=True)
-        )
+        rows = rows_like(X, terms, self._explain_columns)
         link = self._fit["activation"], self._fit["loss"]
         return Predictor(self.coef_, self.intercept_, terms, *link, self.n_threads, is_linear)(rows, offset)
 

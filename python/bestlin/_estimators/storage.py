@@ -41,7 +41,8 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
     require_readable(version)
     if "report_" in state:
         state["report_"] = Report(**state["report_"])
-        state["_fit"] = _LATER_FIT_FACTS | {"null_rss": 2 * state["report_"].null_loss} | state["_fit"]
+        facts = _LATER_FIT_FACTS | {"null_rss": 2 * state["report_"].null_loss}
+        state["_fit"] = state["_fit"] | {name: facts[name] for name in facts if name not in state["_fit"]}
     if version == 1 and "loss" in parameters:
         state.update(loss="squared", time_limit=60.0)
     if version <= 2:

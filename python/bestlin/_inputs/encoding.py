@@ -10,7 +10,8 @@ from scipy import sparse
 
 from bestlin._parameters import Floats
 
-from .frames import category_columns, is_frame, is_missing, numbers_of, table_columns
+from .frames import category_columns, column_names, is_frame, is_missing, numbers_of, table_columns
+from .genotypes import Genotypes
 from .levels import find_levels, level_numbers
 from .matrices import checked_matrix
 
@@ -27,6 +28,7 @@ class Encoding:
     levels: dict[int, list[Any]] = field(default_factory=dict)  # Of the categorical columns, by position.
     drops_first: bool = True
     means: Floats | None = None  # Of the encoded columns, if they are to fill gaps.
+    alleles: NDArray[Any] | None = None  # Of the variants, if the fit was on Genotypes.
 
     def indicated(self, column: int) -> list[Any]:
         """The levels that have an indicator."""
@@ -40,6 +42,8 @@ class Encoding:
 
     def matrix(self, X: Any, name: Namer) -> Any:
         """A `checked_matrix` of X in memory, with any gaps still in it."""
+        if isinstance(X, Genotypes):
+            return checked_matrix(X if X.covariates is None else self._with_encoded_covariates(X, name))
         if is_frame(X):
             worded = category_columns(X)
             if not worded and not self.levels:
@@ -53,6 +57,11 @@ class Encoding:
         else:
             return checked_matrix(X)
         return checked_matrix(self._joined([self._read(j, cells, name) for j, cells in enumerate(columns)]))
+
+    def _with_encoded_covariates(self, X: Genotypes, name: Namer) -> Genotypes:
+        first = X._n_variants
+        own = Encoding({j - first: levels for j, levels in self.levels.items()}, self.drops_first)
+        return X._with_covariates(own.matrix(X.covariates, lambda j: name(first + j)))
 
     def _read(self, column: int, cells: Any, name: Namer) -> NDArray[Any]:
         """Numbers, or for a categorical column each row's indicator, which is −1 for none."""
@@ -98,7 +107,13 @@ class Encoding:
 
 def learn_encoding(X: Any, name: Namer, drops_first: bool, takes_gaps: bool) -> Encoding:
     """Of X in memory. The means come later, since they need the weights."""
-    columns = category_columns(X) if is_frame(X) else {}
-    return Encoding(
-        {j: find_levels(column, name(j), takes_gaps) for j, column in columns.items()}, drops_first
+    table, first, alleles = (
+        (X.covariates, X._n_variants, X.alleles) if isinstance(X, Genotypes) else (X, 0, None)
     )
+    columns = category_columns(table) if is_frame(table) else {}
+    levels = {first + j: find_levels(column, name(first + j), takes_gaps) for j, column in columns.items()}
+    return Encoding(levels, drops_first, alleles=alleles)
+
+
+def names_of(X: Any) -> list[str] | None:
+    return X._column_names() if isinstance(X, Genotypes) else column_names(X)

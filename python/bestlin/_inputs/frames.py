@@ -51,6 +51,15 @@ def table_columns(X: Any) -> list[Any]:
     return list(nw.from_native(X, eager_only=True).iter_columns())
 
 
+def table_part(X: Any, rows: NDArray[np.int64] | None, columns: NDArray[np.int64] | None) -> Any:
+    """A table of the same library, with the rows and columns at these positions. None is all."""
+    if hasattr(X, "iloc"):
+        return X.iloc[tuple(slice(None) if listed is None else listed for listed in (rows, columns))]
+    table: Any = nw.from_native(X, eager_only=True)
+    table = table if columns is None else table.select([table.columns[j] for j in columns])
+    return (table if rows is None else table[rows.tolist()]).to_native()
+
+
 def category_columns(X: Any) -> dict[int, Any]:
     """The columns of text or categories, by position."""
     dtypes = set(getattr(X, "dtypes", [None]))

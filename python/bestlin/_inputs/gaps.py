@@ -8,12 +8,15 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._parameters import Floats
 
+from .genotypes import Genotypes
 from .matrices import view_of
 
 _ENTRIES_AT_ONCE = 2**21
 
 
 def has_gaps(X: Any) -> bool:
+    if isinstance(X, Genotypes):
+        return X.covariates is not None and has_gaps(X.covariates)
     entries = X.data if sparse.issparse(X) else X
     return entries.dtype.kind == "f" and bool(np.isnan(entries.min(initial=0)))
 
@@ -29,7 +32,7 @@ def column_means(X: Any, weights: Floats) -> Floats:
         for first in range(0, len(gapped), step):
             block = by_columns[:, gapped[first : first + step]]
             means[gapped[first : first + step]] = _means_of_present(
-                block.toarray() if sparse.issparse(block) else block, shares
+                block.toarray() if sparse.issparse(block) else np.asarray(block), shares
             )
     return means
 
@@ -38,6 +41,8 @@ def filled(X: Any, means: Floats) -> Any:
     """A copy, unless X has no gaps."""
     if not has_gaps(X):
         return X
+    if isinstance(X, Genotypes):
+        return X._with_covariates(filled(X.covariates, means[X._n_variants :]))
     if not sparse.issparse(X):
         copy = np.array(X, order="K")
         np.copyto(copy, means, "same_kind", np.isnan(X))

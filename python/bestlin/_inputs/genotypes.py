@@ -1,9 +1,10 @@
 """The genotypes of a PLINK file as an X: a selection of its samples and variants, and covariates."""
 
 import os
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
-import narwhals.stable.v1 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -11,11 +12,12 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._parameters import Floats
 
-from .frames import is_frame
+from .frames import column_names, is_frame, table_part
 from .plink_files import PlinkFiles
 
 # Libraries call np.asarray on whatever they are given, and doubles take 32 times the file's size.
 _MOST_DECODED = 2**28
+_UNKNOWN_ALLELES = {"0", "."}  # What PLINK writes for one that a cohort never shows.
 
 Listed = NDArray[np.int64] | None  # None is all, in order.
 
@@ -148,8 +150,43 @@ class Genotypes:
     def _n_variants(self) -> int:
         return len(self._files.bim if self._variants is None else self._variants)
 
-    def _with_covariates(self, matrix: NDArray[Any] | None) -> "Genotypes":
-        """The same samples and variants, with this 2-d array in place of the covariates."""
+    def _column_names(self) -> list[str]:
+        """A variant without an identifier is named by its place, and a covariate by its position."""
+        names: list[str] = self.variants.tolist()
+        for j in np.flatnonzero(self.variants == ".") if "." in names else ():
+            chromosome, _, _, position = self._files.bim[
+                j if self._variants is None else self._variants[j], :4
+            ]
+            names[j] = f"{chromosome}:{position}"
+        return names + (column_names(self.covariates) or [f"x{j}" for j in range(len(names), self.shape[1])])
+
+    def _require_like(self, names: Sequence[str], alleles: NDArray[Any] | None) -> None:
+        """Those of a fit. Counting another variant, or the other allele, would give wrong predictions."""
+        own = self._column_names()
+        if own != list(names):
+            j, pair = next((j, pair) for j, pair in enumerate(zip_longest(own, names)) if pair[0] != pair[1])
+            found, fitted = ("absent" if name is None else repr(name) for name in pair)
+            raise ValueError(
+                f"Column {j} of these genotypes is {found}, and in the fit it was {fitted}; select the fit's "
+                "variants and covariates (feature_names_in_) in its order."
+            )
+        if alleles is None:
+            return
+        if len(alleles) != self._n_variants:
+            raise ValueError(f"The fit had {len(alleles):,} variants before its covariates; give the same.")
+        here = self.alleles
+        for j in np.flatnonzero((here != alleles).any(axis=1)).tolist():
+            if any(
+                a != b and not {a, b} & _UNKNOWN_ALLELES for a, b in zip(here[j], alleles[j], strict=True)
+            ):
+                raise ValueError(
+                    f"Variant {own[j]!r} has the alleles {'/'.join(here[j])}, and in the fit it had "
+                    f"{'/'.join(alleles[j])}; the first is the one counted. Rewrite the file with the fit's "
+                    "alleles: plink --a1-allele fitted.bim 5 2 --make-bed."
+                )
+
+    def _with_covariates(self, matrix: Any) -> "Genotypes":
+        """The same samples and variants, with this matrix in place of the covariates."""
         return Genotypes(self._files, self._rows, self._variants, _selected(matrix, None, None))
 
     def _view(self, covariates: _core.Matrix | None) -> _core.Matrix:
@@ -220,11 +257,6 @@ def _selected(covariates: Any, rows: Listed, columns: Listed) -> Any:
         return None
     if rows is None and columns is None:
         return covariates
-    down, across = (slice(None) if listed is None else listed for listed in (rows, columns))
-    if isinstance(covariates, np.ndarray):
-        return covariates[:, across][down]
-    if hasattr(covariates, "iloc"):
-        return covariates.iloc[down, across]
-    table: Any = nw.from_native(covariates, eager_only=True)
-    table = table if columns is None else table.select([table.columns[j] for j in columns])
-    return (table if rows is None else table[rows.tolist()]).to_native()
+    if is_frame(covariates):
+        return table_part(covariates, rows, columns)
+    return _picked(covariates if columns is None else covariates[:, columns], rows)

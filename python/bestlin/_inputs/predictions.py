@@ -12,6 +12,7 @@ from bestlin._parameters import Floats
 
 from .frames import column_names, is_frame, table_width
 from .gaps import filled
+from .genotypes import Genotypes
 from .matrices import is_dask, view_of
 from .options import model_options
 from .problem import checked_rows, checked_vector, shaped_offset
@@ -71,6 +72,10 @@ def rows_like(X: Any, terms: Terms, explain: Callable[[Any], object] | None = No
 def with_columns_of(X: Any, terms: Terms, explain: Callable[[Any], object] | None = None) -> Any:
     """X as a table, or else as rows. Where its columns differ from the fit's, `explain` may warn or raise."""
     names, fitted = column_names(X), None if terms.column_names is None else list(terms.column_names)
+    if isinstance(X, Genotypes) and fitted is not None:
+        X._require_like(fitted, terms.encoding.alleles)
+        if terms.encoding.alleles is not None or not terms.encoding.levels:
+            return X
     is_table = is_frame(X) and not is_dask(X)
     if terms.encoding.levels and not is_table and not is_dask(X):
         X = check_array(np.asarray(X, dtype=object), dtype=None, ensure_all_finite=False, input_name="X")

@@ -12,8 +12,8 @@ from bestlin import _core
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, choice, flag, integer
 
-from .encoding import learn_encoding
-from .frames import column_names, integer_labels, outcome_names
+from .encoding import learn_encoding, names_of
+from .frames import integer_labels, outcome_names
 from .gaps import column_means, filled, has_gaps
 from .matrices import checked_matrix, computed, is_dask, refuse_times, unmasked, view_of
 from .outcomes import numbered, read_classes, read_survival
@@ -125,7 +125,7 @@ def _read_features(
 ) -> tuple[Any, Terms]:
     degree = integer(parameters.get("degree", 1), "degree", 1)
     interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
-    terms = Terms(0, column_names(X), degree, integer_labels(X), interaction_only)
+    terms = Terms(0, names_of(X), degree, integer_labels(X), interaction_only)
     if is_dask(X):
         rows = checked_rows(X)
     else:
