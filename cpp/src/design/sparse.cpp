@@ -104,46 +104,51 @@ class SparseDesign final : public Design {
   void multiply(Range rows, const Indices& used, const ConstMatRef& values, MatRef out) const override {
     const Mat by_column = values.transpose();
     parallel_ranges(rows, ceil_div(rows.size(), 4), stored() * volume(2 + values.cols()), [&](Range part) {
-      const Index offset = part.begin - rows.begin;
-      for_selection(sequence(part.begin, part.end), used, shift(), [&](Index i, Index j, double x) {
-        for (Index c = 0; c < by_column.rows(); ++c) out(offset + i, c) += x * by_column(c, j);
-      });
+      if (matrix_.by_rows()) {
+        const Index offset = part.begin - rows.begin;
+        return for_selection(sequence(part.begin, part.end), used, shift(), [&](Index i, Index j, double x) {
+          for (Index c = 0; c < by_column.rows(); ++c) out(offset + i, c) += x * by_column(c, j);
+        });
+      }
+      for (Index j = 0; j < count(used); ++j) {
+        for (Index c = 0; c < values.cols(); ++c) {
+          matrix_.for_line(used[j], part,
+                           [to = out.col(c).data(), first = rows.begin, by = shift()[used[j]],
+                            value = values(j, c)](Index i, double x) { to[i - first] += (x - by) * value; });
+        }
+      }
     });
   }
 
   Mat gram(const Indices& rows, const Vec& weights, const Indices& columns, Index fresh) const override {
-    const RowLists lists = select(rows, columns, shift());
     const Index head = count(columns) - fresh;
     Mat sum = large_zeros(count(columns), fresh);
-    for (Index i = 0; i < count(rows); ++i) {
-      if (i % 256 == 0) checkpoint();
+    for_row_lists(rows, columns, [&](const RowLists& lists, Index i, Index place) {
       for (Index b = lists.starts[i]; b < lists.starts[i + 1]; ++b) {
         if (lists.columns[b] < head) continue;
         double* to = sum.col(lists.columns[b] - head).data();
         for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) {
-          to[lists.columns[a]] += weights[i] * (lists.values[a] * lists.values[b]);
+          to[lists.columns[a]] += weights[place] * (lists.values[a] * lists.values[b]);
         }
       }
-    }
+    });
     return sum;
   }
 
   Vec group_grams(const Indices& rows, const Vec& weights, const Groups& groups) const override {
-    const RowLists lists = select(rows, groups.members, shift());
     Indices group_at;
     for (Index g = 0; g < groups.count(); ++g) group_at.resize(groups.starts[g + 1], g);
     Vec packed = Vec::Zero(groups.packed_size());
     Vec row = Vec::Zero(count(group_at));
-    for (Index i = 0; i < count(rows); ++i) {
-      if (i % 256 == 0) checkpoint();
+    for_row_lists(rows, groups.members, [&](const RowLists& lists, Index i, Index place) {
       for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) row[lists.columns[a]] = lists.values[a];
       for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) {
         const Index g = group_at[lists.columns[a]];
         groups.block(packed, g).col(lists.columns[a] - groups.starts[g]) +=
-            weights[i] * lists.values[a] * row.segment(groups.starts[g], groups.size(g));
+            weights[place] * lists.values[a] * row.segment(groups.starts[g], groups.size(g));
       }
       for (Index a = lists.starts[i]; a < lists.starts[i + 1]; ++a) row[lists.columns[a]] = 0;
-    }
+    });
     return packed;
   }
 
@@ -205,6 +210,23 @@ class SparseDesign final : public Design {
     std::vector<RowLists::Entry> entries;
     for_selection(rows, columns, shifts, [&](Index i, Index j, double x) { entries.push_back({i, j, x}); });
     return {entries, count(rows)};
+  }
+
+  // Calls visit(lists, row of the lists, place in rows). The lists hold as many rows as stay in cache, unless
+  // each block would have to search many columns, or, with the rows out of order, all of their entries.
+  template <class Visit>
+  void for_row_lists(const Indices& rows, const Indices& columns, const Visit& visit) const {
+    const double entries = std::max(1e5, volume(64, count(columns)));
+    const double share = std::is_sorted(rows.begin(), rows.end()) ? entries / (stored() + 1) : 1;
+    const auto step = static_cast<Index>(std::min(share, 1.0) * volume(this->rows())) + 1;
+    for (Index first = 0; first < count(rows); first += step) {
+      const Indices some(rows.begin() + first, rows.begin() + std::min(first + step, count(rows)));
+      const RowLists lists = select(some, columns, shift());
+      for (Index i = 0; i < count(some); ++i) {
+        if (i % 256 == 0) checkpoint();
+        visit(lists, i, first + i);
+      }
+    }
   }
 
   void for_panels(Index vectors, const std::function<void(Range)>& task) const {
