@@ -59,7 +59,9 @@ plugins:
         python:
           paths: [python]  # The source is read, not imported, so the site needs no compiler.
           options:
+            docstring_section_style: list
             docstring_style: numpy
+            extensions: [docs/hooks.py]
             filters: ["!^_"]
             inherited_members: true
             merge_init_into_class: true

@@ -1,7 +1,9 @@
-"""For MkDocs: the site also holds two pages from the repository's root, and their links must follow them."""
+"""What the site needs beyond mkdocs.yml: two pages from the repository's root, and tidier docstrings."""
 
+from itertools import groupby
 from pathlib import Path
 
+import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -16,3 +18,34 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, **_):
     return markdown.replace("../README.md", PLACES["README.md"])
+
+
+class Docstrings(griffe.Extension):
+    def on_function(self, *, func, **_):
+        _tidy_parameters(func)
+
+    def on_class(self, *, cls, **_):
+        kinds = {section.kind.value for section in cls.docstring.parsed} if cls.docstring else set()
+        if "attributes" in kinds and "parameters" not in kinds:  # A result, whose constructor is private.
+            cls.members.pop("__init__", None)
+        _tidy_parameters(cls)
+
+
+def _tidy_parameters(owner):
+    """griffe splits an entry such as "X, y", and wrongly gives every name the first's type and default."""
+    for section in owner.docstring.parsed if owner.docstring else ():
+        if section.kind.value == "parameters":
+            section.value = [
+                entry
+                for text, run in groupby(section.value, lambda entry: entry.description)
+                for entry in (_joined(list(run)) if text else run)
+            ]
+            for entry in section.value:
+                entry.value = None  # The signature shows the defaults.
+
+
+def _joined(entries):
+    first = entries[0]
+    if len(entries) > 1:
+        first.name, first.annotation = ", ".join(entry.name for entry in entries), None
+    return [first]
