@@ -35,17 +35,13 @@ def _tidy_parameters(owner):
     """griffe splits an entry such as "X, y", and wrongly gives every name the first's type and default."""
     for section in owner.docstring.parsed if owner.docstring else ():
         if section.kind.value == "parameters":
-            section.value = [
-                entry
-                for text, run in groupby(section.value, lambda entry: entry.description)
-                for entry in (_joined(list(run)) if text else run)
-            ]
-            for entry in section.value:
-                entry.value = None  # The signature shows the defaults.
+            runs = groupby(section.value, lambda entry: entry.description or entry.name)
+            section.value = [_joined(list(run), owner) for _, run in runs]
 
 
-def _joined(entries):
+def _joined(entries, owner):
     first = entries[0]
-    if len(entries) > 1:
-        first.name, first.annotation = ", ".join(entry.name for entry in entries), None
-    return [first]
+    if len(entries) > 1 and first.annotation is owner.parameters[first.name].annotation:
+        first.annotation = None
+    first.name, first.value = ", ".join(entry.name for entry in entries), None  # The signature has defaults.
+    return first
