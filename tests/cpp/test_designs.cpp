@@ -194,6 +194,8 @@ TEST(selections_of_a_plink_file_and_covariates) {
     check_contract(view.with_covariates(covariates.view), 1, side_by_side(X, more));
     check_contract(view.with_covariates(covariates.view), 2, expanded(side_by_side(X, more), 2));
     check_contract(view.with_covariates(covariates.view).with_variants(nullptr, 0), 1, more);
+    const SparseCopy<double, int> sparse(more, Order::column_major);
+    check_contract(view.with_covariates(sparse.view()), 1, side_by_side(X, more));
   }
 }
 
@@ -211,14 +213,12 @@ TEST(bad_plink_views_are_refused) {
   BedFile file(9, 4);
   const Index outside = 9;
   const Mat more = noise(8, 2, 1);
-  const SparseCopy<double, int> sparse(noise(9, 2, 1), Order::row_major);
   CHECK_REFUSED("does not fit",
                 make_design(MatrixView::plink(file.bytes.data(), count(file.bytes) - 1, 9, 4), 1));
   CHECK_REFUSED("no memory", make_design(MatrixView::plink(nullptr, count(file.bytes), 9, 4), 1));
   CHECK_REFUSED("sample 9", make_design(file.view().with_samples(&outside, 1), 1));
   CHECK_REFUSED("variant 9", make_design(file.view().with_variants(&outside, 1), 1));
   CHECK_REFUSED("covariates have 8", make_design(file.view().with_covariates(view_of(more)), 1));
-  CHECK_REFUSED("dense()", make_design(file.view().with_covariates(sparse.view()), 1));
   CHECK_REFUSED("plink()", make_design(view_of(more).with_samples(&outside, 1), 1));
   file.bytes[2] = 0;
   CHECK_REFUSED("sample-major", make_design(file.view(), 1));

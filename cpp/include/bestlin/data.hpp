@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -91,19 +92,19 @@ struct MatrixView {
   MatrixView with_variants(const Index* listed, Index count) const {
     MatrixView view = *this;
     view.bed.listed_variants = listed;
-    view.columns = count + covariates.columns;
+    view.columns = count + covariate_columns();
     return view;
   }
 
-  /// For plink(): the columns of a dense() view follow the variants. It has a row for each row of this view.
+  /// For plink(): the columns of `more` follow the variants. It has a row for each row of this view.
   MatrixView with_covariates(const MatrixView& more) const {
     MatrixView view = *this;
-    const bool is_dense = !more.sparse && !more.is_plink;
-    view.covariates = {
-        is_dense ? more.values : nullptr, more.scalar, more.rows, more.columns, more.order, more.stride};
-    view.columns = columns - covariates.columns + more.columns;
+    view.covariates = std::make_shared<const MatrixView>(more);
+    view.columns = columns - covariate_columns() + more.columns;
     return view;
   }
+
+  Index covariate_columns() const { return covariates ? covariates->columns : 0; }
 
   const void* values = nullptr;
   Scalar scalar = Scalar::float64;
@@ -129,14 +130,7 @@ struct MatrixView {
     const Index* listed_samples = nullptr;  ///< Null means all, in the file's order.
     const Index* listed_variants = nullptr;
   } bed;
-  struct Covariates {
-    const void* values = nullptr;
-    Scalar scalar = Scalar::float64;
-    Index rows = 0;
-    Index columns = 0;
-    Order order = Order::row_major;
-    Index stride = 0;
-  } covariates;
+  std::shared_ptr<const MatrixView> covariates;
 
  private:
   template <class T>

@@ -15,7 +15,7 @@ namespace bestlin {
 enum class Status {
   optimal,       ///< The minimum, to within the tolerance.
   swap_optimal,  ///< No exchange of one chosen column for another improves the fit.
-  stationary,    ///< A projected gradient step does not move it.
+  stationary,    ///< The solver's local steps no longer improve it. A better fit may exist.
   stopped,       ///< Feasible, but the solver stopped short of its tolerance.
 };
 

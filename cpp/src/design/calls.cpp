@@ -30,7 +30,7 @@ Lines checked_lines(const MatrixView& X) {
           "The .bed file has ", bed.size, " bytes, which does not fit ", bed.samples, " samples and ",
           bed.variants, " variants; pass the whole file, and the numbers of lines in its .fam and .bim.");
   check_listed(bed.listed_samples, X.rows, bed.samples, "sample");
-  check_listed(bed.listed_variants, X.columns - X.covariates.columns, bed.variants, "variant");
+  check_listed(bed.listed_variants, X.columns - X.covariate_columns(), bed.variants, "variant");
   return {file + kBedHeader, bed.samples, bed.variants, bed.listed_variants};
 }
 
@@ -96,7 +96,7 @@ void Census::prepare(const Indices& columns) const {
 
 Calls::Calls(const MatrixView& X)
     : rows_(X.rows),
-      columns_(X.columns - X.covariates.columns),
+      columns_(X.columns - X.covariate_columns()),
       samples_(X.bed.listed_samples),
       lines_(checked_lines(X)),
       census_(std::make_shared<const Census>(lines_, X.bed.samples, columns_)) {

@@ -19,7 +19,7 @@ void check_shape(const MatrixView& X) {
   require(X.rows > 0 && X.columns > 0, "X has ", X.rows, " rows and ", X.columns,
           " columns; it needs at least one of each.");
   require(X.is_plink || (X.bed.listed_samples == nullptr && X.bed.listed_variants == nullptr &&
-                         X.covariates.columns == 0),
+                         X.covariate_columns() == 0),
           "Only a view from MatrixView::plink() can list samples or variants, or have covariates; select or "
           "join the entries of X yourself.");
 }
@@ -204,7 +204,7 @@ void add_checked_product(const MatrixView& X, Monomials monomials, const ConstMa
   if (X.sparse && monomials.degree == 1) return add_sparse_times(X, values, out);
   const std::unique_ptr<Design> design = make_design(X, monomials);
   check_finite(X, 0);
-  if (X.covariates.columns > 0) check_finite(covariates_of(X), X.columns - X.covariates.columns);
+  if (X.covariate_columns() > 0) check_finite(*X.covariates, X.columns - X.covariate_columns());
   const Indices used = nonzero_rows(values);
   if (!used.empty()) design->multiply({0, X.rows}, used, pick_rows(values, used), out);
 }

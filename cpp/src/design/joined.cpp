@@ -4,6 +4,10 @@
 namespace bestlin {
 namespace {
 
+Vec followed(const Vec& head, const Vec& tail) {
+  return (Vec(head.size() + tail.size()) << head, tail).finished();
+}
+
 // The few columns stand for themselves, with no error.
 class JoinedSketch final : public Sketch {
  public:
@@ -27,10 +31,6 @@ class JoinedSketch final : public Sketch {
   }
 
  private:
-  static Vec followed(const Vec& head, const Vec& tail) {
-    return (Vec(head.size() + tail.size()) << head, tail).finished();
-  }
-
   std::unique_ptr<Sketch> left_;
   std::shared_ptr<const Design> right_;
   Index split_;
@@ -43,6 +43,12 @@ class JoinedDesign final : public Design {
         left_(std::move(left)),
         right_(std::move(right)),
         split_(left_->columns()) {}
+
+  double stored() const override { return left_->stored() + right_->stored(); }
+
+  Vec propose_shift(const Indices& three_rows) const override {
+    return followed(left_->propose_shift(three_rows), right_->propose_shift(three_rows));
+  }
 
   Vec precision() const override {
     const Vec head = left_->precision();

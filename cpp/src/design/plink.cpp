@@ -171,22 +171,12 @@ class PlinkDesign final : public Design {
 
 }  // namespace
 
-MatrixView covariates_of(const MatrixView& X) {
-  const MatrixView::Covariates& more = X.covariates;
-  require(more.values != nullptr && more.columns > 0,
-          "The covariates of X must be a view from MatrixView::dense().");
-  require(more.rows == X.rows, "X has ", X.rows, " rows but its covariates have ", more.rows,
-          "; give them a row for each selected sample.");
-  MatrixView view = MatrixView::dense<double>(nullptr, more.rows, more.columns, more.order, more.stride);
-  view.values = more.values;
-  view.scalar = more.scalar;
-  return view;
-}
-
 std::unique_ptr<Design> make_plink_design(const MatrixView& X) {
   auto variants = std::make_unique<PlinkDesign>(std::make_shared<const Calls>(X));
-  if (X.covariates.columns == 0) return variants;
-  std::unique_ptr<Design> covariates = make_dense_design(covariates_of(X));
+  if (X.covariate_columns() == 0) return variants;
+  require(X.covariates->rows == X.rows, "X has ", X.rows, " rows but its covariates have ",
+          X.covariates->rows, "; give them a row for each selected sample.");
+  std::unique_ptr<Design> covariates = make_design(*X.covariates, 1);
   if (variants->columns() == 0) return covariates;
   return make_joined_design(std::move(variants), std::move(covariates));
 }

@@ -16,9 +16,6 @@ std::unique_ptr<Design> make_joined_design(std::unique_ptr<Design> left, std::un
 // `design` reads the view. Unless that holds bytes, the sketch is blank.
 std::unique_ptr<Sketch> make_dense_sketch(const MatrixView& X, const Design& design);
 
-// The dense view of the columns that follow a PLINK file's variants.
-MatrixView covariates_of(const MatrixView& X);
-
 // out += X values, in time that follows the stored entries and not the columns. Refuses NaN and infinity.
 void add_sparse_times(const MatrixView& X, const ConstMatRef& values, MatRef out);
 

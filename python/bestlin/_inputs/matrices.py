@@ -30,7 +30,7 @@ def computed(values: Any) -> Any:
 def checked_matrix(X: Any) -> Any:
     """A 2-d array, a canonical CSR or CSC matrix, or Genotypes. The core's first pass checks the values."""
     if isinstance(X, Genotypes):
-        return X if X.covariates is None else X._with_covariates(_checked_dense(X.covariates))
+        return X if X.covariates is None else X._with_covariates(checked_matrix(X.covariates))
     if is_frame(X):
         X = frame_values(X)
     if sparse.issparse(X):
@@ -75,11 +75,6 @@ def refuse_times(values: Any, name: str) -> None:
     first = values.flat[0] if kind == "O" and isinstance(values, np.ndarray) and values.size else None
     if kind in ("m", "M") or isinstance(first, date | timedelta):
         raise ValueError(f"{name} holds dates or durations; convert them to numbers, such as days.")
-
-
-def _checked_dense(X: Any) -> Any:
-    X = checked_matrix(X)
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def _is_mapped(X: Any) -> bool:

@@ -18,10 +18,8 @@ class Report:
     Attributes
     ----------
     status : str
-        ``"optimal"``: the minimum, to within `tol`. ``"swap_optimal"``: no exchange of one chosen column
-        for another improves the fit. ``"stationary"``: a projected gradient step does not move it.
-        ``"stopped"``: feasible, but short of the tolerance; a ConvergenceWarning comes with it.
-        That is also the status where the columns separate the outcomes, so that there is no minimum.
+        ``"optimal"``, ``"swap_optimal"``, ``"stationary"`` or ``"stopped"``. The manual's page on constraints
+        says what each promises.
     loss : float
         The objective, over all targets: for the squared loss half the weighted residual sum of squares.
         It includes the ridge term and any penalty.
