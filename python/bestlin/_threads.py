@@ -5,7 +5,6 @@ single core. So the package imports this module before anything that brings a ru
 """
 
 import os
-import warnings
 from functools import cache
 from importlib import import_module
 from numbers import Integral
@@ -15,6 +14,7 @@ import joblib
 from threadpoolctl import threadpool_info
 
 from ._parameters import integer
+from ._warn import warn
 
 _BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY")
 
@@ -39,12 +39,11 @@ def _warn_once_if_pinned() -> None:
         and len(os.sched_getaffinity(0)) == 1
         and any(pool["user_api"] == "openmp" and pool["num_threads"] > 1 for pool in threadpool_info())
     ):
-        warnings.warn(
+        warn(
             "bestlin is running on one core, because OMP_PROC_BIND is set and another library has pinned "
             "this thread. Unset OMP_PROC_BIND, or set it before Python starts and import bestlin first. "
             "Importing adelie sets it.",
             RuntimeWarning,
-            stacklevel=2,
         )
 
 

@@ -273,3 +273,17 @@ def test_groups_targets_and_integer_labels_are_named():
     for text in (str(model.summary()), str(bl.stability(model, X, Y, n_resamples=2))):
         assert "x2 (label 2010)  new" in text
     assert "cost" in str(model.summary())
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: bl.BestLinearModel().fit(TABLE.assign(name=[f"p{i}" for i in TABLE.index]), y),
+        lambda: bl.BestLinearClassifier().fit(TABLE, TABLE["n0"] > 0),
+        lambda: bl.BestLinearModelCV([bl.L1Ball(3.0)], max_iter=1).fit(TABLE, y),
+    ],
+)
+def test_warnings_name_the_users_line(call):
+    with pytest.warns(UserWarning, match="identifier|no minimum|stopped short") as caught:
+        call()
+    assert {warning.filename for warning in caught} == {__file__}

@@ -22,7 +22,8 @@ from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats
 from bestlin._reports.equations import equations_of
-from bestlin._reports.report import is_ols, report_of, warn_of_fits
+from bestlin._reports.report import is_ols, report_of
+from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.summary import Summary
 
 from . import plain_data, storage

@@ -1,7 +1,6 @@
 """The rules that score candidates and choose one."""
 
 import sys
-import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
@@ -15,7 +14,8 @@ from bestlin._constraints.grids import Candidate
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats
-from bestlin._reports.report import warn_of_stopped
+from bestlin._reports.shortfalls import warn_of_stopped
+from bestlin._warn import warn
 
 from .folds import Subsets
 
@@ -186,10 +186,9 @@ class Criterion(Rule):
         costs = results[self.name] * (1 if self.prefers_low else -1)
         scores = np.where(self._admitted(is_sound), costs, np.inf)
         if costs[~is_sound].min(initial=np.inf) < scores.min():
-            warnings.warn(
+            warn(
                 f'rule="{self.name}" left out the sizes that separate the outcomes, since their likelihood '
-                'has no maximum. If the signal is truly that strong, use rule="min".',
-                stacklevel=4,
+                'has no maximum. If the signal is truly that strong, use rule="min".'
             )
         return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
 
@@ -197,10 +196,9 @@ class Criterion(Rule):
         fit = self._fits[best]
         rows = max(fit.weight * self._problem.n_targets - fit.nonzeros - 1, 1)
         if self._problem.loss == _core.Loss.poisson and 2 * fit.loss / rows > 1.5 + 3 * np.sqrt(2 / rows):
-            warnings.warn(
+            warn(
                 f"The counts vary {2 * fit.loss / rows:.3g} times as much as the Poisson loss allows, so "
-                f'rule="{self.name}" keeps false columns. Use rule="1se", which assumes no variance.',
-                stacklevel=4,
+                f'rule="{self.name}" keeps false columns. Use rule="1se", which assumes no variance.'
             )
         return fit
 

@@ -1,11 +1,12 @@
 """The levels of one categorical column. They are plain values, and None stands for a missing one."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bestlin._warn import warn
 
 from .frames import declared_levels, is_missing
 
@@ -27,10 +28,9 @@ def find_levels(column: Any, name: str, takes_gaps: bool) -> list[Any]:
             "them a level of their own."
         )
     if len(levels) >= max(_IDENTIFIER_SHARE * (len(column) - column.null_count()), _FEWEST_IDENTIFIERS):
-        warnings.warn(
+        warn(
             f"Column {name!r} has {len(levels):,} different values in {len(column):,} rows, like an "
-            "identifier. It can fit any y and predict none; drop it, or convert it if it holds numbers.",
-            stacklevel=7,
+            "identifier. It can fit any y and predict none; drop it, or convert it if it holds numbers."
         )
     return levels + [None] * (None in seen)
 

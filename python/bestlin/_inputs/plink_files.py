@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestlin._parameters import Floats
+from bestlin._warn import warn
 
 _MAGIC = b"\x6c\x1b"
 _HEADER = 3
@@ -81,10 +82,9 @@ class PlinkFiles:
         used = len(self.fam) % 4
         last_bytes = self.bytes[_HEADER:].reshape(len(self.bim), -1)[:100, -1]
         if used and np.ptp(last_bytes >> 2 * used) > 0:
-            warnings.warn(
+            warn(
                 f"{self.bed_path} seems to hold calls for more than the {len(self.fam):,} samples of "
-                f"{self.fam_path.name}; check that no line of that file is lost.",
-                stacklevel=4,
+                f"{self.fam_path.name}; check that no line of that file is lost."
             )
 
 

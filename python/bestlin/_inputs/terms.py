@@ -1,7 +1,6 @@
 """The features of a model: the columns of X or their levels, and the monomials of those."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestlin import _core
+from bestlin._warn import warn
 
 from .encoding import Encoding
 from .levels import level_name
@@ -83,10 +83,9 @@ class Terms:
         positions = {label: position for position, label in enumerate(self.labels or ())}
         for term in listed:
             if not isinstance(term, str) and positions.get(term, term) != term:
-                warnings.warn(
+                warn(
                     f"keep lists {term}, which is taken as a position. The column with that label is at "
-                    f"position {positions[term]}; to keep by label, make the column names text.",
-                    stacklevel=4,
+                    f"position {positions[term]}; to keep by label, make the column names text."
                 )
         return indices
 

@@ -1,6 +1,5 @@
 """How sure a model's coefficients are."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +14,9 @@ from bestlin._inputs.options import fit_options
 from bestlin._inputs.predictions import Predictor, rows_like
 from bestlin._inputs.problem import checked_vector
 from bestlin._parameters import Floats, choice, probability
-from bestlin._reports.report import warn_of_fits
+from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
+from bestlin._warn import warn
 
 from .figures import Figures, Question, after_selection, coefficients, critical_value, without_selection
 from .resampling import require_estimator
@@ -47,10 +47,9 @@ class _Intervals:
         margin = self.critical * np.sqrt(variance)
         if (is_unlike := computed((abs(self.unknown(rows)) > 1e-5).any(axis=1))).any():
             margin[is_unlike] = np.nan
-            warnings.warn(
+            warn(
                 f"{is_unlike.sum():,} rows have no interval, since they depend on terms that the data cannot "
-                "determine. Drop the columns that have no figures.",
-                stacklevel=3,
+                "determine. Drop the columns that have no figures."
             )
         return np.column_stack([mean - margin, mean + margin])
 

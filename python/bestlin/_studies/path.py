@@ -15,7 +15,8 @@ from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
-from bestlin._reports.report import Report, is_ols, report_of, warn_of_fits
+from bestlin._reports.report import Report, is_ols, report_of
+from bestlin._reports.shortfalls import warn_of_fits
 
 
 @dataclass(frozen=True, eq=False)

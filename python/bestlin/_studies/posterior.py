@@ -1,6 +1,5 @@
 """Which columns are real: the posterior over sparse linear models."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from bestlin._inputs.predictions import Predictor, rows_like
 from bestlin._inputs.problem import check_problem
 from bestlin._parameters import Floats, probability
 from bestlin._reports.table import Column, ShownAsTable, Table, printable
+from bestlin._warn import warn
 
 _MOST_ROWS = 30
 _MOST_NAMES = 6
@@ -151,15 +151,13 @@ def _likeliest_first(columns: NDArray[np.intp], inclusion: Floats) -> NDArray[np
 
 def _warn_of_doubts(found: _core.Posterior) -> None:
     if found.sampling_error > _LARGEST_ERROR:
-        warnings.warn(
+        warn(
             f"The chains disagree: an inclusion has a standard error of {found.sampling_error:.2f}. Quite "
             "different models fit about equally well; trust only what holds under several seeds.",
             ConvergenceWarning,
-            stacklevel=3,
         )
     if found.share_at_limit > 0.05:
-        warnings.warn(
+        warn(
             "The models reach the largest size allowed (128 columns, or two fewer than the rows can fit), so "
-            "y may not be sparse in X, and the probabilities are too low. Use BestLinearModelCV to predict.",
-            stacklevel=3,
+            "y may not be sparse in X, and the probabilities are too low. Use BestLinearModelCV to predict."
         )

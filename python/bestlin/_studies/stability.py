@@ -13,7 +13,8 @@ from bestlin._inputs.options import fit_options, progress_bar
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer, number
-from bestlin._reports.report import is_linear, warn_of_stopped
+from bestlin._reports.report import is_linear
+from bestlin._reports.shortfalls import warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 
 from .resampling import Sampler, require_estimator
