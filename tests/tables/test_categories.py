@@ -109,6 +109,20 @@ def test_an_identifier_gets_a_warning():
         bl.BestLinearModel(bl.L1Ball(1.0)).fit(TABLE.assign(patient=[f"p{i}" for i in TABLE.index]), y)
 
 
+@pytest.mark.filterwarnings("error")
+def test_numbers_with_a_marker_for_gaps_get_a_warning():
+    ages = pd.DataFrame({"age": [str(20 + row % 30) if row % 7 else "?" for row in TABLE.index]})
+    with pytest.warns(UserWarning, match=r"'age' holds numbers but for '\?'"):
+        bl.BestLinearModel().fit(ages, y)
+    bl.BestLinearModel().fit(ages.astype("category"), y)
+
+
+def test_a_number_and_its_text_are_one_level():
+    mixed = pd.DataFrame({"code": [1, "1", 2, "2", "x"] * 30})
+    found, expected = (bl.BestLinearModel().fit(X, y) for X in (mixed, mixed.astype(str)))
+    assert found.equations() == expected.equations()
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_sparse_matches_brute_force_over_columns(seed):
     table, target = mixed_table(seed, 60, (3, 6, 2, 4, 8), 5)
