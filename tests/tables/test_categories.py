@@ -301,3 +301,12 @@ def test_warnings_name_the_users_line(call):
     with pytest.warns(UserWarning, match="identifier|no minimum|stopped short") as caught:
         call()
     assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_a_path_names_its_terms_and_a_mask_selects_names():
+    model, path = bl.BestLinearModel(bl.Sparse(2)).fit(TABLE, y), bl.fit_path(TABLE, y, [bl.Sparse(2)])
+    assert path.get_term_names() == list(DUMMIES)
+    expected = list(DUMMIES.columns[model.support_])
+    assert model.get_term_names(model.coef_ != 0) == path.get_term_names(path.coefs[0] != 0) == expected
+    with pytest.raises(ValueError, match="mask of shape"):
+        model.get_term_names(model.get_support())

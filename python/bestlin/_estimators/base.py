@@ -40,11 +40,11 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
 
         Parameters
         ----------
-        terms : list of int, optional
+        terms : list of int, or mask, optional
             The features to name, such as ``support_``. By default, all.
         """
         check_is_fitted(self)
-        return self._terms().names(range(self.coef_.shape[-1]) if terms is None else terms)
+        return self._terms().requested_names(terms)
 
     def summary(self, max_rows: int | None = 30) -> Summary:
         """The named coefficients, the fit statistics and what the solver established, to print or display.

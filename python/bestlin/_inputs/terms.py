@@ -45,6 +45,13 @@ class Terms:
     def names(self, terms: Iterable[int]) -> list[str]:
         return [self.name(term) for term in terms]
 
+    def requested_names(self, terms: Any) -> list[str]:
+        """Of a user's positions or mask. None is all."""
+        listed = np.arange(len(self)) if terms is None else np.array(list(terms))
+        if listed.dtype == np.bool_ and listed.shape != (len(self),):
+            raise ValueError(f"terms is a mask of shape {listed.shape}; give it the shape {(len(self),)}.")
+        return self.names(np.flatnonzero(listed) if listed.dtype == np.bool_ else listed)
+
     def shown(self, term: int) -> str:
         """For people: the name, and the labels of its columns where those are integers."""
         if self.labels is None:

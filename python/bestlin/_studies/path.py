@@ -31,7 +31,7 @@ class Path:
     losses : array of shape (models,)
     reports : list of Report
     feature_names : list of str or None
-        The names of X's columns, if it has any.
+        The names of X's columns, if it has any. `get_term_names` gives those of the features.
     degree : int
     classes : array or None
         For the logistic loss. With two, the coefficients are those of the second.
@@ -47,6 +47,12 @@ class Path:
     classes: NDArray[Any] | None = None
     _terms: Terms | None = field(default=None, repr=False)
     _term_sd: Floats | None = field(default=None, repr=False)
+
+    def get_term_names(self, terms: Any = None) -> list[str]:
+        """The names of the features that `coefs` indexes, as in `BestLinearModel.get_term_names`."""
+        if self._terms is None:
+            raise ValueError("This path does not record its terms; call fit_path again.")
+        return self._terms.requested_names(terms)
 
 
 def fit_path(
@@ -86,7 +92,7 @@ def fit_path(
         listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
         pairs = [(on_terms(c.compiled, problem.terms, settings), settings.ridge) for c in listed]
         results = _core.fit(problem.source(), pairs, shown, False)
-    return path_of(problem, [c.constraint for c in listed], results, settings)
+    return _path_of(problem, [c.constraint for c in listed], results, settings)
 
 
 def best_subsets(
@@ -123,10 +129,10 @@ def best_subsets(
         )
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "subsets") as shown:
         results = _core.best_subsets(problem.source(), k, n_best, shown)
-    return path_of(problem, [Sparse(k) for _ in results], results, settings)
+    return _path_of(problem, [Sparse(k) for _ in results], results, settings)
 
 
-def path_of(
+def _path_of(
     problem: Problem,
     constraints: list[Constraint | None],
     results: list[_core.Result],
