@@ -310,3 +310,11 @@ def test_a_path_names_its_terms_and_a_mask_selects_names():
     assert model.get_term_names(model.coef_ != 0) == path.get_term_names(path.coefs[0] != 0) == expected
     with pytest.raises(ValueError, match="mask of shape"):
         model.get_term_names(model.get_support())
+
+
+@pytest.mark.parametrize(
+    "model", [bl.BestLinearModel(bl.GroupSparse(1, list(TABLE))), bl.BestLinearModel(keep=["c0=v0000"])]
+)
+def test_errors_say_that_levels_are_features(model):
+    with pytest.raises(ValueError, match="a feature for each level but the first"):
+        model.fit(TABLE, y)

@@ -98,7 +98,7 @@ class Terms:
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
-        """Puts names in the core's complaints about columns."""
+        """Puts the core's complaints about columns and features in the user's terms."""
         try:
             yield
         except _core.ColumnError as error:
@@ -107,6 +107,16 @@ class Terms:
                 message = message.replace(f"Column {term}", f"Column {self.shown(term)!r}", 1)
             could_fill = "NaN or infinity" in message and self.encoding.means is None
             raise ValueError(message + _GAP_CURE * could_fill) from None
+        except ValueError as error:
+            if self.encoding.levels and " features;" in str(error):  # A count that misses the levels.
+                raise ValueError(f"{error}{self._note_on_levels()}") from None
+            raise
+
+    def _note_on_levels(self) -> str:
+        if not self.encoding.levels:
+            return ""
+        first = " but the first" * self.encoding.drops_first
+        return f" A categorical column gives a feature for each level{first}; get_term_names() lists them."
 
     @property
     def _order(self) -> _core.Terms:
@@ -133,8 +143,12 @@ class Terms:
         return f"{self.column_name(column)}={level_name(self.encoding.levels[column][place])}"
 
     @cached_property
-    def _factors_by_name(self) -> dict[str, int]:
+    def _columns_by_name(self) -> dict[str, int]:
         """Where names repeat, the first counts."""
+        return {self.column_name(column): column for column in reversed(range(self.n_columns))}
+
+    @cached_property
+    def _factors_by_name(self) -> dict[str, int]:
         return {self._factor_name(factor): factor for factor in reversed(range(len(self._columns)))}
 
     def _indices(self, entry: Any) -> list[int]:
@@ -144,11 +158,8 @@ class Terms:
                     f"keep lists {entry!r}; it takes names, and positions from 0 to {len(self) - 1}."
                 )
             return [int(entry)]
-        if self.column_names is not None and entry in (names := list(self.column_names)):
-            return np.flatnonzero(self._columns == names.index(entry)).tolist()
-        for column in self.encoding.levels:
-            if entry == self.column_name(column):
-                return np.flatnonzero(self._columns == column).tolist()
+        if entry in self._columns_by_name:
+            return np.flatnonzero(self._columns == self._columns_by_name[entry]).tolist()
         factors = self._parsed(entry)
         if (
             factors is None
@@ -157,6 +168,7 @@ class Terms:
         ):
             raise ValueError(
                 f"keep lists {entry!r}, which is no feature's name; names are like {self.name(0)!r}."
+                + self._note_on_levels()
             )
         return [self._order.number(factors)]
 

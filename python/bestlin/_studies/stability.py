@@ -183,7 +183,7 @@ def _choice_of(model: Any) -> tuple[Constraint, float]:
     constraint, ridge = model._choice()
     compiled = compile_constraint(constraint)
     if constraint is None or not (compiled.selects or compiled.method == _core.Method.dictionary):
-        name = "Ordinary least squares" if constraint is None else type(constraint).__name__
+        name = "A model with no constraint" if constraint is None else type(constraint).__name__
         raise ValueError(f"{name} does not choose among columns; use a constraint such as Sparse or L1Ball.")
     return constraint, number(ridge, "ridge")
 
