@@ -1,6 +1,7 @@
 """A PLINK file gives the results of the matrix that bed-reader decodes, and a bad one is refused by name."""
 
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -283,6 +284,21 @@ def test_covariates_as_a_raw_table(stem, data):
         bl.BestLinearModel(bl.Sparse(5)).fit(genotypes, y)
 
 
+def test_a_covariate_of_one_level(small):
+    genotypes, elsewhere = (bl.read_plink(small, covariates=pd.Series([site] * 7)) for site in "ab")
+    model = bl.BestLinearModel(bl.Sparse(1)).fit(genotypes, np.arange(7.0))
+    assert model.coef_.shape == (5,)
+    with pytest.raises(ValueError, match="the level 'b'"):
+        model.predict(elsewhere)
+
+
+def test_covariates_indexed_by_sample_must_be_in_order(small):
+    ages = pd.Series(np.arange(7.0), bl.read_plink(small).samples)
+    assert bl.read_plink(small, covariates=ages).shape == (7, 6)
+    with pytest.raises(ValueError, match="another order"):
+        bl.read_plink(small, covariates=ages[::-1])
+
+
 @pytest.mark.parametrize(
     ("line", "complaint"),
     [
@@ -343,6 +359,7 @@ def test_the_path_is_the_file_or_its_stem(stem):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "\n" + text.replace("\n", "\n\n \n"),
         lambda text: text.rstrip(),
+        lambda text: re.sub(r"(\S+)", r'"\1"', text),
     ],
 )
 def test_text_as_people_save_it(tmp_path, saved):

@@ -42,12 +42,17 @@ class Encoding:
 
     def matrix(self, X: Any, name: Namer) -> Any:
         """A `checked_matrix` of X in memory, with any gaps still in it."""
+        return checked_matrix(self._encoded(X, name))
+
+    def _encoded(self, X: Any, name: Namer) -> Any:
         if isinstance(X, Genotypes):
-            return checked_matrix(X if X.covariates is None else self._with_encoded_covariates(X, name))
+            first = X._n_variants
+            own = Encoding({j - first: levels for j, levels in self.levels.items()}, self.drops_first)
+            return X._with_covariates(own._encoded(X.covariates, lambda j: name(first + j)))
         if is_frame(X):
             worded = category_columns(X)
             if not worded and not self.levels:
-                return checked_matrix(X)
+                return X
             columns = [
                 column.to_list() if j in worded or j in self.levels else numbers_of(column)
                 for j, column in enumerate(table_columns(X))
@@ -55,13 +60,8 @@ class Encoding:
         elif self.levels:
             columns = X.T.tolist()
         else:
-            return checked_matrix(X)
-        return checked_matrix(self._joined([self._read(j, cells, name) for j, cells in enumerate(columns)]))
-
-    def _with_encoded_covariates(self, X: Genotypes, name: Namer) -> Genotypes:
-        first = X._n_variants
-        own = Encoding({j - first: levels for j, levels in self.levels.items()}, self.drops_first)
-        return X._with_covariates(own.matrix(X.covariates, lambda j: name(first + j)))
+            return X
+        return self._joined([self._read(j, cells, name) for j, cells in enumerate(columns)])
 
     def _read(self, column: int, cells: Any, name: Namer) -> NDArray[Any]:
         """Numbers, or for a categorical column each row's indicator, which is −1 for none."""

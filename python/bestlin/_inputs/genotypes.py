@@ -220,7 +220,19 @@ def _checked_covariates(covariates: Any, files: PlinkFiles) -> Any:
             f"covariates has shape {shape}, but {files.fam_path} has {len(files.fam)} samples; give an "
             "array or a table with a row for each, in that file's order."
         )
+    if hasattr(covariates, "iloc"):
+        _require_sample_order(covariates.index.get_level_values(-1), files)
     return _selected(covariates, None, None)
+
+
+def _require_sample_order(index: Any, files: PlinkFiles) -> None:
+    """Rows are matched by position, so an index of the samples in another order would mix them up."""
+    labels, samples = list(map(str, index)), files.fam[:, 1].tolist()
+    if labels != samples and set(labels) == set(samples) and list(index) != list(range(len(index))):
+        raise ValueError(
+            f"The index of covariates lists the samples in another order than {files.fam_path}; reorder its "
+            "rows to that of read_plink(path).samples, or drop the index if it does not name samples."
+        )
 
 
 def _listed(key: Any, size: int, axis: str) -> Listed:

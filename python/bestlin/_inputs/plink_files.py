@@ -115,7 +115,7 @@ def _fields(path: Path, names: str, may_have_more: bool) -> NDArray[Any]:
     try:
         with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*no data")
-            fields = np.loadtxt(file, dtype=object, comments=None, ndmin=2)
+            fields = np.loadtxt(file, dtype=object, comments=None, ndmin=2, quotechar='"')  # R quotes text.
     except ValueError as error:
         raise ValueError(f"{path} cannot be read: {str(error).split(';')[0]}. {cure}") from None
     if fields.size == 0:
