@@ -192,6 +192,14 @@ def test_scikit_learn_splits_them(data):
     assert_allclose(cross_val_score(model, genotypes, y, cv=folds), cross_val_score(model, X, y, cv=folds))
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_set_output_decodes_the_chosen_variants(data, library):
+    genotypes, X, y = data
+    chosen = bl.BestLinearModel(bl.Sparse(5)).set_output(transform=library).fit_transform(genotypes, y)
+    assert list(chosen.columns) == list(genotypes.variants[PLANTED])
+    assert_allclose(chosen.to_numpy(), X[:, PLANTED])
+
+
 def test_selections_compose(data):
     genotypes, X, _ = data
     some = genotypes[10:300:2, [9, -1, 4, 4]][[5, -2, 5], 1:][..., [True, False, True]]

@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from samples import dummies, mixed_table
 from scipy import sparse
@@ -45,6 +46,12 @@ def test_tables_come_out_as_they_went_in(library, form):
     assert chosen.equals(form(TABLE[model.get_feature_names_out()]))
     assert chosen.shape[1] == 5
     make_pipeline(StandardScaler(), bl.BestLinearModel()).set_output(transform=library).fit(X, exact)
+
+
+@pytest.mark.parametrize("form", [pl.from_pandas, pa.Table.from_pandas])
+def test_other_tables_come_out_as_pandas_with_their_types(form):
+    model = bl.BestLinearModel(bl.Sparse(5)).set_output(transform="pandas")
+    pd.testing.assert_frame_equal(model.fit_transform(form(TABLE), y), TABLE[model.get_feature_names_out()])
 
 
 def test_equations():

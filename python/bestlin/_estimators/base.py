@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bestlin import _core
 from bestlin._constraints import Constraint, compile_constraint, on_terms
 from bestlin._inputs.encoding import Encoding
-from bestlin._inputs.frames import is_frame, table_part
+from bestlin._inputs.frames import as_pandas, is_frame, table_part
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
 from bestlin._inputs.options import fit_options, with_progress
@@ -76,13 +77,20 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The columns of X that the model uses, as they are: neither encoded nor filled.
 
-        A table, Genotypes or a Dask array keeps its kind.
+        A table, Genotypes or a Dask array keeps its kind, unless `set_output` asks for another.
         """
         check_is_fitted(self)
         if not (is_frame(X) or is_dask(X) or isinstance(X, Genotypes)):
             return super().transform(X)
         X, used = with_columns_of(X, self._terms(), self._explain_columns), self.get_support(indices=True)
-        return table_part(X, None, used) if is_frame(X) else X[:, used]
+        # scikit-learn wraps the result in that kind of table, and can read only arrays and its own kinds.
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        if is_frame(X):
+            part = table_part(X, None, used)
+            return as_pandas(part) if output == "pandas" else part
+        return X[:, used] if output == "default" else np.asarray(X[:, used])
 
     def _explain_columns(self, X: Any) -> None:
         # scikit-learn words the complaints. It does not judge, because 1.6 sees no names on a polars 2 frame.

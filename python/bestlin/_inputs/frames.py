@@ -60,6 +60,10 @@ def table_part(X: Any, rows: NDArray[np.int64] | None, columns: NDArray[np.int64
     return (table if rows is None else table[rows.tolist()]).to_native()
 
 
+def as_pandas(X: Any) -> Any:
+    return X if hasattr(X, "iloc") else nw.from_native(X, eager_only=True).to_pandas()
+
+
 def category_columns(X: Any) -> dict[int, Any]:
     """The columns of text or categories, by position."""
     dtypes = set(getattr(X, "dtypes", [None]))
@@ -106,7 +110,7 @@ def numbers_of(column: Any) -> NDArray[Any]:
     raise ValueError(
         f"Column {column.name!r} of X holds "
         + (
-            "text or categories, which only a table in memory may; compute X, or encode the column."
+            "text or categories, which only a table in memory may; pass such a table, or encode the column."
             if is_category
             else f"dates or other things that are not numbers ({dtype}); convert it to numbers, or drop it."
         )
