@@ -318,3 +318,9 @@ def test_a_path_names_its_terms_and_a_mask_selects_names():
 def test_errors_say_that_levels_are_features(model):
     with pytest.raises(ValueError, match="a feature for each level but the first"):
         model.fit(TABLE, y)
+
+
+@pytest.mark.filterwarnings("ignore:Determining the")
+def test_a_lazy_table_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"LazyFrame.*collect"):
+        bl.BestLinearModel().fit(pl.from_pandas(TABLE).lazy(), y)

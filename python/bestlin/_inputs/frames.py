@@ -48,20 +48,20 @@ def frame_values(X: Any) -> Any:
 
 
 def table_columns(X: Any) -> list[Any]:
-    return list(nw.from_native(X, eager_only=True).iter_columns())
+    return list(_table(X).iter_columns())
 
 
 def table_part(X: Any, rows: NDArray[np.int64] | None, columns: NDArray[np.int64] | None) -> Any:
     """A table of the same library, with the rows and columns at these positions. None is all."""
     if hasattr(X, "iloc"):
         return X.iloc[tuple(slice(None) if listed is None else listed for listed in (rows, columns))]
-    table: Any = nw.from_native(X, eager_only=True)
+    table = _table(X)
     table = table if columns is None else table.select([table.columns[j] for j in columns])
     return (table if rows is None else table[rows.tolist()]).to_native()
 
 
 def as_pandas(X: Any) -> Any:
-    return X if hasattr(X, "iloc") else nw.from_native(X, eager_only=True).to_pandas()
+    return X if hasattr(X, "iloc") else _table(X).to_pandas()
 
 
 def category_columns(X: Any) -> dict[int, Any]:
@@ -69,7 +69,7 @@ def category_columns(X: Any) -> dict[int, Any]:
     dtypes = set(getattr(X, "dtypes", [None]))
     if _are_plain(dtypes) or _are_sparse(dtypes):
         return {}
-    table = nw.from_native(X, eager_only=True)
+    table = _table(X)
     suspects = {
         position: table.get_column(name)
         for position, (name, dtype) in enumerate(table.schema.items())
@@ -115,6 +115,16 @@ def numbers_of(column: Any) -> NDArray[Any]:
             else f"dates or other things that are not numbers ({dtype}); convert it to numbers, or drop it."
         )
     )
+
+
+def _table(X: Any) -> Any:
+    try:
+        return nw.from_native(X, eager_only=True)
+    except TypeError:
+        raise ValueError(
+            f"A {type(X).__name__} cannot be read as a table; give a pandas or polars DataFrame or an Arrow "
+            "Table, and collect a lazy one first."
+        ) from None
 
 
 def _labels(X: Any) -> list[Any]:
