@@ -13,7 +13,8 @@ from bestlin import _core
 from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.outcomes import read_survival
-from bestlin._inputs.problem import Problem, checked_strata, checked_vector
+from bestlin._inputs.problem import Problem
+from bestlin._inputs.vectors import checked_strata, checked_vector
 from bestlin._parameters import Floats
 
 from .base import LinearEstimator

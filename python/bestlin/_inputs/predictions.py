@@ -15,8 +15,9 @@ from .gaps import filled
 from .genotypes import Genotypes
 from .matrices import is_dask, view_of
 from .options import model_options
-from .problem import checked_rows, checked_vector, shaped_offset
+from .problem import checked_rows
 from .terms import Terms
+from .vectors import checked_vector, shaped_offset
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
 from bestlin import _core
-from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, choice, flag, integer
 
 from .encoding import learn_encoding, names_of
 from .frames import integer_labels, outcome_names
 from .gaps import column_means, filled, has_gaps
-from .matrices import checked_matrix, computed, is_dask, refuse_times, unmasked, view_of
-from .outcomes import numbered, read_classes, read_survival
+from .matrices import checked_matrix, is_dask, view_of
+from .outcomes import read_classes, read_survival
+from .terms import Terms
+from .vectors import checked_lazy_vector, checked_strata, checked_vector, require_rows, shaped_offset
 
 LOSSES = {name: loss for name, loss in _core.Loss.__members__.items() if name != "multinomial"}
 
@@ -100,7 +100,7 @@ def check_problem(
     if is_dask(X):
         from . import cluster
 
-        X, check = cluster.with_sizes(cluster.with_data_sent(X)), _checked_lazy_vector
+        X, check = cluster.with_sizes(cluster.with_data_sent(X)), checked_lazy_vector
     n_rows = X.shape[0]
     if sample_weight is not None:
         weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
@@ -151,7 +151,7 @@ def _with_classes(problem: Problem, class_weight: Any) -> Problem:
         else checked_vector(problem.weights, "sample_weight", problem.n_rows, 1)
     )
     classes, numbers, weights = read_classes(problem.y, given, class_weight)
-    _require_rows(numbers, "y", problem.n_rows, 1)
+    require_rows(numbers, "y", problem.n_rows, 1)
     y, loss = numbers.astype(np.float64), _core.Loss.logistic
     if len(classes) > 2:
         y, loss = (np.arange(len(classes))[:, None] == numbers).astype(np.float64).T, _core.Loss.multinomial
@@ -164,23 +164,6 @@ def _with_survival(problem: Problem, strata: Any) -> Problem:
     return replace(problem, y=times, kinds=events, strata=numbers, stratum_labels=labels)
 
 
-def checked_strata(strata: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    labels = np.asarray(computed(strata))
-    _require_rows(labels, "strata", n_rows, 1)
-    return numbered(labels, "strata")
-
-
-def shaped_offset(offset: Any, n_targets: int, loss: _core.Loss) -> Any:
-    """With a column for each target. One column serves them all, unless they are classes."""
-    columns = offset if offset.ndim == 2 else offset[:, None]
-    if columns.shape[1] != n_targets and (columns.shape[1] != 1 or loss == _core.Loss.multinomial):
-        raise ValueError(
-            f"offset has shape {offset.shape}; give it the shape {(len(offset), n_targets)}, with a column "
-            "for each target or class."
-        )
-    return np.broadcast_to(columns, (len(offset), n_targets))
-
-
 def checked_rows(X: Any) -> Any:
     """A `checked_matrix`, or a Dask array with whole rows in each chunk."""
     if not is_dask(X):
@@ -188,43 +171,3 @@ def checked_rows(X: Any) -> Any:
     from . import cluster
 
     return cluster.in_row_chunks(X)
-
-
-def checked_vector(values: Any, name: str, n_rows: int, most_axes: int) -> Floats:
-    if np.isscalar(values):
-        raise ValueError(f"{name} is a single value; give one for each row of X.")
-    values = computed(values)
-    if (
-        type(values) is np.ndarray
-        and values.dtype == np.float64
-        and values.size
-        and np.isfinite(values).all()
-    ):
-        array = values  # scikit-learn's checks take as long as a small fit.
-    else:
-        refuse_times(values, name)
-        if hasattr(values, "to_numpy"):
-            refuse_times(np.asarray(values), name)  # Frames have no one dtype, and polars has its own.
-        array = check_array(
-            unmasked(values), dtype=np.float64, ensure_2d=False, allow_nd=True, input_name=name
-        )
-    _require_rows(array, name, n_rows, most_axes)
-    return np.require(array, None, "A")
-
-
-def _checked_lazy_vector(values: Any, name: str, n_rows: int, most_axes: int) -> Any:
-    """A Dask array is computed once and stays with the workers, where the core checks its values."""
-    if not is_dask(values):
-        return checked_vector(values, name, n_rows, most_axes)
-    from . import cluster
-
-    values = cluster.with_sizes(cluster.checked_array(values, name).persist())
-    _require_rows(values, name, n_rows, most_axes)
-    return values
-
-
-def _require_rows(array: Any, name: str, n_rows: int, most_axes: int) -> None:
-    if not 0 < array.ndim <= most_axes or len(array) != n_rows or array.size == 0:
-        raise ValueError(
-            f"X has {n_rows} rows but {name} has shape {array.shape}; give it one entry for each row."
-        )

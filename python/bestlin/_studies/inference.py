@@ -12,7 +12,7 @@ from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options
 from bestlin._inputs.predictions import Predictor, rows_like
-from bestlin._inputs.problem import checked_vector
+from bestlin._inputs.vectors import checked_vector
 from bestlin._parameters import Floats, choice, probability
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
