@@ -11,7 +11,6 @@ from scipy.special import gammaln
 from bestlin import _core
 from bestlin._constraints import on_terms, rank_of, size_of
 from bestlin._constraints.grids import Candidate
-from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats
 from bestlin._reports.shortfalls import warn_of_stopped
@@ -133,8 +132,7 @@ class LeastError(Rule):
     def _rounding(self) -> float:
         if self._problem.loss != _core.Loss.squared:
             return 0.0
-        y, weights = np.asarray(computed(self._problem.y)), computed(self._problem.weights)
-        y = y if weights is None else y[np.asarray(weights) > 0]
+        y = np.asarray(self._problem.y)[self._problem.row_weights() > 0]
         return float(np.mean(_EXACT * y.var(axis=0) + (4 * np.finfo(float).eps * y.mean(axis=0)) ** 2))
 
 
@@ -157,8 +155,7 @@ class Criterion(Rule):
 
     def largest_size(self) -> int:
         """Near one column for each row the RSS vanishes, and with it any penalty's power to choose."""
-        weights = computed(self._problem.weights)
-        return max((self._problem.n_rows if weights is None else int(np.count_nonzero(weights))) // 3, 1)
+        return max(int(np.count_nonzero(self._problem.row_weights())) // 3, 1)
 
     def score(self, grid: Grid) -> Results:
         for candidate, _ in grid:

@@ -46,6 +46,10 @@ class Problem:
     def n_targets(self) -> int:
         return 1 if self.y.ndim == 1 else int(self.y.shape[1])
 
+    def row_weights(self) -> Floats:
+        """In memory, and ones if none were given."""
+        return np.ones(self.n_rows) if self.weights is None else np.asarray(self.weights, np.float64)
+
     def source(self, subsets: Sequence[NDArray[np.intp] | None] = ()) -> _core.Source:
         """The rows, with lists of row numbers for the core to sum over. None is what the next list lacks."""
         if is_dask(self.X):
@@ -59,7 +63,7 @@ class Problem:
 
     def filled_from(self, rows: NDArray[np.intp]) -> "Problem":
         """With the gaps filled by the means of these rows alone."""
-        weights = np.bincount(rows, minlength=self.n_rows) * (1.0 if self.weights is None else self.weights)
+        weights = np.bincount(rows, minlength=self.n_rows) * self.row_weights()
         return replace(self, X=filled(self.unfilled, column_means(self.unfilled, weights)))
 
     def by_target(self, values: Floats, *leading: int) -> Floats:
@@ -139,7 +143,7 @@ def _read_features(
 
 def _with_gaps_filled(problem: Problem) -> Problem:
     X, terms = problem.X, problem.terms
-    means = column_means(X, np.ones(problem.n_rows) if problem.weights is None else problem.weights)
+    means = column_means(X, problem.row_weights())
     terms = replace(terms, encoding=replace(terms.encoding, means=means))
     return replace(problem, X=filled(X, means), terms=terms, unfilled=X if has_gaps(X) else None)
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from bestlin import _core
-from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats
 
@@ -25,10 +24,6 @@ class Question:
     is_robust: bool
     counts_weights: bool
     level: float
-
-    def weights(self) -> Floats:
-        given = computed(self.problem.weights)
-        return np.ones(self.problem.n_rows) if given is None else np.asarray(given)
 
 
 @dataclass
@@ -59,7 +54,7 @@ def without_selection(question: Question) -> Figures:
     # Huber's loss is no likelihood of the data, so it has only the sandwich.
     is_robust = question.is_robust or problem.loss == _core.Loss.huber
     options.keep, options.tol = [], options.tol if is_linear else min(options.tol, 1e-12)
-    rows = np.flatnonzero(question.weights())
+    rows = np.flatnonzero(problem.row_weights())
     n_blocks = min(1 + len(rows) * len(problem.terms) // _BLOCK_ENTRIES, len(rows))
     blocks = [rows] if problem.loss == _core.Loss.cox or n_blocks < 2 else np.array_split(rows, n_blocks)
     source = problem.source(blocks if is_robust or not is_linear else ())
@@ -113,7 +108,7 @@ def after_selection(
     question: Question, constraint: _core.Constraint, coef: Floats, random_state: Any
 ) -> Figures:
     """Chooses columns on half of the rows and tests them on the others, many times over."""
-    problem, options, weights = question.problem, question.options, question.weights()
+    problem, options, weights = question.problem, question.options, question.problem.row_weights()
     sampler = Sampler(problem, None, 0.5, random_state)
     halves = [sampler.draw() for _ in range(_SPLITS)]
     others = [np.setdiff1d(np.flatnonzero(weights), half, assume_unique=True) for half in halves]

@@ -23,9 +23,8 @@ class Sampler:
                 f"groups has shape {np.shape(groups)}; give one label for each of {n_rows} rows."
             )
         self._noun = "rows" if groups is None else "groups"
-        weights = np.ones(n_rows) if problem.weights is None else np.asarray(problem.weights)
         self._unit_of_row = np.arange(n_rows) if groups is None else group_numbers(groups)
-        self._units = np.unique(self._unit_of_row[weights != 0])
+        self._units = np.unique(self._unit_of_row[problem.row_weights() != 0])
         if len(self._units) < 2:
             raise ValueError(f"Resampling needs 2 or more {self._noun} of positive weight; give more.")
         kinds = (
