@@ -13,9 +13,14 @@ import numpy as np
 from scipy import sparse
 from sklearn import model_selection
 
+from bestlin import _constraints
+
 from .storage import require_readable
 
 _FORMAT = "bestlin model"
+_CONSTRAINTS: dict[str, Any] = {
+    name: kind for name, kind in vars(_constraints).items() if isinstance(kind, type)
+}
 _SPLITTERS = {
     name: kind
     for name, kind in vars(model_selection).items()
@@ -28,7 +33,7 @@ _GENERATORS = {
 
 def to_json(model: Any) -> str:
     name = type(model).__name__
-    if _public_classes("summary").get(name) is not type(model):
+    if _estimators().get(name) is not type(model):
         raise ValueError(f"to_json stores only bestlin's own estimators, and this is a {name}; pickle it.")
     state = model.__getstate__()
     state.pop("_metadata_request", None)  # It wires the model into one pipeline.
@@ -48,7 +53,7 @@ def from_json(text: str | bytes) -> Any:
         document = json.loads(text)
         if document["format"] != _FORMAT:
             raise ValueError(f"its format is {document['format']!r}")
-        model = _public_classes("summary")[document["class"]]()
+        model = _estimators()[document["class"]]()
         version = int(document["version"])
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(
@@ -64,11 +69,10 @@ def from_json(text: str | bytes) -> Any:
     return model
 
 
-def _public_classes(method: str) -> dict[str, Any]:
-    """Those that have this method. The package lists them, and it imports this module."""
-    package = import_module("bestlin")
-    found = {name: getattr(package, name) for name in package.__all__}
-    return {name: kind for name, kind in found.items() if isinstance(kind, type) and hasattr(kind, method)}
+def _estimators() -> dict[str, Any]:
+    """Looked up late, since their base class imports this module."""
+    package = vars(import_module("bestlin"))
+    return {name: kind for name, kind in package.items() if hasattr(kind, "to_json")}
 
 
 def _written(value: Any, owner: str) -> Any:
@@ -97,7 +101,7 @@ def _taken_apart(value: Any, owner: str) -> tuple[str, Any]:
         return "$sparse", {"shape": list(value.shape), "entries": [entries.data, entries.row, entries.col]}
     if hasattr(value, "__array__"):
         return "$array", _array_parts(np.asarray(value))
-    if type(value) is _public_classes("project").get(name):
+    if type(value) is _CONSTRAINTS.get(name):
         if name == "Projection":
             raise ValueError(
                 f"to_json cannot store {owner}: a Projection holds your function. Pickle the model instead."
@@ -170,7 +174,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "$pairs": dict,
     "$array": _array,
     "$sparse": _sparse,
-    "$constraint": lambda parts: _public_classes("project")[parts["class"]](**parts["parameters"]),
+    "$constraint": lambda parts: _CONSTRAINTS[parts["class"]](**parts["parameters"]),
     "$splitter": lambda parts: _SPLITTERS[parts["class"]](**parts["parameters"]),
     "$generator": _generator,
     "$random_state": _random_state,
