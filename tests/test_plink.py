@@ -165,8 +165,8 @@ def test_studies(data):
         lambda X: bl.posterior(X, y).predict(X[:9]),
         lambda X: bl.inference(clone(model).fit(X, y), X, y).table["p_value"],
         lambda X: bl.inference(bl.BestLinearModel().fit(X[:, 3:9], y), X[:, 3:9], y).table["std_error"],
-        lambda X: bl.pgd(X, y, bl.Sparse(5), n_iter=8).coef,
-        lambda X: bl.pgd(X[::-1], y[::-1], bl.Sparse(5), n_iter=3, batch_size=50).coef,
+        lambda X: bl.pgd(X, y, bl.Sparse(5), n_iter=8).coefs,
+        lambda X: bl.pgd(X[::-1], y[::-1], bl.Sparse(5), n_iter=3, batch_size=50).coefs,
     ]:
         assert_allclose(study(genotypes), study(X), atol=1e-7)
 
