@@ -234,7 +234,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         X, y, sample_weight, offset
             As in `BestLinearClassifier.fit`. The weights, and the classes' too, count in the folds' scores.
         groups : array of shape (rows,), optional
-            For a splitter such as StratifiedGroupKFold.
+            Rows of one group stay in one fold.
         """
         self._choose_and_fit(self._problem(X, y, sample_weight, offset), X, groups)
         return self

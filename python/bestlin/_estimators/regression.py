@@ -288,7 +288,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         X, y, sample_weight, offset
             As in `BestLinearModel.fit`. The weights count in the folds' scores too.
         groups : array of shape (rows,), optional
-            For a splitter such as GroupKFold.
+            Rows of one group stay in one fold.
         """
         self._choose_and_fit(self._problem(X, y, sample_weight, offset), X, groups)
         return self

@@ -273,7 +273,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         X, y, sample_weight, offset, strata
             As in `BestLinearSurvival.fit`.
         groups : array of shape (rows,), optional
-            For a splitter such as GroupKFold. A stratified splitter balances the events.
+            Rows of one group stay in one fold. A stratified splitter balances the events.
         """
         self._choose_and_fit(self._problem(X, y, sample_weight, offset, strata), X, groups)
         return self
