@@ -1,19 +1,18 @@
 """Run bestlin beside its installed peers and print a table of speed, memory and quality."""
 
 import argparse
-import json
 import os
 import shutil
 import sys
 import time
 import traceback
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from bench import machine, suites, table
+from bench import machine, publish, suites, table
 from bench.isolation import in_fresh_process
-from bench.results import Row
+from bench.results import FAILED, SKIPPED, Row, failure
 from bench.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,24 +39,36 @@ def main() -> int:
     description = machine.describe(settings)
     print("\n".join(f"{name}: {value}" for name, value in description.items()))
 
-    rows, failed, start = [], [], time.perf_counter()
-    for suite, filters in _filters_by_suite(arguments.suites).items():
-        print(table.text_heading(suite), flush=True)
-        try:
-            rows += in_fresh_process(suites.run, suite, replace(settings, filters=tuple(filters)))
-        except Exception:  # One broken suite should not cost the others' results.
-            traceback.print_exc()
-            failed.append(suite)
-            rows.append(Row("failed", note="the suite raised an error", suite=suite))
+    requested = _filters_by_suite(arguments.suites)
+    rows = publish.load(arguments.out) if arguments.resume else []
+    unfinished = {row.suite for row in rows if row.job in (FAILED, SKIPPED)} & requested.keys()
+    rows = [row for row in rows if row.suite not in unfinished]
+    start = time.perf_counter()
+    for suite, filters in requested.items():
+        if all(row.suite != suite for row in rows):
+            rows += _run_suite(suite, replace(settings, filters=tuple(filters)))
+            rows.sort(key=lambda row: suites.NAMES.index(row.suite))
         if arguments.out:  # After each suite, so that an interrupted run keeps what it has measured.
-            _save(rows, description, arguments.out)
+            publish.save(rows, description, arguments.out)
 
     print(f"\n{table.LEGEND}\nTook {time.perf_counter() - start:.0f} s. {table.verdict(rows)}")
     if arguments.out:
         print(f"The results are in {arguments.out}")
-    if failed:
+    if failed := [row.suite for row in rows if row.job == FAILED]:
         print(f"Suites that raised an error: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0
+
+
+def _run_suite(suite: str, settings: Settings) -> list[Row]:
+    print(table.text_heading(suite), flush=True)
+    start = time.perf_counter()
+    try:
+        return in_fresh_process(suites.run, suite, settings)
+    except Exception as error:  # Its process died, which should not cost the other suites' results.
+        traceback.print_exc()
+        return [failure(suite, error)]
+    finally:
+        print(f"({suite} took {time.perf_counter() - start:.0f} s)", flush=True)
 
 
 def _filters_by_suite(requests: list[str]) -> dict[str, list[str]]:
@@ -66,16 +77,6 @@ def _filters_by_suite(requests: list[str]) -> dict[str, list[str]]:
         suite, _, text = request.partition(":")
         filters.setdefault(suite, []).append(text)
     return filters
-
-
-def _save(rows: list[Row], description: dict[str, str], folder: Path) -> None:
-    from bench import chart
-
-    records = [asdict(row) | {"met": row.met} for row in rows]
-    results = json.dumps({"machine": description, "rows": records}, indent=1, default=float)
-    (folder / "results.json").write_text(results + "\n", encoding="utf-8")
-    (folder / "results.md").write_text(table.markdown(rows, description), encoding="utf-8")
-    chart.draw(rows, description["processor"], folder / "results.png")
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -88,6 +89,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--no-peers", action="store_true", help="run no other library")
     add("--repeats", type=int, default=5, metavar="R", help="most timings of each call (default: 5)")
     add("--out", type=Path, metavar="DIR", help="write results.json, results.md and results.png here")
+    add("--resume", action="store_true", help="keep the suites that are complete in --out, and run the rest")
     add("--l0learn-python", metavar="PATH", help="an interpreter that has L0Learn, if this one has not")
     add("--exact-python", metavar="PATH", help="an interpreter that has OKRidge and El0ps")
     add("--data-dir", type=Path, default=ROOT.parent / "shared" / "data", metavar="DIR", help="real data")
@@ -106,6 +108,8 @@ def _parse_arguments() -> argparse.Namespace:
         arguments.l0learn_python = os.path.abspath(found)
     elif find_spec("l0learn"):
         arguments.l0learn_python = sys.executable
+    if arguments.resume and not (arguments.out and (arguments.out / "results.json").exists()):
+        parser.error("--resume needs --out, with the results.json of the run to finish")
     if arguments.out:
         # Better to learn of either problem now than after the run.
         if find_spec("matplotlib") is None:

@@ -1,57 +1,77 @@
-"""The speed ratios as a picture."""
+"""The speed ratios as a picture: a bar for each family of jobs, and a dot for each job."""
 
+import re
+from collections import Counter
 from pathlib import Path
-
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter
+from statistics import geometric_mean
 
 from bench.results import Row
-from bench.table import times
 
-# By `Row.met`.
-COLOURS = {True: "#2a6fb0", False: "#d9730d", None: "#9aa3ab"}
-MEANINGS = {True: "targets met", False: "a target missed", None: "no target"}
-TARGET_MARK = {"marker": "|", "markersize": 13, "markeredgewidth": 2, "color": "black", "linestyle": ""}
+# For each family, a pattern that the start of "suite: job" must match.
+FAMILIES = {
+    "Best k columns": r"sparse: .*auto",
+    "… on small real data": r"real:",
+    "… on genotypes, int8 or PLINK": r"(genotypes|plink):",
+    "… on a sparse matrix": r"storage: text",
+    "… logistic, Poisson and Cox": r"losses: Sparse",
+    "… with a proof": r"exact:",
+    "Cross-validated regression": r"(cv|prediction):",
+    "Cross-validated classifier": r"loss_quality:",
+    "Stability selection": r"stability:",
+    "Fine-mapping": r"posterior:",
+    "One lasso": r"l1:",
+    "Lasso path": r"path:|losses: lasso path",
+    "Groups, low rank, monotone": r"structured:|conditions: .*monotone",
+    "No constraint": r"ols:|losses: unconstrained",
+}
+OWN_FORMS = ("int8",)  # bestlin on another form of X is no peer.
+BAR, FASTER, SLOWER = "#a9cbec", "#1d4f80", "#d9530d"
 
 
 def draw(rows: list[Row], processor: str, path: Path) -> None:
-    """Draw the rows worth showing, if there are any."""
-    shown = [(row, row.ratio) for row in rows if row.ratio is not None and _worth_showing(row, row.ratio)]
-    if not shown:
-        return
-    figure = Figure(figsize=(10, 1.4 + 0.24 * len(shown)), layout="constrained")
-    axes = figure.subplots()
-    for place, (row, ratio) in enumerate(shown):
-        axes.barh(place, ratio - 1, left=1, height=0.66, color=COLOURS[row.met])
-        if row.target is not None:
-            axes.plot(row.target, place, **TARGET_MARK)  # type: ignore[arg-type]
-        label = times(ratio) + (f" {row.rival.name}" if row.rival else "")
-        end = max(ratio, row.target or 1, 1)
-        axes.annotate(label, (end, place), (5, 0), textcoords="offset points", va="center", fontsize=8)
+    """Draw the families that have a job with a peer, if there are any."""
+    from matplotlib.figure import Figure
 
-    extent = [1.0, *(value for row, ratio in shown for value in (ratio, row.target or 1))]
-    axes.set(xscale="log", xlim=(min(extent) / 1.3, max(extent) * 3), ylim=(len(shown) - 0.4, -0.6))
-    axes.set_yticks(range(len(shown)), [f"{row.suite}: {row.job}" for row, _ in shown], fontsize=8)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(extent) < 200 else (1,)))
+    families = {label: jobs for label, pattern in FAMILIES.items() if (jobs := _jobs(rows, pattern))}
+    if not families:
+        return
+    figure = Figure(figsize=(9.5, 0.8 + 0.22 * len(families)), layout="constrained")
+    axes = figure.subplots()
+    for place, jobs in enumerate(families.values()):
+        rivals, ratios = zip(*jobs, strict=True)
+        mean = geometric_mean(ratios)
+        axes.barh(place, mean - 1, left=1, height=0.72, color=BAR)
+        colours = [FASTER if ratio >= 1 else SLOWER for ratio in ratios]
+        axes.scatter(ratios, [place] * len(ratios), 12, colours, linewidths=0, zorder=3)
+        names = ", ".join(name for name, _ in Counter(rivals).most_common())
+        beside = {"xy": (1, place), "xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+        figure_text = f"{mean:.1f}×" if mean < 10 else f"{mean:,.0f}×"
+        axes.annotate(figure_text, xytext=(32, 0), ha="right", va="center", weight="bold", **beside)  # type: ignore[arg-type]
+        axes.annotate(names, xytext=(40, 0), va="center", color="0.3", **beside)  # type: ignore[arg-type]
+
+    axes.set(xscale="log", ylim=(len(families) - 0.4, -0.6))
+    axes.set_yticks(range(len(families)), list(families))
     axes.xaxis.set_major_formatter("{x:g}×")
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_xlabel(f"bestlin's speed over the fastest alternative's ({processor})")
+    axes.minorticks_off()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.grid(axis="x", color="#e5e7ea")
     axes.set_axisbelow(True)
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
+    figure.suptitle("bestlin's speed over the fastest other library's", weight="bold")
+    figure.supxlabel(
+        f"A dot is one job, orange where bestlin is slower. A bar is their geometric mean. {processor}.",
+        size="small",
+        color="0.3",
+    )
+    figure.savefig(path, dpi=150)
 
-    verdicts = {row.met for row, _ in shown}
-    keys = [Patch(color=COLOURS[met], label=MEANINGS[met]) for met in COLOURS if met in verdicts]
-    mark = Line2D([], [], label="speed target", **TARGET_MARK)  # type: ignore[arg-type]
-    figure.legend(handles=[*keys, mark], loc="outside upper center", ncols=4, frameon=False)
-    figure.savefig(path, dpi=130)
 
-
-def _worth_showing(row: Row, ratio: float) -> bool:
-    """Every speed target, and every loss to a peer. No kernel is expected to beat a plain read."""
-    lost = ratio < 1 and not (row.rival and row.rival.name == "plain read")
-    return row.target is not None or lost
+def _jobs(rows: list[Row], pattern: str) -> list[tuple[str, float]]:
+    """The fastest library and the ratio, for each. A summary row has no peer of its own."""
+    return [
+        (row.rival.name.split()[0], row.ratio)
+        for row in rows
+        if row.rival and row.ratio and row.rival.name not in OWN_FORMS
+        if re.match(pattern, f"{row.suite}: {row.job}")
+    ]

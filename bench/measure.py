@@ -21,10 +21,10 @@ Answer = TypeVar("Answer")
 PAUSE_SECONDS = 0.2
 # A sample of a very quick call is the mean of enough calls to last this long.
 SAMPLE_SECONDS = 0.02
-# Repeats stop once they have taken this long.
+# Repeats stop once all the calls have taken this long.
 BUDGET_SECONDS = 2.5
-# A warm-up changes little in a call this slow, so the first call stands.
-SLOW_SECONDS = 10.0
+# A warm-up changes little in a call this slow, so the first call stands. Import and compile beforehand.
+SLOW_SECONDS = 5.0
 
 
 @dataclass
@@ -42,6 +42,7 @@ def measure(name: str, call: Callable[[], Answer], repeats: int) -> tuple[Measur
     """Pause, warm up, and return the best time of up to `repeats` samples with the last answer."""
     _settle_malloc()
     time.sleep(PAUSE_SECONDS)
+    deadline = time.perf_counter() + BUDGET_SECONDS
     seconds, extra_bytes, answer = _watch_memory(call)
     if seconds > SLOW_SECONDS:
         return Measurement(name, seconds, extra_bytes=extra_bytes), answer
@@ -50,7 +51,6 @@ def measure(name: str, call: Callable[[], Answer], repeats: int) -> tuple[Measur
         seconds, extra_bytes, answer = _watch_memory(call)
 
     calls = math.ceil(SAMPLE_SECONDS / seconds)
-    deadline = time.perf_counter() + BUDGET_SECONDS
     for _ in range(repeats):
         start = time.perf_counter()
         for _ in range(calls):

@@ -9,6 +9,8 @@ from bestlin import simd_level
 
 # Two losses this close, relatively, are the same answer up to rounding and stopping rules.
 SAME_LOSS = 1e-6
+# The jobs of the rows that end a suite early.
+SKIPPED, FAILED = "skipped", "failed"
 
 
 @dataclass
@@ -19,6 +21,7 @@ class Check:
     value: float
     at_least: float | None = None
     at_most: float | None = None
+    is_published: bool = True  # False where the figure means nothing without the targets.
 
     @property
     def met(self) -> bool:
@@ -61,6 +64,10 @@ class Row:
         return all(verdicts) if verdicts else None
 
 
+def failure(suite: str, error: Exception) -> Row:
+    return Row(FAILED, note=f"the suite raised {type(error).__name__}", suite=suite)
+
+
 def fastest(measurements: Iterable[Measurement]) -> Measurement:
     return min(measurements, key=lambda measurement: measurement.seconds)
 
@@ -86,7 +93,7 @@ def mean_row(job: str, rows: list[Row], target: float) -> Row:
     if ratios := [row.ratio for row in rows if row.ratio]:
         summary.target, summary.ratio = on_this_processor(target), geometric_mean(ratios)
         failed = sum(not all(check.met for check in row.checks) for row in rows)
-        summary.checks = [Check("jobs that miss a check", failed, at_most=0)]
+        summary.checks = [Check("jobs that miss a check", failed, at_most=0, is_published=False)]
     return summary
 
 

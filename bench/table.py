@@ -1,12 +1,14 @@
-"""Rows as text for a terminal, and as Markdown."""
+"""Rows as text for a terminal, with their targets, and as Markdown for readers, without them."""
 
 import textwrap
+from collections.abc import Iterable
 from itertools import groupby
 
 from bench.measure import Measurement
 from bench.results import SAME_LOSS, Check, Row
 
 HEADINGS = ("job", "bestlin", "ratio", "target", "met", "loss", "passes", "memory", "peers")
+UNPUBLISHED = ("target", "met")
 WIDTHS = (9, 7, 6, 4, 11, 6, 8)
 JOB_WIDTH, LINE_WIDTH = 36, 130
 LEGEND = (
@@ -21,7 +23,7 @@ def text_heading(suite: str) -> str:
 
 def text_row(row: Row) -> str:
     indent = " " * 6
-    details = textwrap.wrap(_details(row), LINE_WIDTH, initial_indent=indent, subsequent_indent=indent)
+    details = textwrap.wrap(_details(map(_judged, row.checks), row.note), LINE_WIDTH, initial_indent=indent, subsequent_indent=indent)
     return "\n".join([_aligned(_cells(row)), *details])
 
 
@@ -35,8 +37,8 @@ def markdown(rows: list[Row], machine: dict[str, str]) -> str:
     lines = ["# Benchmark results", "", "Written by `python -m bench --out DIR`.", ""]
     lines += [f"- **{name}:** {value}" for name, value in machine.items()] + ["", LEGEND]
     for suite, members in groupby(rows, key=lambda row: row.suite):
-        table = [(*HEADINGS, "details"), *((*_cells(row), _details(row)) for row in members)]
-        used = [column for column in zip(*table, strict=True) if any(column[1:])]
+        table = [(*HEADINGS, "details"), *((*_cells(row), _published_details(row)) for row in members)]
+        used = [cells for cells in zip(*table, strict=True) if any(cells[1:]) and cells[0] not in UNPUBLISHED]
         heading, *body = ("| " + " | ".join(cells) + " |" for cells in zip(*used, strict=True))
         lines += ["", f"## {suite}", "", heading, "|" + " --- |" * len(used), *body]
     return "\n".join(lines) + "\n"
@@ -70,15 +72,19 @@ def _cells(row: Row) -> tuple[str, ...]:
 def _peer(peer: Measurement, ours: Measurement | None) -> str:
     text = f"{peer.name} {_duration(peer.seconds)}"
     if ours and ours.loss and peer.loss and abs(excess := peer.loss / ours.loss - 1) > SAME_LOSS:
-        text += f" (loss {100 * excess:+.3g}%)"
+        text += f" (loss {100 * excess:+.3g}%)" if excess < 9 else f" (loss {times(1 + excess)})"
     return text
 
 
-def _details(row: Row) -> str:
-    return "; ".join(filter(None, [*map(_check, row.checks), row.note]))
+def _details(figures: Iterable[str], note: str) -> str:
+    return "; ".join(filter(None, [*figures, note]))
 
 
-def _check(check: Check) -> str:
+def _published_details(row: Row) -> str:
+    return _details((f"{check.label} {check.value:.4g}" for check in row.checks if check.is_published), row.note)
+
+
+def _judged(check: Check) -> str:
     bound = f"≤ {check.at_most:.4g}" if check.at_least is None else f"≥ {check.at_least:.4g}"
     if check.met:
         return f"{check.label} {check.value:.4g} ({bound})"

@@ -83,6 +83,10 @@ def _linked(rng: np.random.Generator, n: int = 2_000, p: int = 10_000, s: int = 
     return plant(rng, X.T, s)
 
 
+def in_float64(problem: Problem) -> Problem:
+    return replace(problem, X=problem.X.astype(np.float64, copy=False))
+
+
 def standardised(problem: Problem) -> Problem:
     """The same problem in float64, on the unit scale that the peers need, and in the same order."""
     X = problem.X.astype(np.float64)

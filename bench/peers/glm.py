@@ -4,6 +4,7 @@ import sys
 import warnings
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ def fixed_size(loss: str, problem: Problem, settings: Settings) -> list[Measurem
     found = []
     for name, search in searches:
         if settings.has_peer(name):
+            import_module(name)  # A slow call is timed once, and must not pay for this.
             measurement, chosen = measure(name, partial(search, problem), settings.repeats)
             found.append(replace(measurement, loss=outcomes.refitted_objective(loss, problem, chosen)))
     return found
@@ -72,6 +74,7 @@ def _tune_adelie(
     problem: Problem, alphas: np.ndarray, least: np.ndarray, settings: Settings
 ) -> list[Measurement]:
     problem = replace(problem, X=problem.X.copy(order="K"))  # Unpickled memory is not on huge pages.
+    import_module("adelie")
     for tol in (1e-7, 1e-8, 1e-9, 1e-10):
         measurement, state = measure("adelie", partial(_adelie, problem, alphas, tol), 1)
         reached = path_objectives(problem, alphas, state.betas.toarray(), state.intercepts)

@@ -3,16 +3,15 @@
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import cpu_count
 from sklearn.exceptions import ConvergenceWarning
 
-from bench import accuracy
+from bench import accuracy, workloads
 from bench.isolation import in_fresh_process
 from bench.measure import Measurement, measure
 from bench.settings import Settings
@@ -21,7 +20,14 @@ from bench.workloads import Problem
 # A solver takes a problem, a penalty and its own kind of tolerance; it gives coefficients and intercept.
 Solver = Callable[[Problem, float, float], tuple[np.ndarray, float]]
 
+MODULES = {"adelie": "adelie", "celer": "celer", "skglm": "skglm", "scikit-learn": "sklearn.linear_model"}
 MAX_DECADES = 6
+
+
+class Job(NamedTuple):
+    penalty: float
+    gap: float
+    order: str
 
 
 def max_penalty(problem: Problem) -> float:
@@ -45,61 +51,65 @@ def exact_radius(problem: Problem, penalty: float) -> float:
     return float(np.abs(np.linalg.lstsq(columns.T @ columns, right_side)[0]).sum())
 
 
-def measure_peers(
-    problem: Problem, penalty: float, gap: float, settings: Settings
-) -> list[tuple[Measurement, float]]:
-    """The installed peers that reach `gap`, each with the gap that it did reach."""
-    candidates: list[tuple[str, str, Solver, float]] = [
-        ("adelie", "adelie", partial(_adelie, max_penalty(problem)), gap**2),  # It bounds squared steps.
-        ("celer", "celer", partial(solve, "celer"), gap),
-        ("skglm", "skglm", partial(solve, "skglm"), gap),
-        ("scikit-learn", "sklearn", partial(solve, "sklearn.linear_model"), gap),
-    ]
-    outcomes = (
-        in_fresh_process(_tune_and_measure, name, solver, problem, penalty, gap, guess, settings)
-        for name, module, solver, guess in candidates
+def measure_peers(workload: str, jobs: list[Job], settings: Settings) -> list[list[tuple[Measurement, float]]]:
+    """For each job, the installed peers that reach its gap, each with the gap that it did reach."""
+    # One process serves all of a peer's jobs, since skglm compiles for longer than it solves.
+    by_peer = [
+        in_fresh_process(_tune_and_measure, name, workload, jobs, settings)
+        for name, module in MODULES.items()
         if settings.has_peer(module)
-    )
-    return [outcome for outcome in outcomes if outcome is not None]
+    ]
+    return [[found[job] for found in by_peer if job in found] for job in jobs]
 
 
 def measure_path(
-    problem: Problem, penalties: np.ndarray, gap: float, settings: Settings
-) -> list[Measurement]:
-    """adelie, at the loosest tolerance that gives every point of the path this gap."""
+    workload: str, orders: list[str], penalties: np.ndarray, gap: float, settings: Settings
+) -> dict[str, list[Measurement]]:
+    """adelie in each order, at the loosest tolerance that gives every point of the path this gap."""
     if not settings.has_peer("adelie"):
-        return []
-    return in_fresh_process(_tune_and_measure_path, problem, penalties, gap, settings)
+        return {}
+    return in_fresh_process(_tune_and_measure_path, workload, orders, penalties, gap, settings)
 
 
 def _tune_and_measure_path(
-    problem: Problem, penalties: np.ndarray, gap: float, settings: Settings
-) -> list[Measurement]:
-    problem = replace(problem, X=problem.X.copy(order="K"))
-    by_columns = replace(problem, X=np.asfortranarray(problem.X))
+    workload: str, orders: list[str], penalties: np.ndarray, gap: float, settings: Settings
+) -> dict[str, list[Measurement]]:
+    by_columns = workloads.in_float64(workloads.dense(workload, settings.seed))
     for decade in range(3, -MAX_DECADES, -1):
-        tol = gap**2 * 10.0**decade
-        if (
-            accuracy.path_gap(problem, penalties, _adelie_path(by_columns, penalties, tol).betas.toarray())
-            <= gap
-        ):
-            return [measure("adelie", partial(_adelie_path, problem, penalties, tol), settings.repeats)[0]]
+        solver = partial(_adelie_path, path=penalties, tol=gap**2 * 10.0**decade)
+        if accuracy.path_gap(by_columns, penalties, solver(by_columns).betas.toarray()) <= gap:
+            return {
+                order: [measure("adelie", partial(solver, problem), settings.repeats)[0]]
+                for order in orders
+                for problem in [workloads.in_float64(workloads.dense(workload, settings.seed, order))]
+            }
     print(f"adelie is left out: it does not reach a gap of {gap:g}", file=sys.stderr)
-    return []
+    return {}
 
 
 def _tune_and_measure(
-    name: str, solver: Solver, problem: Problem, penalty: float, gap: float, guess: float, settings: Settings
-) -> tuple[Measurement, float] | None:
-    problem = replace(problem, X=problem.X.copy(order="K"))  # Unpickled memory is not on huge pages.
+    name: str, workload: str, jobs: list[Job], settings: Settings
+) -> dict[Job, tuple[Measurement, float]]:
+    by_columns = workloads.dense(workload, settings.seed)
+    is_adelie = name == "adelie"
+    solver: Solver = partial(_adelie, max_penalty(by_columns)) if is_adelie else partial(solve, MODULES[name])
+
     # The tolerance does not depend on the order, and is found sooner in the one that all peers prefer.
-    tol = _loosest_tolerance(solver, replace(problem, X=np.asfortranarray(problem.X)), penalty, gap, guess)
-    if tol is None:
-        print(f"{name} is left out: it does not reach a gap of {gap:g}", file=sys.stderr)
-        return None
-    measurement, answer = measure(name, partial(solver, problem, penalty, tol), settings.repeats)
-    measurement.loss = accuracy.loss(problem, *answer)
-    return measurement, accuracy.lasso_gap(problem, penalty, *answer)
+    @cache
+    def tolerance(penalty: float, gap: float) -> float | None:
+        guess = gap**2 if is_adelie else gap  # adelie bounds squared steps.
+        return _loosest_tolerance(solver, by_columns, penalty, gap, guess)
+
+    found = {}
+    for job in jobs:
+        if (tol := tolerance(job.penalty, job.gap)) is None:
+            print(f"{name} is left out: it does not reach a gap of {job.gap:g}", file=sys.stderr)
+            continue
+        problem = workloads.dense(workload, settings.seed, job.order)
+        measurement, answer = measure(name, partial(solver, problem, job.penalty, tol), settings.repeats)
+        measurement.loss = accuracy.loss(problem, *answer)
+        found[job] = measurement, accuracy.lasso_gap(problem, job.penalty, *answer)
+    return found
 
 
 def _loosest_tolerance(

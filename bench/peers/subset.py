@@ -19,12 +19,10 @@ from bench.workloads import Problem
 
 
 def fixed_size(problem: Problem, settings: Settings) -> list[Measurement]:
-    """Every installed peer, asked for as many columns as were planted."""
+    """The peers that read X in the order given, asked for as many columns as were planted."""
     found = omp(problem, problem.k, settings)
     if settings.has_peer("abess"):
         found.append(_abess(problem, settings, support_size=problem.k))
-    if settings.peers and settings.l0learn_python:
-        found += _l0learn(problem, settings.l0learn_python, settings.repeats)
     return found
 
 
@@ -62,8 +60,11 @@ def _abess(problem: Problem, settings: Settings, **options: object) -> Measureme
     return measure_fit("abess", LinearRegression(thread=cpu_count(), **options), problem, settings)
 
 
-def _l0learn(problem: Problem, python: str, repeats: int) -> list[Measurement]:
-    """Run L0Learn in its own interpreter. Moving the data and refitting its columns are not timed."""
+def l0learn(problem: Problem, settings: Settings) -> list[Measurement]:
+    """In its own interpreter, always column-major. Moving the data and refitting are not timed."""
+    python, repeats = settings.l0learn_python, settings.repeats
+    if not settings.peers or python is None:
+        return []
     with tempfile.TemporaryDirectory(prefix="bestlin-bench-") as folder:
         data = Path(folder) / "problem.npz"
         # It would otherwise reorder X in place, in the warm-up.

@@ -1,38 +1,40 @@
 """One module for each suite. Its `run(settings)` yields rows of the table as they are measured."""
 
+import traceback
 from importlib import import_module
 
 from joblib.externals.loky import get_reusable_executor
 
 from bench import table
-from bench.results import Row
+from bench.results import SKIPPED, Row, failure
 from bench.settings import Settings, Unavailable
 
+# Those that set bestlin against itself come last, so that a run cut short still fills the chart.
 NAMES = (
     "sparse",
     "real",
+    "quality",
+    "exact",
+    "cv",
+    "prediction",
     "genotypes",
     "plink",
-    "cv",
     "stability",
     "posterior",
     "l1",
     "path",
     "losses",
-    "ols",
-    "pgd",
-    "kernels",
-    "float32",
-    "threads",
-    "growth",
-    "quality",
-    "exact",
     "loss_quality",
-    "prediction",
+    "ols",
     "structured",
     "conditions",
-    "tables",
     "storage",
+    "tables",
+    "kernels",
+    "growth",
+    "pgd",
+    "float32",
+    "threads",
     "dask",
 )
 
@@ -52,7 +54,10 @@ def run(suite: str, settings: Settings) -> list[Row]:
         if not rows:
             raise Unavailable(f"no job's name matches {' or '.join(settings.filters)}")
     except Unavailable as reason:
-        record(Row("skipped", note=str(reason)))
+        record(Row(SKIPPED, note=str(reason)))
+    except Exception as error:  # The rows so far are sound.
+        traceback.print_exc()
+        record(failure(suite, error))
     finally:
         get_reusable_executor().shutdown()  # The process would wait for joblib's idle workers.
     return rows

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 from scipy import sparse
@@ -74,6 +75,7 @@ def _monotone(job: str, n: int, settings: Settings, p: int = 1_000) -> Row:
     ours = measure_fit("bestlin", BestLinearModel(Polytope(falls, np.zeros(p - 1))), problem, settings)
     peers = []
     for solver in ("CLARABEL", "OSQP") if settings.has_peer("cvxpy") else ():
+        import_module("cvxpy")  # A slow call is timed once, and must not pay for this.
         peer, coef = measure(f"cvxpy ({solver})", partial(_cvxpy, problem, solver), settings.repeats)
         coef = np.maximum.accumulate(coef)  # It may stop just outside the set, where the loss is lower.
         peer.loss = accuracy.loss(problem, coef, float(np.mean(problem.y - X @ coef)))

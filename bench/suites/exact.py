@@ -29,6 +29,8 @@ def run(settings: Settings) -> Iterator[Row]:
             continue
         problem = _problem(case["dataset"], step, settings)
         model = BestLinearModel(Sparse(k), ridge=ridge, search="exact")
+        if not case["proved_by"]:  # Nobody has closed it, so it would only run to the limit.
+            model.set_params(time_limit=MOST_SECONDS)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # The note gives the gap.
             ours, _ = measure("bestlin", partial(model.fit, problem.X, problem.y), settings.repeats)

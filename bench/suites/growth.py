@@ -22,8 +22,8 @@ TENFOLD = {
 GROWTH_TARGET = 12.0
 # Below this, resident memory shows malloc's habits more than the solver's needs.
 MEMORY_FLOOR = 2 << 20
-# On the wide workload, where 50 columns are planted, so most of these are fitted to noise.
-LARGE_K = (150, 500)
+# At most 50 columns are planted, so most of these are fitted to noise.
+LARGE_K = {"k = 150": ("wide", 150), "k = 500": ("wide", 500), "k = 500 from 1,000 rows": ("correlated", 500)}
 
 
 def run(settings: Settings) -> Iterator[Row]:
@@ -34,15 +34,15 @@ def run(settings: Settings) -> Iterator[Row]:
                 note = f"{large[0]:,} × {large[1]:,} against {small[0]:,} × {small[1]:,}"
                 yield Row(job, after, checks=_growth(before, after), note=note)
 
-    for k in LARGE_K:
-        searches = [search for search in ("auto", "fast") if settings.wants(f"k = {k}, {search}")]
+    for name, (workload, k) in LARGE_K.items():
+        searches = [search for search in ("auto", "fast") if settings.wants(f"{name}, {search}")]
         if not searches:
             continue
-        problem = workloads.dense("wide", settings.seed)
+        problem = workloads.dense(workload, settings.seed)
         peers = subset.omp(problem, k, settings)
         for search in searches:
             ours = measure_fit("bestlin", BestLinearModel(Sparse(k), search=search), problem, settings)
-            yield Row(f"k = {k}, {search}", ours, peers, checks=no_higher_loss(ours, peers))
+            yield Row(f"{name}, {search}", ours, peers, checks=no_higher_loss(ours, peers))
 
 
 @cache

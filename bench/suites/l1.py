@@ -5,6 +5,7 @@ one formula gives everyone's gap.
 """
 
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import product
 
 from bench import accuracy, workloads
@@ -23,31 +24,33 @@ TARGET = 3.0
 
 
 def run(settings: Settings) -> Iterator[Row]:
-    for workload, (name, share), (gap, orders) in product(WORKLOADS, PENALTIES.items(), GAPS.items()):
-        jobs = {f"{workload}, {name}, {order}, gap {gap}": order for order in orders}
-        if wanted := {job: order for job, order in jobs.items() if settings.wants(job)}:
-            yield from _compare(workload, wanted, share, float(gap), settings)
+    for workload in WORKLOADS:
+        wanted = {
+            job: (share, float(gap), order)
+            for (name, share), (gap, orders) in product(PENALTIES.items(), GAPS.items())
+            for order in orders
+            if settings.wants(job := f"{workload}, {name}, {order}, gap {gap}")
+        }
+        if wanted:
+            yield from _compare(workload, wanted, settings)
 
 
-def _compare(
-    workload: str, jobs: dict[str, str], share: float, gap: float, settings: Settings
-) -> Iterator[Row]:
-    problem = workloads.dense(workload, settings.seed)
-    penalty = share * lasso.max_penalty(problem)
-    model = BestLinearModel(L1Ball(lasso.exact_radius(problem, penalty)), tol=gap)
-    for job, order in jobs.items():
-        problem = workloads.dense(workload, settings.seed, order)
+def _compare(workload: str, wanted: dict[str, tuple[float, float, str]], settings: Settings) -> Iterator[Row]:
+    by_columns = workloads.dense(workload, settings.seed)
+    top, radius_at = lasso.max_penalty(by_columns), cache(partial(lasso.exact_radius, by_columns))
+    jobs = [lasso.Job(share * top, gap, order) for share, gap, order in wanted.values()]
+    for name, job, peers in zip(wanted, jobs, lasso.measure_peers(workload, jobs, settings), strict=True):
+        problem = workloads.dense(workload, settings.seed, job.order)
+        model = BestLinearModel(L1Ball(radius_at(job.penalty)), tol=job.gap)
         ours = measure_fit("bestlin", model, problem, settings)
-        reached = accuracy.lasso_gap(problem, penalty, model.coef_, model.intercept_)
-        peers = lasso.measure_peers(problem, penalty, gap, settings)
+        reached = accuracy.lasso_gap(problem, job.penalty, model.coef_, model.intercept_)
         notes = [f"{len(model.support_)} nonzeros"]
         notes += [f"{peer.name}'s gap {peer_gap:.0e}" for peer, peer_gap in peers]
-        checks = [Check("gap", reached, at_most=gap)]
         yield Row(
-            job,
+            name,
             ours,
             [peer for peer, _ in peers],
             on_this_processor(TARGET),
-            checks=checks,
+            checks=[Check("gap", reached, at_most=job.gap)],
             note=", ".join(notes),
         )

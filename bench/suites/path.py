@@ -1,9 +1,7 @@
 """A lasso path of 100 radii, against adelie on the penalties that give the same fits."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import product
 
 import numpy as np
 
@@ -23,23 +21,34 @@ MEAN_TARGET, EACH_TARGET = 8.0, 4.0
 
 def run(settings: Settings) -> Iterator[Row]:
     rows = []
-    for name, order in product(WORKLOADS, workloads.ORDERS):
-        if not settings.wants(job := f"{name}, {order}"):
-            continue
+    for name in WORKLOADS:
+        if orders := [order for order in workloads.ORDERS if settings.wants(f"{name}, {order}")]:
+            for row in _compare(name, orders, settings):
+                rows.append(row)
+                yield row
+    if len(rows) == len(WORKLOADS) * len(workloads.ORDERS):
+        yield mean_row("geometric mean", rows, MEAN_TARGET)
+
+
+def _compare(name: str, orders: list[str], settings: Settings) -> Iterator[Row]:
+    floats = workloads.in_float64(workloads.dense(name, settings.seed))
+    balls = [L1Ball(radius) for radius in _radii(floats)]
+    penalties = _penalties(floats, fit_path(floats.X, floats.y, balls, tol=GAP))
+    peers = lasso.measure_path(name, orders, penalties, GAP, settings)
+    for order in orders:
         problem = workloads.dense(name, settings.seed, order)
-        floats = replace(problem, X=problem.X.astype(np.float64, copy=False))
-        balls = [L1Ball(radius) for radius in _radii(floats)]
         ours, path = measure(
             "bestlin", partial(fit_path, problem.X, problem.y, balls, tol=GAP), settings.repeats
         )
-        ours.passes, penalties = path.reports[0].passes, _penalties(floats, path)
-        checks = [Check("worst gap", accuracy.path_gap(floats, penalties, path.coefs), at_most=GAP)]
-        peers = lasso.measure_path(floats, penalties, GAP, settings)
-        note = f"up to {np.count_nonzero(path.coefs[-1])} nonzeros"
-        rows.append(Row(job, ours, peers, on_this_processor(EACH_TARGET), checks=checks, note=note))
-        yield rows[-1]
-    if len(rows) == len(WORKLOADS) * len(workloads.ORDERS):
-        yield mean_row("geometric mean", rows, MEAN_TARGET)
+        ours.passes = path.reports[0].passes
+        yield Row(
+            f"{name}, {order}",
+            ours,
+            peers.get(order, []),
+            on_this_processor(EACH_TARGET),
+            checks=[Check("worst gap", accuracy.path_gap(floats, penalties, path.coefs), at_most=GAP)],
+            note=f"up to {np.count_nonzero(path.coefs[-1])} nonzeros",
+        )
 
 
 def _penalties(problem: workloads.Problem, path: Path) -> np.ndarray:

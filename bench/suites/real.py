@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -15,24 +16,20 @@ from bestlin import BestLinearModel, Sparse
 
 DATA_SETS = ("cookie", "crime", "diabetes64", "eyedata", "hitters", "n3finemapping", "riboflavin", "yeast")
 SIZES = (5, 10)
+LAYOUTS: dict[str, Literal["F", "C"]] = {workloads.COLUMN_MAJOR: "F", workloads.ROW_MAJOR: "C"}
 TARGET = 1.5
 
 
 def run(settings: Settings) -> Iterator[Row]:
     rows = []
-    for name, k in product(DATA_SETS, SIZES):
-        if not settings.wants(job := f"{name}, k = {k}"):
+    for name, k, (order, layout) in product(DATA_SETS, SIZES, LAYOUTS.items()):
+        if not settings.wants(job := f"{name}, k = {k}, {order}"):
             continue
         given = workloads.standardised(workloads.real(settings.data_file(f"{name}.npz")))
-        pair = []
-        for layout in (np.asfortranarray, np.ascontiguousarray):
-            problem = replace(given, X=layout(given.X))
-            ours = measure_fit("bestlin", BestLinearModel(Sparse(k)), problem, settings)
-            peers = subset.omp(problem, k, settings)
-            pair.append(Row(job, ours, peers, checks=no_higher_loss(ours, peers)))
-        rows += pair
-        yield pair[0]
-    if len(rows) == 2 * len(DATA_SETS) * len(SIZES):
-        yield replace(
-            mean_row("geometric mean", rows, TARGET), note="both orders; those above are column-major"
-        )
+        problem = replace(given, X=np.asarray(given.X, order=layout))
+        ours = measure_fit("bestlin", BestLinearModel(Sparse(k)), problem, settings)
+        peers = subset.omp(problem, k, settings)
+        rows.append(Row(job, ours, peers, checks=no_higher_loss(ours, peers)))
+        yield rows[-1]
+    if len(rows) == len(DATA_SETS) * len(SIZES) * len(LAYOUTS):
+        yield mean_row("geometric mean", rows, TARGET)

@@ -19,12 +19,15 @@ MEMORY_TARGET = 0.2
 
 def run(settings: Settings) -> Iterator[Row]:
     large: dict[str, list[Row]] = {search: [] for search in MEAN_TARGETS}
+    l0learn: dict[str, list[Measurement]] = {}  # One timing serves both orders.
     for name, order in product(["paper", *workloads.SHAPES], workloads.ORDERS):
         searches = [search for search in MEAN_TARGETS if settings.wants(f"{name}, {order}, {search}")]
         if not searches:
             continue
         problem = workloads.dense(name, settings.seed, order)
-        peers = subset.fixed_size(problem, settings)
+        if name not in l0learn:
+            l0learn[name] = subset.l0learn(problem, settings)
+        peers = subset.fixed_size(problem, settings) + l0learn[name]
         for search in searches:
             model = BestLinearModel(Sparse(problem.k), search=search)
             ours = measure_fit("bestlin", model, problem, settings)
