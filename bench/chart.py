@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 from bench.results import Row
 
@@ -44,10 +45,14 @@ def draw(rows: list[Row], processor: str, path: Path) -> None:
         colours = [FASTER if ratio >= 1 else SLOWER for ratio in ratios]
         axes.scatter(ratios, [place] * len(ratios), 12, colours, linewidths=0, zorder=3)
         names = ", ".join(name for name, _ in Counter(rivals).most_common())
-        beside = {"xy": (1, place), "xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+        beside: dict[str, Any] = {
+            "xy": (1, place),
+            "xycoords": ("axes fraction", "data"),
+            "textcoords": "offset points",
+        }
         figure_text = f"{mean:.1f}×" if mean < 10 else f"{mean:,.0f}×"
-        axes.annotate(figure_text, xytext=(32, 0), ha="right", va="center", weight="bold", **beside)  # type: ignore[arg-type]
-        axes.annotate(names, xytext=(40, 0), va="center", color="0.3", **beside)  # type: ignore[arg-type]
+        axes.annotate(figure_text, xytext=(32, 0), ha="right", va="center", weight="bold", **beside)
+        axes.annotate(names, xytext=(40, 0), va="center", color="0.3", **beside)
 
     axes.set(xscale="log", ylim=(len(families) - 0.4, -0.6))
     axes.set_yticks(range(len(families)), list(families))
@@ -58,7 +63,7 @@ def draw(rows: list[Row], processor: str, path: Path) -> None:
     axes.set_axisbelow(True)
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
-    figure.suptitle("bestlin's speed over the fastest other library's", weight="bold")
+    figure.suptitle("bestlin's speed over the fastest peer's", weight="bold")
     figure.supxlabel(
         f"A dot is one job, orange where bestlin is slower. A bar is their geometric mean. {processor}.",
         size="small",

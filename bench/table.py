@@ -23,7 +23,12 @@ def text_heading(suite: str) -> str:
 
 def text_row(row: Row) -> str:
     indent = " " * 6
-    details = textwrap.wrap(_details(map(_judged, row.checks), row.note), LINE_WIDTH, initial_indent=indent, subsequent_indent=indent)
+    details = textwrap.wrap(
+        _details(map(_judged, row.checks), row.note),
+        LINE_WIDTH,
+        initial_indent=indent,
+        subsequent_indent=indent,
+    )
     return "\n".join([_aligned(_cells(row)), *details])
 
 
@@ -81,7 +86,9 @@ def _details(figures: Iterable[str], note: str) -> str:
 
 
 def _published_details(row: Row) -> str:
-    return _details((f"{check.label} {check.value:.4g}" for check in row.checks if check.is_published), row.note)
+    return _details(
+        (f"{check.label} {check.value:.4g}" for check in row.checks if check.is_published), row.note
+    )
 
 
 def _judged(check: Check) -> str:

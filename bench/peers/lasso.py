@@ -51,7 +51,9 @@ def exact_radius(problem: Problem, penalty: float) -> float:
     return float(np.abs(np.linalg.lstsq(columns.T @ columns, right_side)[0]).sum())
 
 
-def measure_peers(workload: str, jobs: list[Job], settings: Settings) -> list[list[tuple[Measurement, float]]]:
+def measure_peers(
+    workload: str, jobs: list[Job], settings: Settings
+) -> list[list[tuple[Measurement, float]]]:
     """For each job, the installed peers that reach its gap, each with the gap that it did reach."""
     # One process serves all of a peer's jobs, since skglm compiles for longer than it solves.
     by_peer = [
