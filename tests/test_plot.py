@@ -124,6 +124,13 @@ def test_dense_coefficients_are_a_curve_in_order_of_position(ax):
     assert legend_of(ax)[0] == "x1"
 
 
+def test_a_curve_names_its_peaks(ax):
+    places = np.arange(200)
+    coef = np.exp(-(((places - 50) / 30) ** 2)) - 0.5 * np.exp(-(((places - 160) / 30) ** 2))
+    model = BestLinearModel(fit_intercept=False).fit(np.eye(200), coef)
+    assert legend_of(plot.coefficients(model, ax)) == ["x50", "x160"]
+
+
 def test_residuals_and_their_means_in_bins(data, ax):
     X, y = data
     model = BestLinearModel(Sparse(2)).fit(X, np.c_[y, y**2])
@@ -157,6 +164,50 @@ def test_posterior_colours_each_credible_set_and_leaves_out_kept_terms(data, ax)
     assert sorted(sorted(line.get_xdata()) for line in sets) == [[10, 50], [20]]
     assert len({line.get_color() for line in ax.lines}) == 3
     assert set(legend_of(ax)) in ({NAMES[1], f"{name} or 1 more"} for name in (NAMES[0], "twin"))
+
+
+def legends_of_every_plot(X, y, constraint):
+    model = BestLinearModel(constraint)
+    drawn = [
+        plot.path(bestlin.fit_path(X, y, [constraint]), Figure().subplots()),
+        plot.coefficients(model.fit(X, y), Figure().subplots()),
+    ]
+    bars = plot.stability(bestlin.stability(model, X, y, n_resamples=3), Figure().subplots())
+    for ax in (*drawn, bars):
+        ax.figure.draw_without_rendering()
+    return [*map(set, map(legend_of, drawn)), {label.get_text() for label in bars.get_yticklabels()}]
+
+
+def test_levels_groups_and_integer_labels_are_named(data, ax):
+    X, y = data
+    towns = np.resize(["Bergen", "Oslo", "$_$"], 80)
+    names = legends_of_every_plot(X.assign(town=towns), y + 99 * (towns == "Oslo"), Sparse(1))
+    assert names == 3 * [{"town=Bergen", "town=Oslo"}]
+    names = legends_of_every_plot(X, y, bestlin.GroupSparse(1, ["$_$", "b", "b", "$_$"]))
+    assert names == 3 * [{f"{NAMES[0]} (group $_$)", "d (group $_$)"}]
+    numbered = X.set_axis([400, 410, 420, 430], axis=1)
+    assert legends_of_every_plot(numbered, y, Sparse(1)) == 3 * [{"x0 (label 400)"}]
+    assert "x0 (label 400)" in legend_of(plot.posterior(bestlin.posterior(numbered, y), ax))
+
+
+def test_targets_and_classes_are_named(data, ax):
+    X, y = data
+    Y = pd.DataFrame({"first": y, "$_$": -y})
+    model = BestLinearModel(Sparse(1)).fit(X, Y)
+    assert plot.path(bestlin.fit_path(X, Y, Sparse()), ax, target=1).get_ylabel() == "coefficient, for $_$"
+    assert plot.coefficients(model, ax).get_ylabel() == "coefficient, for first"
+    assert plot.residuals(model, X, Y, ax, target=1).get_xlabel() == "prediction, for $_$"
+    for labels, shown in ((["ill", "well"], "well"), (["a", "b", "c"], "a")):
+        classifier = bestlin.BestLinearClassifier(Sparse(1)).fit(X, np.resize(labels, 80))
+        assert plot.coefficients(classifier, ax).get_ylabel() == f"coefficient, for class {shown}"
+
+
+def test_positions_may_leave_out_the_kept_terms(data, ax):
+    model = BestLinearModel(Sparse(2), keep=[1]).fit(*data)
+    plot.coefficients(model, ax, positions=[10, 30, 40])
+    np.testing.assert_array_equal(ax.lines[1].get_xydata().T, [[10, 30], model.coef_[[0, 2]]])
+    sets = plot.posterior(bestlin.posterior(*data, keep=[1]), Figure().subplots(), positions=[10, 30, 40])
+    assert sorted(line.get_xdata()[0] for line in sets.lines) == [10, 30, 40]
 
 
 def test_convergence_draws_the_loss_or_the_distance(data, ax):

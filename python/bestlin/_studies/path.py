@@ -47,6 +47,7 @@ class Path:
     classes: NDArray[Any] | None = None
     _terms: Terms | None = field(default=None, repr=False)
     _term_sd: Floats | None = field(default=None, repr=False)
+    _target_names: list[str] | None = field(default=None, repr=False)
 
     def get_term_names(self, terms: Any = None) -> list[str]:
         """The names of the features that `coefs` indexes, as in `BestLinearModel.get_term_names`."""
@@ -152,4 +153,5 @@ def _path_of(
         classes=problem.classes,
         _terms=problem.terms,
         _term_sd=results[0].feature_sd.copy(),
+        _target_names=problem.target_names,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from bestlin._constraints import rank_of, size_of
+from bestlin._constraints import group_labels, rank_of, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, flag, integer
@@ -17,7 +17,8 @@ from bestlin._reports.summary import criterion_name
 from bestlin._reports.table import one_line
 from bestlin._studies.path import Path
 
-from ._parts import BESIDE, GREY, STANDARDIZED, axes, checked_target, name_in_legend, require, shaped, short
+from ._names import BESIDE, label_axis, name_in_legend, short, target_name, term_names
+from ._parts import GREY, STANDARDIZED, axes, checked_target, require, shaped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,14 +64,16 @@ def path(
     order = np.argsort(
         [rank_of(c) for c in path.constraints] if size_name == "alpha" else sizes, kind="stable"
     )
-    terms, coefs = _entering_terms(path, order, target, scale)
-    names = _terms_of(path).names(terms[:n_labels])
+    by_target = path.coefs if path.coefs.ndim == 3 else path.coefs[:, None]
+    target = checked_target(target, by_target.shape[1])
+    terms, coefs = _entering_terms(by_target[:, target], order, scale)
+    names = term_names(_terms_of(path), terms[:n_labels], _shared_groups(path.constraints))
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
     ax.plot(sizes[order], coefs[:, n_labels : n_labels + _MOST_LINES], color=GREY, linewidth=0.7)
     lines = ax.plot(sizes[order], coefs[:, :n_labels], marker=".")
-    name_in_legend(ax, lines, [short(name) for name in names])
-    ax.set_ylabel(quantity)
+    name_in_legend(ax, lines, names)
+    label_axis(ax.yaxis, quantity, target_name(target, by_target.shape[1], path._target_names, path.classes))
     _label_sizes(ax, sizes, size_name)
     return ax
 
@@ -94,7 +97,8 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     sizes = results["size"]
     ax = axes(ax)
     for number, (label, rows) in enumerate(_curves(results).items()):
-        style: dict[str, Any] = {"color": f"C{number}", "label": label, "linewidth": 2 if best in rows else 1}
+        style: dict[str, Any] = {"color": f"C{number}", "label": label}
+        style |= {"linewidth": 2, "zorder": 2} if best in rows else {"linewidth": 1, "zorder": 1.5}
         if np.isinf(sizes[rows[0]]):
             ax.axhline(scores[rows[0]], linestyle="--", **style)
             continue
@@ -120,15 +124,8 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
 
 def _draw_limit(ax: Axes, score: float) -> None:
     line = ax.axhline(score, color="black", linestyle=":", linewidth=1)
-    ax.annotate(
-        "least + 1 s.e.",
-        (1, 0),
-        (-3, 3),
-        xycoords=line,
-        textcoords="offset points",
-        ha="right",
-        fontsize="small",
-    )
+    # On the left the curves are far above it.
+    ax.annotate("least + 1 s.e.", (0, 0), (3, 3), xycoords=line, textcoords="offset points", fontsize="small")
 
 
 def _sizes(constraints: Sequence[Any]) -> tuple[Floats, str]:
@@ -150,16 +147,19 @@ def _label_sizes(ax: Axes, sizes: Floats, name: str) -> None:
         ax.locator_params(axis="x", integer=True)
 
 
-def _entering_terms(path: Path, order: Any, target: int, scale: ArrayLike | None) -> tuple[Any, Floats]:
+def _entering_terms(coefs: Floats, order: Any, scale: ArrayLike | None) -> tuple[Any, Floats]:
     """The terms that are ever nonzero, by entry and then by size, and their coefficients."""
-    coefs = path.coefs if path.coefs.ndim == 3 else path.coefs[:, None]
-    target = checked_target(target, coefs.shape[1])
-    terms = np.flatnonzero(coefs[:, target].any(axis=0))
-    values = coefs[:, target, terms][order]
+    terms = np.flatnonzero(coefs.any(axis=0))
+    values = coefs[:, terms][order]
     if scale is not None:
-        values = values * shaped(scale, "scale", coefs.shape[2:])[terms]
+        values = values * shaped(scale, "scale", coefs.shape[1:])[terms]
     ranks = np.lexsort((-np.abs(values).max(axis=0), (values != 0).argmax(axis=0)))
     return terms[ranks], values[:, ranks]
+
+
+def _shared_groups(constraints: Sequence[Any]) -> Any:
+    first, *others = map(group_labels, constraints)
+    return first if all(np.array_equal(first, groups) for groups in others) else None
 
 
 def _terms_of(path: Path) -> Terms:

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import maximum_filter1d
 from sklearn.utils.validation import check_is_fitted
 
+from bestlin._constraints import group_labels
 from bestlin._estimators.base import LinearEstimator
 from bestlin._estimators.regression import Regressor
 from bestlin._inputs.matrices import computed
 from bestlin._parameters import Floats, flag, integer
 from bestlin._studies.pgd import Trace
 
+from ._names import label_axis, name_in_legend, target_name, term_names
 from ._parts import (
     GREY,
     MOST_SHAPES,
@@ -21,17 +24,16 @@ from ._parts import (
     axes,
     checked_target,
     label_places,
-    name_in_legend,
     places_of,
     require,
     shaped,
-    short,
 )
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_STEMS = 100  # More would merge into a block, so a model that uses most terms is then drawn as a curve.
+_PEAK_WINDOW = 0.02  # A peak of a curve is the highest of this share of the terms around it.
 _MOST_BINS, _LEAST_IN_BIN = 20, 20
 _VARIANCE_POWERS = {"poisson": 1, "gamma": 2}  # The variance of y goes as this power of its mean.
 
@@ -52,34 +54,41 @@ def coefficients(
     model : a fitted bestlin estimator
     ax : Axes, optional
     positions : array of shape (features,), optional
-        Where each term lies, such as its wavelength. By default, its number.
+        Where each term lies, such as its wavelength. By default, its number. If the kept terms are left out,
+        as `Genotypes.positions` leaves out covariates, they are not drawn.
     target : int
         Which target to draw, if y was 2-d; or which of three or more classes.
     n_labels : int
-        How many of the largest to colour and name.
+        How many of the largest to colour and name; on a curve, of its peaks.
     standardize : bool
         Multiply each coefficient by its term's standard deviation, so that terms in any units compare.
     """
     require(model, LinearEstimator, "a fitted bestlin estimator")
     check_is_fitted(model)
     coefs = np.atleast_2d(model.coef_)
-    values = coefs[checked_target(target, len(coefs))].copy()
+    target = checked_target(target, len(coefs))
+    values = coefs[target].copy()
     if flag(standardize, "standardize"):
         values[model.support_] *= model._fit["support_sd"]
-    places, used = places_of(positions, len(values)), np.flatnonzero(values)
-    largest = used[np.argsort(-np.abs(values[used]), kind="stable")[: integer(n_labels, "n_labels")]]
+    places = places_of(positions, len(values), model._fit["keep"])
+    used = np.flatnonzero((values != 0) & ~np.isnan(places))
+    n_labels = integer(n_labels, "n_labels")
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
     if len(used) > max(_MOST_STEMS, len(values) / 2):
-        order = np.argsort(places, kind="stable")
+        order = np.argsort(places, kind="stable")[: np.count_nonzero(~np.isnan(places))]
         ax.plot(places[order], values[order], color="0.4", linewidth=1)
+        # Or the names would all go to the slopes of one peak.
+        heights = np.abs(values[order])
+        used = order[(heights == maximum_filter1d(heights, int(_PEAK_WINDOW * len(order)))) & (heights > 0)]
     else:
         ax.vlines(places[used], 0, values[used], color="0.4", linewidth=1)
         ax.plot(places[used], values[used], ".", color="0.4")
+    largest = used[np.argsort(-np.abs(values[used]), kind="stable")[:n_labels]]
     marks = [ax.plot(places[term], values[term], "o")[0] for term in largest]
-    name_in_legend(ax, marks, [short(name) for name in model.get_term_names(largest)])
+    name_in_legend(ax, marks, term_names(model._terms(), largest, group_labels(model._fit["constraint"])))
     label_places(ax, places, positions is not None)
-    ax.set_ylabel(STANDARDIZED if standardize else "coefficient")
+    label_axis(ax.yaxis, STANDARDIZED if standardize else "coefficient", _target_of(model, target))
     return ax
 
 
@@ -119,7 +128,8 @@ def residuals(
     if (n_bins := min(len(means) // _LEAST_IN_BIN, _MOST_BINS)) > 1:
         ax.plot(*_binned(means, errors, n_bins), marker="o", markersize=4, label="mean in bins")
         ax.legend(loc="upper right")
-    ax.set(xlabel="prediction", ylabel="Pearson residual" if power else "residual")
+    label_axis(ax.xaxis, "prediction", _target_of(model, target))
+    ax.set_ylabel("Pearson residual" if power else "residual")
     return ax
 
 
@@ -153,6 +163,11 @@ def convergence(
     if label is not None:
         ax.legend()
     return ax
+
+
+def _target_of(model: LinearEstimator, target: int) -> str | None:
+    n_targets = len(np.atleast_2d(model.coef_))
+    return target_name(target, n_targets, model._fit["target_names"], getattr(model, "classes_", None))
 
 
 def _binned(x: Floats, y: Floats, n_bins: int) -> tuple[Floats, Floats]:

@@ -11,18 +11,8 @@ from bestlin._parameters import integer
 from bestlin._studies.posterior import Posterior
 from bestlin._studies.stability import Stability
 
-from ._parts import (
-    AS_TEXT,
-    BESIDE,
-    GREY,
-    MOST_SHAPES,
-    axes,
-    label_places,
-    name_in_legend,
-    places_of,
-    require,
-    short,
-)
+from ._names import AS_TEXT, BESIDE, name_in_legend, term_names
+from ._parts import GREY, MOST_SHAPES, axes, label_places, places_of, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,14 +33,14 @@ def stability(result: Stability, ax: Axes | None = None, *, n_terms: int = 20) -
         The most bars to draw.
     """
     require(result, Stability, "the result of bestlin.stability")
-    table = result._columns(result._notable(integer(n_terms, "n_terms", 1)))
-    places, is_in = np.arange(len(table["term"])), table["in_model"]
+    terms = result._notable(integer(n_terms, "n_terms", 1))
+    places, is_in = np.arange(len(terms)), np.isin(terms, result.support)
     ax = axes(ax)
     for rows, color, label in ((is_in, "C0", "in the model"), (~is_in, GREY, "not in the model")):
         if rows.any():
-            ax.barh(places[rows], table["frequency"][rows], color=color, label=label)
+            ax.barh(places[rows], result.frequencies[terms[rows]], color=color, label=label)
             ax.legend(**BESIDE)
-    ax.set_yticks(places, [short(name) for name in table["term"]], **AS_TEXT)
+    ax.set_yticks(places, term_names(result._terms, terms, result._groups), **AS_TEXT)
     ax.set(xlim=(0, 1), ylim=(len(places) - 0.4, -0.6), xlabel="share of resamples that chose it")
     return ax
 
@@ -66,13 +56,13 @@ def posterior(
         From `bestlin.posterior`. Its kept terms are certain by decree, and are not drawn.
     ax : Axes, optional
     positions : array of shape (features,), optional
-        Where each term lies, such as its base pair. By default, its number.
+        Where each term lies, such as its base pair. By default, its number. The kept terms may be left out.
     n_labels : int
         How many sets the legend lists, each by its likeliest term.
     """
     require(result, Posterior, "the result of bestlin.posterior")
     n_labels, inclusion, sets = integer(n_labels, "n_labels"), result.inclusion, result.credible_sets
-    places = places_of(positions, len(inclusion))
+    places = places_of(positions, len(inclusion), result._kept)
     others = np.setdiff1d(np.arange(len(places)), np.concatenate([result._kept, *sets]))
     ax = axes(ax)
     ax.plot(places[others], inclusion[others], ".", color=GREY, rasterized=len(others) > MOST_SHAPES)
@@ -81,9 +71,10 @@ def posterior(
         lap, colour = divmod(number, len(_COLOURS))
         marker = _MARKERS[lap % len(_MARKERS)]
         marks += ax.plot(places[members], inclusion[members], marker, color=f"C{_COLOURS[colour]}")
+    likeliest = term_names(result._predictor.terms, (one[inclusion[one].argmax()] for one in sets[:n_labels]))
     names = [
-        short(terms[0]) + (f" or {len(terms) - 1:,} more" if len(terms) > 1 else "")
-        for terms in result.table["terms"][:n_labels]
+        name + (f" or {len(members) - 1:,} more" if len(members) > 1 else "")
+        for name, members in zip(likeliest, sets, strict=False)
     ]
     name_in_legend(ax, marks[:n_labels], names, "credible sets")
     label_places(ax, places, positions is not None)
