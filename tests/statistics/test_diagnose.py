@@ -109,11 +109,55 @@ def test_columns_are_named_and_cross_validated_models_are_read(data):
     assert diagnosis["rows"].value == pytest.approx(400 / (dimension + 1))
 
 
+def values_of(X, y, model):
+    return {name: observation.value for name, observation in diagnose(X, y, model.fit(X, y)).items()}
+
+
+def test_a_raw_table_is_read_as_its_encoded_and_filled_twin(data):
+    towns = np.resize(["a", "b", "c", "d"], 400)
+    table = pd.DataFrame(data.X).add_prefix("x").assign(town=towns)
+    table.loc[::7, "x2"] = np.nan
+    table["twin"] = table["x0"] + 0.1 * table["x1"]
+    y = data.y + table["x0"] + np.resize([0, 3, 6, 9], 400)
+    encoded = pd.get_dummies(table, drop_first=True, dtype=float)
+    encoded = encoded.fillna(encoded.mean())
+    model = BestLinearModel(Sparse(5), missing="mean")
+    raw = values_of(table, y, model)
+    assert raw == pytest.approx(values_of(encoded, y, BestLinearModel(Sparse(7))), rel=1e-3)
+    assert "column 'town=" in diagnose(table, y, model)["centring"].advice
+
+
+def test_a_columns_levels_are_no_rivals_but_a_rare_one_is_named(data):
+    table = pd.DataFrame({"x": data.X[:, 0], "town": ["a"] * 9 + ["b", "c"] * 195 + ["rare"]})
+    diagnosis = diagnose(table, data.y, BestLinearModel().fit(table, data.y))
+    assert diagnosis.findings == ["column_tails"]
+    assert "coefficient of column 'town=rare'" in str(diagnosis)
+
+
+def test_genotypes_are_read_as_their_counts(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    counts, ages = rng.integers(3, size=(200, 6)), rng.normal(size=200)
+    codes = np.array([3, 2, 0])[counts.T].reshape(6, 50, 4) @ [1, 4, 16, 64]
+    (tmp_path / "g.bed").write_bytes(b"\x6c\x1b\x01" + codes.astype(np.uint8).tobytes())
+    (tmp_path / "g.fam").write_text("".join(f"0 s{i} 0 0 0 -9\n" for i in range(200)))
+    (tmp_path / "g.bim").write_text("".join(f"1 rs{j} 0 {j + 1} A G\n" for j in range(6)))
+    X, y = bestlin.read_plink(tmp_path / "g", covariates=ages), counts[:, 1] + rng.normal(size=200)
+    model = BestLinearModel(Sparse(2))
+    expected = values_of(np.c_[counts, ages], y, model)
+    assert values_of(X, y, model) == pytest.approx(expected)
+    monkeypatch.setattr("bestlin.checks._diagnose._MOST_UNPACKED", 1000)
+    with pytest.raises(ValueError, match=r"diagnose unpacks Genotypes.*one region"):
+        diagnose(X, y, model)
+
+
 @pytest.mark.parametrize("options", [{}, {"standardize": True}, {"keep": [0, 5]}], ids=str)
 @pytest.mark.parametrize(
     "constraint",
     [
         Sparse(2),
+        Sparse(2, lower=0, total=1),
+        bestlin.L1Penalty(0.1),
+        bestlin.GroupPenalty(0.1, np.arange(12) // 3),
         Sparse(1, dictionary=np.tril(np.ones((12, 12)))),
         bestlin.L1Ball(0.5),
         bestlin.L2Ball(0.5),

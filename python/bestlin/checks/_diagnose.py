@@ -1,5 +1,7 @@
 """A user's data and model, held against the assumptions of the theory."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,12 +24,19 @@ from bestlin._constraints import (
     compile_constraint,
 )
 from bestlin._estimators.base import LinearEstimator
+from bestlin._inputs.gaps import filled
+from bestlin._inputs.genotypes import Genotypes
+from bestlin._inputs.matrices import computed
+from bestlin._inputs.predictions import rows_like
+from bestlin._inputs.terms import Terms
 from bestlin.theory import statistical_dimension
 from bestlin.theory._validation import vector
 
 from . import _observations
 from ._columns import StandardColumns
 from ._diagnosis import Diagnosis
+
+_MOST_UNPACKED = 2**27  # A gigabyte of doubles, which are then copied once.
 
 
 def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
@@ -38,8 +47,9 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
 
     Parameters
     ----------
-    X : array-like, data frame or sparse matrix of shape (n, p)
-        It is copied once. Constant columns are passed over.
+    X : array-like, data frame, sparse matrix or Genotypes of shape (n, p)
+        It is read as the model reads it, with a column for each level and any gaps filled, and copied.
+        Constant columns are passed over. Genotypes are unpacked, and so may have up to 2²⁷ entries.
     y : array-like of shape (n,)
     model : BestLinearModel or BestLinearModelCV
         Fitted, with one target. With ``degree`` above 1, the columns of X are examined, not the monomials.
@@ -56,6 +66,38 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
         - "column_tails", "residual_tails": the mean kurtosis of the columns; that of the residuals.
         - "rows": n over the statistical dimension at the fitted model, the intercept included.
     """
+    _require_least_squares(model)
+    coef, factors = np.ravel(model.coef_), replace(model._terms(), degree=1)
+    predictions = np.ravel(computed(model.predict(X)))
+    matrix = _as_fitted(X, factors)
+    response = vector(column_or_1d(y), "y", matrix.shape[0])
+    columns = StandardColumns(matrix)
+    if len(columns.indices) == 0:
+        raise ValueError("Every column of X is constant, so there is nothing to diagnose.")
+    has_names = factors.column_names is not None or factors.labels or factors.encoding.levels
+
+    def name(position: int) -> str:
+        index = columns.indices[position]
+        return f"column {str(factors.shown(index))!r}" if has_names else f"column {index}"
+
+    # Monomials have no one column each, so every column counts as used.
+    column_coef = coef if model._fit["degree"] == 1 else np.ones(matrix.shape[1])
+    sources = columns.indices if factors.units is None else factors.units[columns.indices]
+    dimension = _dimension(model) + model._fit["fit_intercept"]
+    return Diagnosis(
+        {
+            "centring": _observations.centring(columns, name, model._fit["fit_intercept"]),
+            "scale": _observations.scale(columns, name, _reads_units(model)),
+            "whiteness": _observations.whiteness(columns),
+            "collinearity": _observations.collinearity(columns, column_coef, sources, name),
+            "column_tails": _observations.column_tails(columns, column_coef, name),
+            "residual_tails": _observations.residual_tails(response - predictions, response),
+            "rows": _observations.rows(len(response), max(dimension, 1.0)),
+        }
+    )
+
+
+def _require_least_squares(model: Any) -> None:
     if not isinstance(model, LinearEstimator):
         raise ValueError(
             f"model must be a BestLinearModel or a BestLinearModelCV, got {type(model).__name__}. For a "
@@ -68,33 +110,19 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
         )
     if np.ndim(model.coef_) == 2 and len(model.coef_) > 1:
         raise ValueError("diagnose takes one target at a time. Fit the model to a single column of y.")
-    coef = np.ravel(model.coef_)
-    matrix = check_array(X, accept_sparse="csc", dtype=np.float64, ensure_min_samples=3, input_name="X")
-    response = vector(column_or_1d(y), "y", matrix.shape[0])
-    residuals = response - np.ravel(model.predict(X))
-    columns = StandardColumns(matrix)
-    if len(columns.indices) == 0:
-        raise ValueError("Every column of X is constant, so there is nothing to diagnose.")
-    labels = getattr(model, "feature_names_in_", None)
 
-    def name(position: int) -> str:
-        index = columns.indices[position]
-        return f"column {index}" if labels is None else f"column {str(labels[index])!r}"
 
-    # Monomials have no one column each, so every column counts as used.
-    column_coef = coef if model._fit["degree"] == 1 else np.ones(matrix.shape[1])
-    dimension = _dimension(model) + model._fit["fit_intercept"]
-    return Diagnosis(
-        {
-            "centring": _observations.centring(columns, name, model._fit["fit_intercept"]),
-            "scale": _observations.scale(columns, name, _reads_units(model)),
-            "whiteness": _observations.whiteness(columns),
-            "collinearity": _observations.collinearity(columns, column_coef, name),
-            "column_tails": _observations.column_tails(columns, column_coef, name),
-            "residual_tails": _observations.residual_tails(residuals, response),
-            "rows": _observations.rows(len(response), max(dimension, 1.0)),
-        }
-    )
+def _as_fitted(X: Any, terms: Terms) -> Any:
+    """The numbers that the fit saw, as an array or a CSC matrix."""
+    if isinstance(X, Genotypes) and math.prod(X.shape) > _MOST_UNPACKED:
+        raise ValueError(
+            f"diagnose unpacks Genotypes, and these have over {_MOST_UNPACKED:,} entries; fit and diagnose a "
+            "part of them, such as one region: X[:, variants]."
+        )
+    matrix = rows_like(X, terms)
+    if terms.encoding.means is not None:
+        matrix = filled(np.asarray(matrix) if isinstance(matrix, Genotypes) else matrix, terms.encoding.means)
+    return check_array(matrix, accept_sparse="csc", dtype=np.float64, ensure_min_samples=3, input_name="X")
 
 
 def _reads_units(model: LinearEstimator) -> bool:
@@ -120,6 +148,8 @@ def _dimension(model: LinearEstimator) -> float:
         constraint = GroupBall(groups=constraint.groups)
     if isinstance(constraint, Sparse) and constraint.dictionary is not None:
         constraint, point = Sparse(constraint.k), np.ravel(np.asarray(model.atom_weights_))
+    elif isinstance(constraint, Sparse) and model._terms().units is not None:
+        constraint = Sparse(max(int(np.count_nonzero(point)), 1))  # Its k counts a column's levels once.
     if isinstance(constraint, LowRank | NuclearBall):
         point = np.delete(point, kept)[None]  # a shape covers the constrained features alone
     return min(statistical_dimension(constraint, point) + len(kept), p)

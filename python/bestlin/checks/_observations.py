@@ -68,14 +68,17 @@ def whiteness(columns: StandardColumns) -> Observation:
     )
 
 
-def collinearity(columns: StandardColumns, coef: np.ndarray, name: Namer) -> Observation:
-    """A few near-copies among many columns barely move the top eigenvalue, yet decide what is selected."""
+def collinearity(columns: StandardColumns, coef: np.ndarray, sources: np.ndarray, name: Namer) -> Observation:
+    """A few near-copies among many columns barely move the top eigenvalue, yet decide what is selected.
+
+    The levels of one categorical column share a source, and are no rivals.
+    """
     effects = np.abs(coef[columns.indices]) * columns.deviation
     chosen = np.argsort(-effects, kind="stable")[: min(np.count_nonzero(effects), _MAX_COMPARED_COLUMNS)]
-    if len(chosen) == 0 or len(effects) == 1:
+    if len(chosen) == 0 or np.ptp(sources) == 0:
         return Observation(0.0, True, "There is no pair of columns to compare.")
     correlations = np.abs([columns.correlations(position) for position in chosen])
-    correlations[np.arange(len(chosen)), chosen] = -1.0
+    correlations[sources[chosen, None] == sources] = -1.0
     row, rival = divmod(int(correlations.argmax()), len(effects))
     closest = correlations[row, rival]
     return _judge(
@@ -107,11 +110,11 @@ def residual_tails(residuals: np.ndarray, y: np.ndarray) -> Observation:
     norms = (
         f"Orlicz norms: {orlicz_norm(residuals, 2):.3g} (order 2), {orlicz_norm(residuals, 1):.3g} (order 1)."
     )
-    cure = "A few rows drive the fit. Look at them, and consider a transform of y."
+    cure = 'A few rows drive the fit. Look at them, and consider a transform of y, or loss="huber".'
     seen = _tails(
         StandardColumns(residuals[:, None]), f"in row {np.abs(residuals - residuals.mean()).argmax()}", cure
     )
-    return Observation(seen.value, seen.ok, f"{seen.advice} {norms}")
+    return replace(seen, advice=f"{seen.advice} {norms}")
 
 
 def rows(n: int, dimension: float) -> Observation:
