@@ -69,7 +69,7 @@ def _tumours(rng: np.random.Generator, n_splits: int) -> Table:
         "bestlin": exact.fit,
         "OrthogonalMatchingPursuit": OrthogonalMatchingPursuit(n_nonzero_coefs=_K).fit,
         "the lasso, refitted": _refitted_lasso,
-        "least squares on all": LinearRegression().fit,
+        f"least squares on all {X.shape[1]}": LinearRegression().fit,
     }
     trials = _compare(fitters, lambda: X, y, rng, n_splits)
     exact.fit(X, y)
@@ -95,7 +95,7 @@ def _decoys(rng: np.random.Generator, n_splits: int) -> Table:
     trials = _compare(fitters, lambda: _with_decoys(X, rng), y, rng, n_splits)
     columns = _columns(trials)
     fooled = [np.mean([run.is_used[n_real:].sum() for run in runs]) for runs in trials.values()]
-    columns.insert(2, Column("decoys", [f"{count:.1f}" for count in fooled]))
+    columns.insert(2, Column("of them decoys", [f"{count:.1f}" for count in fooled]))
     facts = {
         "data": f"{n_real} measurements of {len(y)} diabetes patients; y is the disease's progress",
         "decoys": f"{_COPIES} copies of each, shuffled among the patients, so known to be false",
@@ -103,7 +103,8 @@ def _decoys(rng: np.random.Generator, n_splits: int) -> Table:
     }
     note = (
         f"Each method chooses its size by cross-validation, up to {_MAX_K} columns, or down to "
-        f"{_LEAST_PENALTY:.0%} of the lasso's largest penalty. Every split has new decoys."
+        f"{_LEAST_PENALTY:.0%} of the lasso's largest penalty. Every split has new decoys. The errors are "
+        "close: the methods differ mainly in how many real and false columns they keep."
     )
     return Table(
         f"2. Can the real columns be found among {n_real * (_COPIES + 1):,}?", facts, columns, [note]
@@ -182,7 +183,7 @@ def _columns(trials: dict[str, list[_Trial]]) -> list[Column]:
 def _method(n_splits: int) -> str:
     return (
         f"Means over {n_splits} random splits, each testing on a quarter of the rows that no model has seen. "
-        "Won-lost counts the splits by their test error. Times are medians, on one core."
+        "Won-lost counts the splits by their test error; the rest are ties. Times are medians, on one core."
     )
 
 
