@@ -69,6 +69,11 @@ def test_folds_that_keep_groups_whole_do_not_warn():
     assert_array_equal(scores(KFold(3), np.sort(GROUPS)), scores(3, None))
 
 
+def test_a_rule_without_folds_says_that_it_ignores_groups():
+    with pytest.warns(UserWarning, match='ignored by rule="bic"'):
+        bl.BestLinearModelCV(CANDIDATES, rule="bic").fit(X, y, groups=GROUPS)
+
+
 def test_groups_of_the_wrong_length_are_refused():
     with pytest.raises(ValueError, match="one label for each of 60 rows"):
         scores(3, GROUPS[1:])

@@ -1,4 +1,4 @@
-"""Cross-validation over a ball's automatic radii does as well as LassoCV does over its hundred penalties."""
+"""Cross-validation over automatic radii or alphas does as well as LassoCV does over its hundred penalties."""
 
 import numpy as np
 import pytest
@@ -22,6 +22,15 @@ def test_the_narrow_dip_of_low_noise_is_found(seed):
     error, norm = against_lasso(data.X, data.y)
     assert error < 1.005
     assert norm == pytest.approx(1, abs=0.03)
+
+
+def test_alphas_go_on_where_the_last_is_chosen():
+    data = bl.datasets.make_single_index(200, 500, 10, noise=0.02, random_state=1)
+    ours = bl.BestLinearModelCV(bl.L1Penalty()).fit(data.X, data.y)
+    lasso = LassoCV(tol=1e-7, max_iter=100_000).fit(data.X, data.y)
+    assert (np.diff(ours.cv_results_["size"]) < 0).all()
+    assert ours.cv_results_["mean_mse"].min() < 1.005 * lasso.mse_path_.mean(axis=1).min()
+    assert ours.constraint_.alpha == pytest.approx(lasso.alpha_, rel=0.12)
 
 
 @pytest.mark.parametrize("name", ["diabetes64", "yeast"])

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from .base import Constraint, compile_constraint, on_terms, size_of
 
 _GROWTH = 1.12  # Every size up to 17, then steps of about this factor.
 _FINER = 8  # Radii then differ by about 0.5% near the top of the grid, where a narrow dip can lie.
-_NEARLY_UNPENALISED = 1e-3  # As a share of the alpha that leaves the model empty.
+_NEARLY_UNPENALISED = 1e-3  # As a share of the alpha that leaves the model empty. LassoCV ends there too.
+_FURTHER_ALPHAS = 33  # On wide X the grid ends ten times higher. These span that in LassoCV's steps.
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,13 @@ class Candidate:
     compiled: _core.Constraint
     ends_grid: bool = False  # Whether it is the last of an automatic grid that could have gone further.
     skipped: tuple[int, ...] = ()  # The sizes between it and its neighbours on an automatic grid.
-    finer: tuple[float, ...] = ()  # Likewise for a radius: evenly spaced ones.
+    further: tuple[
+        float, ...
+    ] = ()  # The radii or alphas to try as well if it is chosen, smaller models first.
 
     @classmethod
-    def of(cls, constraint: Any, ends_grid: bool = False, skipped: tuple[int, ...] = ()) -> "Candidate":
-        return cls(constraint, compile_constraint(constraint), ends_grid, skipped)
+    def of(cls, constraint: Any, ends_grid: bool = False, **others: Any) -> "Candidate":
+        return cls(constraint, compile_constraint(constraint), ends_grid, **others)
 
     def with_skipped(self, previous: "Candidate", following: "Candidate | None") -> list["Candidate"]:
         """This and the sizes that it skipped, less those that these neighbours show to be listed."""
@@ -63,21 +66,10 @@ def _expand(
     if family.size_kind == _core.Size.total:
         return [Candidate.of(constraint)]  # A total has no grid, so this is refused.
     if family.size_kind == _core.Size.penalty:
-        alphas = _core.grid(problem.source(), family, options)
-        could_go_on = alphas[0] > alphas[-1] > _NEARLY_UNPENALISED * alphas[0]
-        return [
-            Candidate.of(constraint._resized(alpha), could_go_on and alpha == alphas[-1]) for alpha in alphas
-        ]
+        return _on_alphas(constraint, _core.grid(problem.source(), family, options), problem.loss)
     if family.size_kind == _core.Size.radius:
         radii = _core.grid(problem.source(), family, options)
-        radii = sorted({0.0, *radii}) if from_empty else radii
-        return [
-            replace(
-                Candidate.of(constraint._resized(radius), radius == radii[-1] and len(radii) > 1),
-                finer=(*_between(below, radius), *_between(radius, above)) if radius > 0 else (),
-            )
-            for below, radius, above in _with_neighbours(radii)
-        ]
+        return _on_radii(constraint, sorted({0.0, *radii}) if from_empty else radii)
     possible = max(family.largest_count(len(problem.terms) - len(options.keep), problem.n_targets), 1)
     allowed = range(0 if from_empty else 1, min(possible, max_k) + 1)
 
@@ -87,15 +79,40 @@ def _expand(
 
     if reason := why_empty(allowed[-1]):
         raise ValueError(reason + (f" The grid ends at max_k={max_k}." if max_k < possible else ""))
-    sizes = _geometric_sizes(allowed[bisect_left(allowed, True, key=lambda k: not why_empty(k))], allowed[-1])
+    smallest = allowed[bisect_left(allowed, True, key=lambda k: not why_empty(k))]
+    return _on_counts(constraint, _geometric_sizes(smallest, allowed[-1]), max_k < possible)
+
+
+def _on_counts(constraint: Constraint, sizes: list[int], could_go_on: bool) -> list[Candidate]:
     return [
         Candidate.of(
             constraint._resized(size),
-            size == sizes[-1] and max_k < possible,
-            (*range(below + 1, size), *range(size + 1, above)),
+            could_go_on and size == sizes[-1],
+            skipped=(*range(below + 1, size), *range(size + 1, above)),
         )
         for below, size, above in _with_neighbours(sizes)
     ]
+
+
+def _on_radii(constraint: Constraint, radii: list[float]) -> list[Candidate]:
+    return [
+        Candidate.of(
+            constraint._resized(radius),
+            radius == radii[-1] and len(radii) > 1,
+            further=(*_between(below, radius), *_between(radius, above)) if radius > 0 else (),
+        )
+        for below, radius, above in _with_neighbours(radii)
+    ]
+
+
+def _on_alphas(constraint: Constraint, alphas: list[float], loss: _core.Loss) -> list[Candidate]:
+    least = _NEARLY_UNPENALISED * alphas[0]
+    could_go_on = alphas[0] > alphas[-1] > least
+    # Other losses may have no minimum without the penalty, and take very long near it.
+    goes_on = could_go_on and loss == _core.Loss.squared
+    further = np.geomspace(alphas[-1], least, _FURTHER_ALPHAS + 1)[1:].tolist() if goes_on else []
+    last = Candidate.of(constraint._resized(alphas[-1]), could_go_on and not goes_on, further=tuple(further))
+    return [*(Candidate.of(constraint._resized(alpha)) for alpha in alphas[:-1]), last]
 
 
 def _with_neighbours(sizes: list[Any]) -> Iterator[tuple[Any, Any, Any]]:

@@ -15,7 +15,7 @@ from bestlin._inputs.problem import Problem
 from bestlin._parameters import choice, integer, number
 
 from .base import LinearEstimator
-from .finer_radii import with_finer_radii
+from .finer_grids import choose_finely
 from .folds import fold_subsets
 from .rules import RULES, Grid, Rule
 
@@ -50,23 +50,19 @@ class ChoosingEstimator(LinearEstimator):
             raise ValueError(
                 f'rule="{self.rule}" cannot take class_weight, which falsifies the likelihood; use "min".'
             )
+        if not rule_class.uses_folds and groups is not None:
+            warnings.warn(
+                f'The groups parameter is ignored by rule="{self.rule}", which takes the rows to be '
+                'independent. To keep each group on one side of every split, use rule="min" or "1se".',
+                stacklevel=3,
+            )
         options = fit_options(vars(self), problem)
         with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
             rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups))
             max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
             given = Sparse() if self.candidates is None else self.candidates
             candidates = expand_candidates(given, problem, options, max_k, from_empty=True)
-            grid = self._grid(candidates, rule)
-            results = rule.score(grid)
-            best = rule.choose(results)
-            # The grid's steps may have skipped the true size, which would force false columns in.
-            while (leader := grid[best][0]).skipped and rule.wants_every_size(results, best):
-                grid = _with_skipped_sizes(grid, leader)
-                results = rule.score(grid)
-                best = rule.choose(results)
-            if leader.finer and rule.uses_folds:
-                grid, results = with_finer_radii(grid, results, best, rule, problem.loss)
-                best = rule.choose(results)
+            grid, results, best = choose_finely(self._grid(candidates, rule), rule, problem.loss)
         winner, options.ridge = grid[best]
         self._solve(problem, winner.constraint, options, "refit", rule.scored_fit(best))
         if (
@@ -99,11 +95,3 @@ class ChoosingEstimator(LinearEstimator):
         if not rule.uses_folds and any(ridges):
             raise ValueError(f'rule="{self.rule}" uses no ridge; leave ridge at "auto", or use rule="min".')
         return ridges
-
-
-def _with_skipped_sizes(grid: Grid, leader: Candidate) -> Grid:
-    rows = [row for row, (candidate, _) in enumerate(grid) if candidate is leader]
-    before, after = grid[: rows[0]], grid[rows[-1] + 1 :]
-    # A neighbour that led earlier has filled the gap on its side.
-    filled = leader.with_skipped(before[-1][0], after[0][0] if after else None)
-    return [*before, *((candidate, grid[row][1]) for candidate in filled for row in rows), *after]
