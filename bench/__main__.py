@@ -37,6 +37,8 @@ def main() -> int:
         exact_python=arguments.exact_python,
     )
     description = machine.describe(settings)
+    if arguments.resume:
+        description["method"] += "; the run was resumed"
     print("\n".join(f"{name}: {value}" for name, value in description.items()))
 
     requested = _filters_by_suite(arguments.suites)
@@ -108,6 +110,8 @@ def _parse_arguments() -> argparse.Namespace:
         arguments.l0learn_python = os.path.abspath(found)
     elif find_spec("l0learn"):
         arguments.l0learn_python = sys.executable
+    if arguments.exact_python and shutil.which(arguments.exact_python) is None:
+        parser.error(f"--exact-python: there is no program {arguments.exact_python}")
     if arguments.resume and not (arguments.out and (arguments.out / "results.json").exists()):
         parser.error("--resume needs --out, with the results.json of the run to finish")
     if arguments.out:

@@ -22,8 +22,8 @@ TENFOLD = {
 GROWTH_TARGET = 12.0
 # Below this, resident memory shows malloc's habits more than the solver's needs.
 MEMORY_FLOOR = 2 << 20
-# At most 50 columns are planted, so most of these are fitted to noise.
-LARGE_K = {"k = 150": ("wide", 150), "k = 500": ("wide", 500), "k = 500 from 1,000 rows": ("correlated", 500)}
+# Rows and planted columns, and then k, with 20,000 columns. Most of the k are fitted to noise.
+LARGE_K = {"k = 150": (2_000, 50, 150), "k = 500": (2_000, 50, 500), "k = 250 from 500 rows": (500, 25, 250)}
 
 
 def run(settings: Settings) -> Iterator[Row]:
@@ -34,11 +34,12 @@ def run(settings: Settings) -> Iterator[Row]:
                 note = f"{large[0]:,} × {large[1]:,} against {small[0]:,} × {small[1]:,}"
                 yield Row(job, after, checks=_growth(before, after), note=note)
 
-    for name, (workload, k) in LARGE_K.items():
+    for name, (n, planted, k) in LARGE_K.items():
         searches = [search for search in ("auto", "fast") if settings.wants(f"{name}, {search}")]
         if not searches:
             continue
-        problem = workloads.dense(workload, settings.seed)
+        rng = np.random.default_rng(settings.seed)
+        problem = workloads.plant(rng, workloads.gaussian(rng, n, 20_000), planted)
         peers = subset.omp(problem, k, settings)
         for search in searches:
             ours = measure_fit("bestlin", BestLinearModel(Sparse(k), search=search), problem, settings)
