@@ -76,7 +76,7 @@ def test_empty_models_can_be_drawn(data, ax):
 def test_cv_has_a_line_for_each_ridge_and_marks_the_choice(data, ax):
     model = BestLinearModelCV(ridge=[0, 1]).fit(*data)
     assert plot.cv(model, ax) is ax
-    assert legend_of(ax) == ["ridge 0", "ridge 1", "chosen"]
+    assert legend_of(ax) == ["ridge 0", "ridge 1", "chosen", "least + 1 s.e."]
     scores = model.cv_results_["mean_mse"]
     np.testing.assert_array_equal(ax.lines[1].get_xydata().T, [[0, 1, 2, 3, 4], scores[1::2]])
     np.testing.assert_array_equal(ax.lines[2].get_xydata(), [[model.constraint_.k, scores.min()]])

@@ -112,7 +112,8 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     ax.plot(place, scores[best], "k*", markersize=13, label="chosen")
     if "sem_loss" in results:
         least = scores.argmin()
-        _draw_limit(ax, scores[least] + results[f"sem_{kind}"][least])
+        limit = scores[least] + results[f"sem_{kind}"][least]
+        ax.axhline(limit, color="black", linestyle=":", linewidth=1, label="least + 1 s.e.")
     size_names = {c._size_name for c, has in zip(results["constraint"], has_size, strict=True) if has}
     _label_sizes(ax, sizes[has_size], " or ".join(sorted(size_names)))
     ax.set_ylabel(criterion_name(rule) if rule in results else f"selection score (held-out {name})")
@@ -120,12 +121,6 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
         ax.set_yscale("log")
     ax.legend(**BESIDE)
     return ax
-
-
-def _draw_limit(ax: Axes, score: float) -> None:
-    line = ax.axhline(score, color="black", linestyle=":", linewidth=1)
-    # On the left the curves are far above it.
-    ax.annotate("least + 1 s.e.", (0, 0), (3, 3), xycoords=line, textcoords="offset points", fontsize="small")
 
 
 def _sizes(constraints: Sequence[Any]) -> tuple[Floats, str]:
