@@ -245,3 +245,13 @@ def test_the_known_optima_of_real_data(data_file, real_data):
                 "optimal",
                 pytest.approx(float(case["loss"]), rel=1e-6),
             ), case
+
+
+def test_cross_validation_proves_only_once(monkeypatch):
+    X, y = hard(40, 6)
+    y[-1] += 1e3  # No fold sees it, so the final fit looks far worse than theirs.
+    calls, fit = [], bl._core.fit
+    monkeypatch.setattr(bl._core, "fit", lambda *arguments: calls.append(1) or fit(*arguments))
+    model = bl.BestLinearModelCV([bl.Sparse(2)], cv=[(np.arange(25), np.arange(25, 39))], search="exact")
+    assert model.fit(X, y).report_.status == "optimal"
+    assert len(calls) == 1

@@ -1,6 +1,5 @@
 """The constraint and the shrinkage, chosen from the data."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from bestlin._constraints.grids import Candidate, expand_candidates
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import choice, integer, number
+from bestlin._warn import warn
 
 from .base import LinearEstimator
 from .finer_grids import choose_finely
@@ -51,10 +51,9 @@ class ChoosingEstimator(LinearEstimator):
                 f'rule="{self.rule}" cannot take class_weight, which falsifies the likelihood; use "min".'
             )
         if not rule_class.uses_folds and groups is not None:
-            warnings.warn(
+            warn(
                 f'The groups parameter is ignored by rule="{self.rule}", which takes the rows to be '
                 'independent. To keep each group on one side of every split, use rule="min" or "1se".',
-                stacklevel=3,
             )
         options = fit_options(vars(self), problem)
         with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
@@ -64,7 +63,8 @@ class ChoosingEstimator(LinearEstimator):
             candidates = expand_candidates(given, problem, options, max_k, from_empty=True)
             grid, results, best = choose_finely(self._grid(candidates, rule), rule, problem.loss)
         winner, options.ridge = grid[best]
-        self._solve(problem, winner.constraint, options, "refit", rule.scored_fit(best))
+        rule.warn_of_choice(best)
+        self._solve(problem, winner.constraint, options, "refit", rule.rival(grid, results, best))
         if (
             rival := rule.second_opinion(grid, results, best, self.report_.rss / self.report_.weight)
         ) is not None:
@@ -73,10 +73,9 @@ class ChoosingEstimator(LinearEstimator):
         self.cv_results_, self.best_index_ = results, best
         self._fit["rule"] = self.rule
         if winner.ends_grid:
-            warnings.warn(
+            warn(
                 f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
                 "larger model may predict better. Raise max_k, or list larger candidates.",
-                stacklevel=3,
             )
 
     def _grid(self, candidates: list[Candidate], rule: Rule) -> Grid:

@@ -1,6 +1,5 @@
 """A splitter's folds, as the core's subsets of rows."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +10,7 @@ from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedGroupKFol
 from bestlin._constraints.arguments import group_numbers
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
+from bestlin._warn import warn
 
 Subsets = list[NDArray[np.intp] | None]
 
@@ -26,11 +26,10 @@ def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
         splitter = check_cv(cv, problem.kinds, classifier=problem.classes is not None)
     subsets = _split(splitter, X, problem, groups)
     if members is not None and _divides_a_group(subsets, members):
-        warnings.warn(
+        warn(
             "The groups parameter is ignored by these folds: one group has rows on both sides of a split, so "
             "the scores flatter large models. With two or more groups, let cv be a number, or a splitter "
             "such as GroupKFold.",
-            stacklevel=2,
         )
     return subsets
 

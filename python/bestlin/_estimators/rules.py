@@ -60,8 +60,12 @@ class Rule:
     def wants_every_size(self, results: Results, best: int) -> bool:
         return True
 
-    # A path can find a subset that a search at its one size misses. These give the final fit that rival.
-    def scored_fit(self, best: int) -> _core.Weighed | None:
+    def warn_of_choice(self, best: int) -> None:
+        """Called once, when the choice is final."""
+
+    # A path can find a subset that a search at its one size misses. These give the final fit that rival,
+    # before it runs or after.
+    def rival(self, grid: Grid, results: Results, best: int) -> _core.Weighed | None:
         return None
 
     def second_opinion(self, grid: Grid, results: Results, best: int, error: float) -> _core.Weighed | None:
@@ -116,12 +120,20 @@ class LeastError(Rule):
         smaller = _in_family(results, best) & (sizes < sizes[best] - 1)
         return bool(scores[smaller].min(initial=np.inf) > _SHARP_DROP * scores[best])
 
+    def rival(self, grid: Grid, results: Results, best: int) -> _core.Weighed | None:
+        """A proof gets its rival first, since a second fit would spend time_limit again."""
+        return self._path_fit(grid, results, best) if self._options.search == _core.Search.exact else None
+
     def second_opinion(self, grid: Grid, results: Results, best: int, error: float) -> _core.Weighed | None:
         """A training error well above the held-out one shows that the folds found more."""
-        winner, ridge = grid[best]
-        if self._problem.loss != _core.Loss.squared or winner.compiled.method != _core.Method.subset:
+        if self._problem.loss != _core.Loss.squared or self._options.search == _core.Search.exact:
             return None
-        if error / self._problem.n_targets <= 2 * results["mean_mse"][best] + self._rounding:
+        is_doubtful = error / self._problem.n_targets > 2 * results["mean_mse"][best] + self._rounding
+        return self._path_fit(grid, results, best) if is_doubtful else None
+
+    def _path_fit(self, grid: Grid, results: Results, best: int) -> _core.Weighed | None:
+        winner, ridge = grid[best]
+        if winner.compiled.method != _core.Method.subset:
             return None
         rows = np.flatnonzero(_in_family(results, best) & (results["ridge"] == ridge)).tolist()
         return _core.weigh(self._problem.source(), self._pairs([grid[row] for row in rows]), self._options)[
@@ -189,7 +201,10 @@ class Criterion(Rule):
             )
         return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
 
-    def scored_fit(self, best: int) -> _core.Weighed:
+    def rival(self, grid: Grid, results: Results, best: int) -> _core.Weighed:
+        return self._fits[best]
+
+    def warn_of_choice(self, best: int) -> None:
         fit = self._fits[best]
         rows = max(fit.weight * self._problem.n_targets - fit.nonzeros - 1, 1)
         if self._problem.loss == _core.Loss.poisson and 2 * fit.loss / rows > 1.5 + 3 * np.sqrt(2 / rows):
@@ -197,7 +212,6 @@ class Criterion(Rule):
                 f"The counts vary {2 * fit.loss / rows:.3g} times as much as the Poisson loss allows, so "
                 f'rule="{self.name}" keeps false columns. Use rule="1se", which assumes no variance.'
             )
-        return fit
 
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         raise NotImplementedError
