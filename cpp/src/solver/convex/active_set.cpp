@@ -199,9 +199,11 @@ bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& bud
     beta = (prices.array() > 0).select(beta * (total / used), beta);
   // Where the columns' scales differ by more than the precision, the steps may have lost their way.
   const Mat moved = beta - start;
+  const double steepest = start_descent.lpNorm<Eigen::Infinity>();  // A step along a budget cancels it.
   const double rounding =
       4 * loss.noise(start) * (moved.lpNorm<1>() + 1e-3 * start.lpNorm<1>()) +
-      64 * kEpsilon * (region.penalty(start) + start.cwiseProduct(start_descent).lpNorm<1>());
+      64 * kEpsilon *
+          (region.penalty(start) + start.cwiseProduct(start_descent).lpNorm<1>() + steepest * steepest);
   if (region.fall(start, beta, loss.descent(beta) + start_descent) >= -rounding &&
       (used > 0 || total == 0 || region.traits().faces->budget != Faces::Budget::exactly)) {
     return converged;
