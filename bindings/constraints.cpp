@@ -1,5 +1,5 @@
 #include "bindings.hpp"
-#include "constraints/shared.hpp"
+#include "constraints/projections.hpp"
 #include "constraints/sparse_units.hpp"
 
 namespace bestlin::python {

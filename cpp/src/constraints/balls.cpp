@@ -1,5 +1,8 @@
 // Balls of vector norms.
-#include "constraints/shared.hpp"
+#include "constraints/checks.hpp"
+#include "constraints/projections.hpp"
+#include "constraints/views.hpp"
+#include "linalg/groups.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -8,6 +11,11 @@ namespace {
 Vec column_weights(const std::vector<double>& weights, Index features) {
   check_weight_count(weights, features);
   return weights.empty() ? Vec::Ones(features) : Vec(Eigen::Map<const Vec>(weights.data(), features));
+}
+
+// The most that a unit of a weighted norm can gain, where each column or group pulls this hard.
+double strongest_pull(const Vec& pulls, const Vec& weights) {
+  return (pulls.array() > 0).select(pulls.cwiseQuotient(weights), 0.0).maxCoeff();
 }
 
 }  // namespace

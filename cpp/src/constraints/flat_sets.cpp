@@ -1,5 +1,7 @@
 // Sets with flat sides: all of space, subspaces, boxes and simplices.
-#include "constraints/shared.hpp"
+#include "constraints/checks.hpp"
+#include "constraints/projections.hpp"
+#include "constraints/views.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
 #include "runtime/require.hpp"

@@ -1,5 +1,7 @@
 // The lasso and the group lasso, in the form of penalties.
-#include "constraints/shared.hpp"
+#include "constraints/checks.hpp"
+#include "constraints/views.hpp"
+#include "linalg/groups.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {

@@ -1,6 +1,7 @@
 #include "constraints/polytope.hpp"
 
-#include "constraints/shared.hpp"
+#include "constraints/checks.hpp"
+#include "constraints/views.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
 #include "runtime/require.hpp"

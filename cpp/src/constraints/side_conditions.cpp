@@ -2,7 +2,8 @@
 
 #include <tuple>
 
-#include "constraints/shared.hpp"
+#include "constraints/checks.hpp"
+#include "constraints/views.hpp"
 #include "linalg/wide.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/require.hpp"

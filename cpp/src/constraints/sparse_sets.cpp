@@ -1,7 +1,9 @@
 // Sets that limit the number of nonzeros.
-#include "constraints/shared.hpp"
+#include "constraints/checks.hpp"
+#include "constraints/projections.hpp"
 #include "constraints/side_conditions.hpp"
 #include "constraints/sparse_units.hpp"
+#include "constraints/views.hpp"
 #include "linalg/groups.hpp"
 #include "runtime/require.hpp"
 

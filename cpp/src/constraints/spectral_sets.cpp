@@ -1,7 +1,8 @@
 // Sets that are defined by singular values.
 #include <functional>
 
-#include "constraints/shared.hpp"
+#include "constraints/projections.hpp"
+#include "constraints/views.hpp"
 #include "linalg/products.hpp"
 #include "linalg/svd.hpp"
 #include "runtime/require.hpp"

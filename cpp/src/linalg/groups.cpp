@@ -1,5 +1,7 @@
 #include "linalg/groups.hpp"
 
+#include <unordered_map>
+
 namespace bestlin {
 
 Groups::Groups(const Indices& labels, Index group_count) {
@@ -26,6 +28,30 @@ void Groups::append(const Indices& group) {
   members.insert(members.end(), group.begin(), group.end());
   starts.push_back(bestlin::count(members));
   block_starts.push_back(block_starts.back() + bestlin::count(group) * bestlin::count(group));
+}
+
+Indices number_groups(const Indices& labels) {
+  std::unordered_map<Index, Index> numbers;
+  Indices groups;
+  groups.reserve(labels.size());
+  for (const Index label : labels) groups.push_back(numbers.try_emplace(label, numbers.size()).first->second);
+  return groups;
+}
+
+Vec group_norms(const ConstMatRef& values, const Indices& groups) {
+  if (groups.empty()) return {};
+  Vec squares = Vec::Zero(*std::max_element(groups.begin(), groups.end()) + 1);
+  const double unit = std::max(values.cwiseAbs().maxCoeff(), 1e-300);  // Keeps the squares in range.
+  for (Index t = 0; t < values.cols(); ++t) {
+    for (Index j = 0; j < values.rows(); ++j) squares[groups[j]] += std::pow(values(j, t) / unit, 2);
+  }
+  return unit * squares.cwiseSqrt();
+}
+
+Vec group_weights(const Indices& groups, const std::vector<double>& weights) {
+  Vec each = Vec::Ones(groups.empty() ? 0 : *std::max_element(groups.begin(), groups.end()) + 1);
+  for (Index j = 0; j < count(weights); ++j) each[groups[j]] = weights[j];
+  return each;
 }
 
 }  // namespace bestlin

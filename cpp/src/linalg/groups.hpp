@@ -30,4 +30,11 @@ struct Groups {
   Indices block_starts{0};
 };
 
+// Labels renumbered from 0, in order of first appearance.
+Indices number_groups(const Indices& labels);
+// `groups` gives each row its group, numbered from 0.
+Vec group_norms(const ConstMatRef& values, const Indices& groups);
+// Each group's weight, from a list that is empty or has one for each member.
+Vec group_weights(const Indices& groups, const std::vector<double>& weights);
+
 }  // namespace bestlin

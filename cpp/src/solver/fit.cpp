@@ -1,6 +1,6 @@
 #include "solver/fit.hpp"
 
-#include "constraints/shared.hpp"
+#include "constraints/views.hpp"
 #include "solver/convex/region.hpp"
 
 namespace bestlin {

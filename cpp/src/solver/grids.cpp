@@ -1,6 +1,6 @@
 #include "solver/grids.hpp"
 
-#include "constraints/shared.hpp"
+#include "constraints/views.hpp"
 #include "objective/predictors.hpp"
 #include "solver/convex/region.hpp"
 

@@ -1,7 +1,8 @@
 // The plain iteration z ← P(z + η Aᵀ(y − A z)) on A = [X 1], in the data's own units.
 #include "solver/iteration.hpp"
 
-#include "constraints/shared.hpp"
+#include "constraints/projections.hpp"
+#include "constraints/views.hpp"
 #include "linalg/products.hpp"
 #include "objective/local_rows.hpp"
 #include "objective/moments.hpp"

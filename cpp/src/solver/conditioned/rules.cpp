@@ -1,7 +1,7 @@
 #include "solver/conditioned/rules.hpp"
 
-#include "constraints/shared.hpp"
 #include "constraints/side_conditions.hpp"
+#include "linalg/groups.hpp"
 #include "solver/subset/chains.hpp"
 
 namespace bestlin {

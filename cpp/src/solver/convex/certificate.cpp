@@ -2,7 +2,6 @@
 //
 // At the minimum the set blocks all of the descent. What it does not block is worth half its square in the
 // inverse of the curvature, and that, unlike the duality gap, is not magnified by a roomy set.
-#include "constraints/shared.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"

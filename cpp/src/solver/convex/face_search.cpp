@@ -1,7 +1,7 @@
 // The working-set method for convex sets: solve on the set, then add the columns that the duality gap blames.
 #include <utility>
 
-#include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "linalg/products.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"

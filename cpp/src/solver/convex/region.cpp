@@ -1,6 +1,8 @@
 #include "solver/convex/region.hpp"
 
-#include "constraints/shared.hpp"
+#include "constraints/projections.hpp"
+#include "constraints/views.hpp"
+#include "linalg/groups.hpp"
 
 namespace bestlin {
 

@@ -1,5 +1,5 @@
 // Sets that are least squares, or subset selection, in other coordinates.
-#include "constraints/shared.hpp"
+#include "constraints/views.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
 #include "linalg/svd.hpp"

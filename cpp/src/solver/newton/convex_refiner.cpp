@@ -1,5 +1,6 @@
 // Proximal Newton steps on a copy. They see only a pool of its columns, which grows by those that pull.
-#include "constraints/shared.hpp"
+#include "constraints/projections.hpp"
+#include "constraints/views.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/newton/pool_model.hpp"
 #include "solver/newton/pulls.hpp"

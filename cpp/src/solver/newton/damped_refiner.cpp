@@ -1,6 +1,6 @@
 // Steps that are weighted linear fits, and so suit every set. A convex problem takes them with a line search.
 // Elsewhere damping takes its place, as in Levenberg and Marquardt's method.
-#include "constraints/shared.hpp"
+#include "constraints/projections.hpp"
 #include "linalg/anderson.hpp"
 #include "objective/local_rows.hpp"
 #include "solver/linear.hpp"

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "solver/conditioned/rules.hpp"
 #include "solver/newton/pulls.hpp"
 #include "solver/newton/refiner.hpp"

@@ -1,7 +1,7 @@
 #include "solver/newton/subset_moves.hpp"
 
-#include "constraints/shared.hpp"
 #include "kernels/kernels.hpp"
+#include "linalg/groups.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
 

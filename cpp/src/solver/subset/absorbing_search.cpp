@@ -2,7 +2,7 @@
 // regressed out of a working set of the rest, on which the usual exchanges then run.
 #include <set>
 
-#include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/subset/absorber.hpp"

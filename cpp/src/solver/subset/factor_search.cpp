@@ -1,6 +1,6 @@
 #include "solver/subset/factor_search.hpp"
 
-#include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "linalg/householder.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"

@@ -1,7 +1,7 @@
 // The search for the best k groups. A group is scored as a whole, through the Gram matrix of its own columns,
 // since they may help only together. Gradients grow the working set while the supports are still moving; then
 // their Gram columns show every exchange.
-#include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "linalg/products.hpp"
 #include "solver/subset/chains.hpp"
 #include "solver/subset/gram_cache.hpp"

@@ -1,6 +1,6 @@
 // Finishes a subset search on the rows, where the Gram matrix was too coarse for it. A FactorSearch runs on a
 // few columns, and a pass with an orthonormal basis of its support finds the others that may help.
-#include "constraints/shared.hpp"
+#include "linalg/groups.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/subset/chains.hpp"
