@@ -3,6 +3,7 @@
 #include "bestlin/result.hpp"
 #include "design/storage.hpp"
 #include "linalg/aligned.hpp"
+#include "linalg/block_sums.hpp"
 #include "linalg/products.hpp"
 #include "runtime/require.hpp"
 
@@ -119,7 +120,7 @@ void Design::multiply(Range rows, const Indices& columns, const ConstMatRef& val
 Mat Design::gram(const Indices& rows, const Vec& weights, const Indices& columns, Index fresh) const {
   constexpr Index kLine = AlignedMat::kLine;
   const Index width = count(columns);
-  const Index block = ceil_div(ceil_div(count(rows), ceil_div(count(rows) + 1, 504)), kLine) * kLine;
+  const Index block = gram_block_rows(count(rows));
   const bool unweighted = (weights.array() == 1).all();
   const double work = volume(count(rows), width, 16 + fresh);
   Mat sum = sum_over_blocks(count(rows), block, width, fresh, work, [&](Range part, MatRef out) {
@@ -169,28 +170,6 @@ Vec Design::group_grams(const Indices& rows, const Vec& weights, const Groups& g
 
 Index Design::block_rows(Index right_columns) const {
   return std::clamp<Index>((Index{1} << 19) / right_columns / 512 * 512, 512, 4096);
-}
-
-Mat sum_over_blocks(Index rows, Index block_rows, Index sum_rows, Index sum_columns, double work,
-                    const std::function<void(Range, MatRef)>& add) {
-  constexpr Index kMostSlabs = 32;
-  constexpr Index kLeastSlabs = 8;
-  constexpr Index kRoomForSums = Index{1} << 21;
-  block_rows = std::max<Index>(block_rows, 1);
-  const Index blocks = ceil_div(rows, block_rows);
-  Index slabs = std::min({blocks, kMostSlabs, kRoomForSums / std::max<Index>(sum_rows * sum_columns, 1)});
-  // With few slabs the threads would be unevenly loaded, unless the sum is too small to be split instead.
-  if (slabs < kLeastSlabs && (sum_rows > 128 || slabs < 1)) slabs = 1;
-  std::vector<Mat> sums(slabs);
-  parallel_for(slabs, work, [&](Index slab) {
-    sums[slab] = large_zeros(sum_rows, sum_columns);
-    for (Index block = blocks * slab / slabs; block < blocks * (slab + 1) / slabs; ++block) {
-      checkpoint();
-      add({block * block_rows, std::min((block + 1) * block_rows, rows)}, sums[slab]);
-    }
-  });
-  for (Index slab = 1; slab < slabs; ++slab) sums[0] += sums[slab];
-  return std::move(sums[0]);
 }
 
 std::unique_ptr<Design> make_design(const MatrixView& X, Monomials monomials) {

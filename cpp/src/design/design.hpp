@@ -86,11 +86,6 @@ std::unique_ptr<Design> make_design(const MatrixView& X, Monomials monomials);
 // that `values` reads: they mean bad data.
 void add_checked_product(const MatrixView& X, Monomials monomials, const ConstMatRef& values, MatRef out);
 
-// Sums, in a fixed order, what `add` gives for each block of rows. While the sum is small the blocks run in
-// parallel; otherwise they run in turn, and `add` is free to use the threads.
-Mat sum_over_blocks(Index rows, Index block_rows, Index sum_rows, Index sum_columns, double work,
-                    const std::function<void(Range, MatRef)>& add);
-
 // Calls `use` with a null pointer to the type of the entries.
 template <class Use>
 auto with_scalar(Scalar scalar, const Use& use) {

@@ -39,12 +39,6 @@ int first_loss(const Test& passes) {
 
 }  // namespace
 
-Expansion RowLoss::at(const Mat& u) const {
-  Expansion there = outcomes_.offset.size() > 0 ? expand(u + outcomes_.offset) : expand(u);
-  there.left = there.scales.size() > 0 ? 2 * there.scales.sum() * outcomes_.weights.sum() : there.value();
-  return there;
-}
-
 const Loss* loss_of(const CommonOptions& options) {
   require(options.loss == LossKind::squared || options.activation == Activation::identity,
           "An activation goes with the squared loss alone; leave out either activation or loss.");

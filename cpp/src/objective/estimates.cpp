@@ -1,4 +1,5 @@
 // Gradients from the sketch of X, and exact answers for the columns that they leave in doubt.
+#include "linalg/block_sums.hpp"
 #include "objective/residuals.hpp"
 
 namespace bestlin {

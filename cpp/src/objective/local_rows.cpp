@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "linalg/block_sums.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/wide.hpp"
 #include "objective/residuals.hpp"

@@ -25,4 +25,7 @@ struct Rounding {
   bool is_perfect(double rss) const { return std::sqrt(rss) <= 1e-13 * length + target; }
 };
 
+// No column with less variance left than this is looked at. Above it, each is held to its own rounding.
+constexpr double kLeastVariance = 16 * Rounding::kGram;
+
 }  // namespace bestlin

@@ -5,7 +5,6 @@
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
 #include "solver/solve.hpp"
-#include "solver/subset/refit.hpp"
 
 namespace bestlin {
 namespace {

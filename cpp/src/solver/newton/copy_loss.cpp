@@ -1,7 +1,7 @@
 #include "solver/newton/copy_loss.hpp"
 
-#include "design/design.hpp"
 #include "linalg/aligned.hpp"
+#include "linalg/block_sums.hpp"
 #include "linalg/products.hpp"
 
 namespace bestlin {
@@ -188,7 +188,7 @@ Mat CopyLoss::hessian(const Expansion& at, const Indices& columns, Index fresh, 
   if (fresh == 0) return Mat(size * width_, 0);
   const Mat all = curvatures(at, damping);
   constexpr Index kLine = AlignedMat::kLine;
-  const Index block = ceil_div(ceil_div(rows(), ceil_div(rows() + 1, 504)), kLine) * kLine;
+  const Index block = gram_block_rows(rows());
   const auto add = [&](Range part, MatRef out) {
     AlignedMat memory(ceil_div(part.size(), kLine) * kLine, size);
     auto packed = memory.values();

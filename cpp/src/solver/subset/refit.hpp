@@ -5,9 +5,6 @@
 
 namespace bestlin {
 
-// No column with less variance left than this is looked at. Above it, each is held to its own rounding.
-constexpr double kLeastVariance = 16 * Rounding::kGram;
-
 // Least squares on a support, from a fresh factorisation. H is the inverse of its (ridged) Gram matrix.
 struct Refit {
   Refit(const Quadratic& quadratic, double ridge, const Indices& wanted);
