@@ -12,10 +12,6 @@ namespace {
 
 constexpr Index kGatherColumns = 64;
 
-Indices slice(const Indices& values, Range part) {
-  return {values.begin() + part.begin, values.begin() + part.end};
-}
-
 void check_shape(const MatrixView& X) {
   require(X.rows > 0 && X.columns > 0, "X has ", X.rows, " rows and ", X.columns,
           " columns; it needs at least one of each.");

@@ -32,8 +32,7 @@ void Cholesky::append(const ConstMatRef& matrix, const Vec& extra, const Indices
   }
   for (Index first = 0; first < count(indices); first += kAppendBlock) {
     const Index last = std::min(first + kAppendBlock, count(indices));
-    append_block(matrix, extra, Indices(indices.begin() + first, indices.begin() + last), floor, least_share,
-                 before);
+    append_block(matrix, extra, slice(indices, {first, last}), floor, least_share, before);
   }
 }
 

@@ -47,6 +47,12 @@ inline Index position_in(const Indices& sorted, Index value) {
   return std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin();
 }
 
+// For a short list, in any order. The place is its size if the value is absent.
+inline Index place_of(const Indices& values, Index value) {
+  return std::find(values.begin(), values.end(), value) - values.begin();
+}
+inline bool holds(const Indices& values, Index value) { return place_of(values, value) < count(values); }
+
 inline Indices joined(Indices first, const Indices& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

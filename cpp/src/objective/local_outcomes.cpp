@@ -78,8 +78,7 @@ std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& reques
     parallel_for(down * ceil_div(x.cols(), kColumns), volume(16, x.size()), [&](Index tile) {
       const Range part{tile % down * kRows, std::min(tile % down * kRows + kRows, x.rows())};
       const Range some{tile / down * kColumns, std::min(tile / down * kColumns + kColumns, x.cols())};
-      design_->gather({rising.begin() + part.begin, rising.begin() + part.end},
-                      {request.columns.begin() + some.begin, request.columns.begin() + some.end},
+      design_->gather(slice(rising, part), slice(request.columns, some),
                       x.block(part.begin, some.begin, part.size(), some.size()));
     });
     if (!risk_order_) continue;

@@ -254,7 +254,7 @@ Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targe
   parallel_ranges({0, count(used)}, slab_rows, volume(count(used), width, width), [&](Range slab) {
     Mat& factor = factors[slab.begin / slab_rows];
     parallel_ranges(slab, step, 0, [&](Range part) {
-      const Indices numbers(used.begin() + part.begin, used.begin() + part.end);
+      const Indices numbers = slice(used, part);
       Mat stacked = large_zeros(factor.rows() + part.size(), width);
       stacked.topRows(factor.rows()) = factor;
       auto block = stacked.bottomRows(part.size());

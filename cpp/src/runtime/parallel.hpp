@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "bestlin/data.hpp"
 
@@ -68,6 +69,11 @@ struct Range {
 
   Index size() const { return end - begin; }
 };
+
+template <class T>
+std::vector<T> slice(const std::vector<T>& values, Range part) {
+  return {values.begin() + part.begin, values.begin() + part.end};
+}
 
 inline Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 

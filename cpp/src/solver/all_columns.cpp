@@ -22,16 +22,11 @@ void for_each_ridge(const std::vector<Task>& tasks, const Visit& visit) {
   }
 }
 
-std::vector<Task*> part_of(Job& job, Range positions) {
-  const std::vector<Task*> all = job.pointers();
-  return {all.begin() + positions.begin, all.begin() + positions.end};
-}
-
 void solve_directly(const Objective& objective, const WorkingSet* whole, Job& job, const Settings& settings) {
   LeastSquaresSolver solver(objective, whole, settings);
   for_each_ridge(job.tasks, [&](double ridge, Range positions) {
     const LeastSquares found = solver.solve(ridge);
-    for (Task* task : part_of(job, positions)) {
+    for (Task* task : slice(job.pointers(), positions)) {
       const bool has_rank = task->traits->method == Method::reduced_rank;
       task->solution = has_rank ? reduce_rank(objective, found, task->traits->count()) : found.solution;
     }
@@ -108,12 +103,12 @@ std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingS
   for_each_ridge(job.tasks, [&](double ridge, Range positions) {
     if (method == Method::dictionary) {
       std::vector<std::vector<Task*>> by_target;
-      for (Job& part : jobs) by_target.push_back(part_of(part, positions));
+      for (Job& part : jobs) by_target.push_back(slice(part.pointers(), positions));
       return solve_dictionary(loss_on(objective, whole, job.targets, ridge), by_target, ridge, settings);
     }
     for (Job& part : jobs) {
       const Smooth loss = loss_on(objective, whole, part.targets, ridge);
-      const std::vector<Task*> tasks = part_of(part, positions);
+      const std::vector<Task*> tasks = slice(part.pointers(), positions);
       if (method == Method::subspace) {
         for (Task* task : tasks) solve_subspace(loss, part.targets, *task, settings);
         continue;

@@ -37,7 +37,7 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>>& 
     while (last < count(probes) && probes[last].loss != nullptr && probes[last].loss->ties_targets &&
            probes[last].target > 0)
       ++last;
-    const std::vector<Probe> some(probes.begin() + first, probes.begin() + last);
+    const std::vector<Probe> some = slice(probes, {first, last});
     const auto batch = std::make_shared<Answers>(is_rough ? rows.estimates(some)
                                                           : Answers{rows.gradients(some, false), {}, {}});
     const double work = volume(8, batch->sums.size());

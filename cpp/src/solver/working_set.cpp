@@ -22,7 +22,7 @@ Mat WorkingSet::cross_gram(const Indices& others, const Indices& positions) cons
     cross.row(i) = pick_rows(quadratic_.gram.col(positions_of({others[i]})[0]), positions).transpose();
   constexpr Index kAtOnce = 1024;  // It bounds the memory that their rows are packed into.
   parallel_ranges({0, count(outside)}, kAtOnce, 0, [&](Range part) {
-    const Indices places(outside.begin() + part.begin, outside.begin() + part.end);
+    const Indices places = slice(outside, part);
     const Indices all = joined(pick(others, places), members);
     Mat block = objective().rows().uncounted_gram({objective().subset(), all, count(members)});
     objective().standardise_gram(all, block);

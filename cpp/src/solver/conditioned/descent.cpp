@@ -9,10 +9,6 @@ namespace {
 
 constexpr double kMostRefitWork = 2e10;  // In one check of every move: some seconds.
 
-bool holds(const Indices& units, Index unit) {
-  return std::find(units.begin(), units.end(), unit) != units.end();
-}
-
 // Small refits cost little but their overhead.
 double refit_work(Index size) { return volume(size + 16, size + 16, size + 16); }
 

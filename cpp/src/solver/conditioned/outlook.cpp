@@ -132,8 +132,7 @@ std::vector<Move> Outlook::exchanges(double bar) const {
     for (const Index i : free) {
       if (!has_room && pool_.labels[choice_.units[i]] != pool_.labels[unit]) continue;
       const double change = costs_[i] - gain_after(i, unit);
-      if (change < bar && std::find(needs.begin(), needs.end(), choice_.units[i]) == needs.end())
-        moves.push_back({i, unit, change});
+      if (change < bar && !holds(needs, choice_.units[i])) moves.push_back({i, unit, change});
     }
   }
   return moves;

@@ -46,7 +46,7 @@ Outsiders::Findings Outsiders::check(const Indices& support, const std::vector<c
   std::vector<Findings> parts(ceil_div(count(outside), step));
   parallel_ranges(
       {0, count(outside)}, step, volume(count(outside), step, count(support) + 4), [&](Range part) {
-        const Indices some(outside.begin() + part.begin, outside.begin() + part.end);
+        const Indices some = slice(outside, part);
         const Indices columns = joined(support, groups_.of(some));
         const Quadratic loss = beside(columns, gram_columns, some);
         const Pool pool(rules_, columns, loss, ridge);

@@ -124,10 +124,8 @@ std::optional<LeastSquares> by_cholesky(const Objective& objective, const Workin
     const Vec blurs =
         times(basic.inverse_transposed.cwiseAbs2(), pick_rows(quadratic.blur, factor.members()));
     if (growth > kUnsafe || (blurs.array() > 1e-3).any()) return std::nullopt;
-    Indices skipped = complement(factor.members(), whole.size());
-    skipped.erase(std::remove_if(skipped.begin(), skipped.end(),
-                                 [&](Index i) { return objective.is_constant(whole.columns()[i]); }),
-                  skipped.end());
+    const Indices skipped = filtered(complement(factor.members(), whole.size()),
+                                     [&](Index i) { return !objective.is_constant(whole.columns()[i]); });
     basic.dependent = pick(whole.columns(), skipped);
     basic.weights = factor.solve(pick_block(quadratic.gram, factor.members(), skipped));
     basic.weight_noise = 100 * kEpsilon * growth;

@@ -121,8 +121,7 @@ void solve_newton(const std::vector<const Objective*>& objectives, std::vector<C
     // Dense fits share no passes, and are too large to hold for many folds.
     parallel_ranges({0, count(objectives)}, solver.uses_copies() ? count(objectives) : 1, 0,
                     [&](Range batch) {
-                      std::vector<Track> tracks =
-                          solver.solve({objectives.begin() + batch.begin, objectives.begin() + batch.end});
+                      std::vector<Track> tracks = solver.solve(slice(objectives, batch));
                       for (Index t = 0; t < count(tracks); ++t) {
                         Track& track = tracks[t];
                         for (Index m = 0; m < count(track.fits); ++m) {

@@ -11,10 +11,6 @@ namespace {
 constexpr Index kSpareRivals = 12;    // Weighed for an addition, beyond twice the number that are wanted.
 constexpr Index kScannedGroups = 64;  // Their blocks are dear, so only the most pulled are scanned.
 
-bool has(const Indices& values, Index value) {
-  return std::find(values.begin(), values.end(), value) != values.end();
-}
-
 // Forward selection among runs of coordinates, given what the support leaves of their second derivative.
 class Forward {
  public:
@@ -125,7 +121,7 @@ Trial SubsetMoves::jump(const Trial& point, const Local& local, const Indices& l
   const auto unit_at = [&](Index i) { return labels_[local.columns[i] - loss_.fixed()]; };
   const Indices staying = where(count(local.columns), [&](Index i) {
     return i < loss_.fixed() ||
-           (i < count(point.columns) ? !has(leaving, unit_at(i)) : has(entering, unit_at(i)));
+           (i < count(point.columns) ? !holds(leaving, unit_at(i)) : holds(entering, unit_at(i)));
   });
   const Indices kept = loss_.coordinates(staying);
   Vec lost = spread_rows(point.coef, sequence(0, point.coef.size()), local.descent.size());

@@ -75,8 +75,7 @@ SubsetSearch::Descent SubsetSearch::descend(Trial point, Index tries) const {
           (has_moved ? 0.0 : found.next_gain + (step_work() < kLightStep ? 0.3 : 0.05) * exchange.cost))
         continue;
       found.is_close |= loss < found.next_gain;
-      const Indices members = moves_.members(best);
-      if (std::count(members.begin(), members.end(), exchange.in) > 0) continue;
+      if (holds(moves_.members(best), exchange.in)) continue;
       if (!attempt({exchange.out}, exchange.in)) ++failures;
     }
     if (!has_moved) break;

@@ -55,8 +55,8 @@ void Walk::rebuild() {
   for (Index a = 0; a < count(land_.anchor); ++a) {
     const Index j = land_.anchor[a];
     const double beta = land_.anchor_beta[a];
-    if (const auto found = std::find(members.begin(), members.end(), j); found != members.end()) {
-      shared[found - members.begin()] = beta;
+    if (const Index place = place_of(members, j); place < count(members)) {
+      shared[place] = beta;
       continue;
     }
     own.total += beta * (2 * correlation_(j) + beta * gram_column(j)[j]);
@@ -161,7 +161,7 @@ void Walk::toss() {
 }
 
 void Walk::redraw(Index member) {
-  const Index position = std::find(support_.begin(), support_.end(), member) - support_.begin();
+  const Index position = place_of(support_, member);
   if (position == size()) return;  // A rebuild has found it dependent.
   scan(position);
   const double shares[] = {1 / odds_sum_, g_ / (1 + g_) / odds_sum_};

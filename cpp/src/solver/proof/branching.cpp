@@ -126,7 +126,7 @@ class Diver {
       bound_without_ = dual.without(strongest);
       const double before = volume(node.size());
       wins_ += volume(screen(node, dual, bar)) / before;
-      strongest = std::find(node.open.begin(), node.open.end(), column) - node.open.begin();
+      strongest = place_of(node.open, column);
       has_relaxed_ = strongest < node.size();
       if (!has_relaxed_) bound_without_ = 0;
     }

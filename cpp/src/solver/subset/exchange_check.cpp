@@ -221,7 +221,7 @@ std::optional<ExchangeCheck> check_exchanges(const WorkingSet& set, const Refit&
   const auto part = [&](Index b) { return Range{b * kBlock, std::min((b + 1) * kBlock, count(doubtful))}; };
   return check_blocks(
       set, refit, ridge, goal, ceil_div(count(doubtful), kBlock), volume(count(doubtful), k + 4, k + 4),
-      [&](Index b) { return Indices(doubtful.begin() + part(b).begin, doubtful.begin() + part(b).end); },
+      [&](Index b) { return slice(doubtful, part(b)); },
       [&](Index b, const Indices&) { return Mat(cross.middleRows(part(b).begin, part(b).size())); });
 }
 

@@ -26,7 +26,7 @@ double FactorSearch::least_fall() const {
 Indices FactorSearch::groups_in(const RankSplit& fit) const {
   Indices groups;
   for (const Index group : pick(labels_, fit.independent)) {
-    if (std::find(groups.begin(), groups.end(), group) == groups.end()) groups.push_back(group);
+    if (!holds(groups, group)) groups.push_back(group);
   }
   return groups;
 }

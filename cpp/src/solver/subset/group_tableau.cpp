@@ -40,10 +40,9 @@ void GroupTableau::add(Index group) {
 void GroupTableau::remove(Index group) {
   chosen_.erase(std::find(chosen_.begin(), chosen_.end(), group));
   for (const Index column : groups_->of(group)) {
-    const Indices& support = tableau_.support();
-    const auto found = std::find(support.begin(), support.end(), column);
-    if (found == support.end()) continue;
-    tableau_.remove(found - support.begin());
+    const Index position = place_of(tableau_.support(), column);
+    if (position == tableau_.size()) continue;
+    tableau_.remove(position);
     follow_change();
   }
   // Columns of the other groups that depended on the removed ones may now have something to add.

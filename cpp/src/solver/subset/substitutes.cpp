@@ -21,7 +21,7 @@ std::vector<std::vector<Substitute>> find_substitutes(const Objective& objective
   for (Index i = 0; i < answers.cols(); ++i) gram_columns.push_back(answers.col(i).data());
   const Mat falls = exchange_table(set, refit, ridge, gram_columns);
   for (Index i = 0; i < count(members); ++i) {
-    auto& list = lists[std::find(support.begin(), support.end(), members[i]) - support.begin()];
+    auto& list = lists[place_of(support, members[i])];
     for (const Index j : ranked(falls.col(i), wanted, -kInfinity)) list.push_back({j, -falls(j, i) / 2});
   }
   return lists;
