@@ -7,10 +7,10 @@ namespace bestlin {
 namespace {
 
 // The units that the prior counts: columns, or groups of them.
-Index count_units(const Traits& traits, Indices columns) {
-  if (traits.groups != nullptr) columns = pick(*traits.groups, columns);
-  sort_unique(columns);
-  return count(columns);
+Index count_units(const Traits& traits, const Indices& columns) {
+  Indices units = traits.units_of(columns);
+  sort_unique(units);
+  return count(units);
 }
 
 // The columns that one target uses, less the kept ones.

@@ -99,6 +99,10 @@ struct Traits {
   const std::vector<double>* weights = nullptr;  // A norm's, for each column. They may be empty.
 
   Index count() const { return static_cast<Index>(size); }
+  // Each column's group, or the column itself where there are none.
+  Indices units_of(const Indices& columns) const {
+    return groups != nullptr ? pick(*groups, columns) : columns;
+  }
   // The columns that its norm does not count.
   Indices unpriced() const {
     return where(weights != nullptr ? bestlin::count(*weights) : 0,

@@ -19,7 +19,8 @@ constexpr double kCoarsest = 1e-3;
 // A column with a larger error in the sketch is seldom ruled out.
 constexpr double kCoarseError = 0.06;
 
-// The entries of the probe, put in order of column.
+}  // namespace
+
 void sort_by_column(Indices& columns, Mat& values) {
   if (std::is_sorted(columns.begin(), columns.end())) return;
   Indices order = sequence(0, count(columns));
@@ -27,8 +28,6 @@ void sort_by_column(Indices& columns, Mat& values) {
   columns = pick(columns, order);
   values = pick_rows(values, order);
 }
-
-}  // namespace
 
 std::vector<Probe> Model::probes(Index subset, Index first_target, const Loss* loss) const {
   std::vector<Probe> all;

@@ -20,6 +20,9 @@ struct Model {
   std::vector<Probe> probes(Index subset, Index first_target, const Loss* loss) const;
 };
 
+// Makes the columns rise, and moves the rows of `values` with them.
+void sort_by_column(Indices& columns, Mat& values);
+
 // Few rows with the inner products of some columns and targets. Unlike G, they do not square the condition.
 struct Factor {
   Mat x;
@@ -60,8 +63,12 @@ class Objective {
   bool is_kept(Index j) const { return std::binary_search(kept_.begin(), kept_.end(), j); }
   Index fixed_rank() const { return count(kept_basis_) + (centred_ ? 1 : 0); }  // Of those and the intercept.
   Indices free_columns() const { return complement(kept_, features()); }
+  Indices varying_columns() const {
+    return filtered(free_columns(), [this](Index j) { return !is_constant(j); });
+  }
 
   const Mat& correlation() const { return correlation_; }
+  auto correlation(Range targets) const { return correlation_.middleCols(targets.begin, targets.size()); }
   const Vec& total() const { return total_; }
   double total(Range targets) const { return total_.segment(targets.begin, targets.size()).sum(); }
   const Vec& null_rss() const { return null_rss_; }  // Of the intercept-only model.
@@ -92,6 +99,7 @@ class Objective {
   double shrinkage(Index j) const;  // The ridge term is ridge × Σ shrinkage β².
   Vec norms(const Indices& columns) const;
   Vec scales(const Indices& columns) const;
+  Vec scales() const { return scales(sequence(0, features())); }
   Vec shrinkages(const Indices& columns) const;
 
   // Probes whose answers, once standardised, are G β and the negative gradient of half the RSS at β.

@@ -23,9 +23,9 @@ Fit in_data_units(const Objective& objective, Range targets, Task& task) {
   if (task.traits->size_kind == Size::radius && task.traits->method == Method::sparse_convex) {
     const auto first_pull = [&] {
       const Mat descent = solution.columns.empty()
-                              ? objective.correlation().middleCols(targets.begin, targets.size())
+                              ? objective.correlation(targets)
                               : objective.residual(solution.columns, solution.beta, targets.begin).descent;
-      const Vec pulls = pulls_of(*task.traits, descent, objective.scales(sequence(0, objective.features())));
+      const Vec pulls = pulls_of(*task.traits, descent, objective.scales());
       return level_among(*task.traits, pulls, sequence(0, pulls.size()));
     };
     fit.alpha = (task.traits->size > 0 ? solution.multiplier : first_pull()) / objective.penalty_unit();

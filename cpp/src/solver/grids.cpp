@@ -135,7 +135,7 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
   const Survey survey(objective, family, options, settings);
   const Traits& traits = survey.traits();
   const Mat descent = survey.descent_at(survey.fit_at(1e140));
-  const Vec scale = objective.scales(sequence(0, objective.features()));
+  const Vec scale = objective.scales();
   const Index width = traits.groups != nullptr ? descent.cols() : 1;
   double top = 0;
   for (Index t = 0; t < descent.cols(); t += width)

@@ -48,9 +48,7 @@ class GramSearcher : public Searcher {
   void add_gradient_probes(const Solution& solution, std::vector<Probe>& probes, bool is_rough = false) const;
   // Whether this many gradients, each with some of its columns to be read again, are best estimated.
   bool estimates_pay(Index gradients) const;
-  auto correlation() const {
-    return set_.objective().correlation().middleCols(set_.targets().begin, set_.targets().size());
-  }
+  auto correlation() const { return objective().correlation(set_.targets()); }
 
   WorkingSet set_;
   std::vector<Task*> tasks_;

@@ -47,8 +47,7 @@ void WorkingSet::extend(Mat block) {
     }
     quadratic_.gram = std::move(gram);
   }
-  quadratic_.correlation =
-      pick_rows(objective().correlation().middleCols(targets_.begin, targets_.size()), columns());
+  quadratic_.correlation = pick_rows(objective().correlation(targets_), columns());
   quadratic_.shrinkage = objective().shrinkages(columns());
   quadratic_.blur = blur_of(columns());
 }

@@ -53,7 +53,7 @@ Vec SupportRules::pulls(const Mat& descent, const Indices& support) const {
     // Under a total, a newcomer gains only what it offers over a typical member.
     Vec offers = pick_rows(descent, members).cwiseProduct(objective_.scales(members));
     std::sort(offers.begin(), offers.end());
-    reduced -= offers[offers.size() / 2] * objective_.scales(sequence(0, reduced.size())).cwiseInverse();
+    reduced -= offers[offers.size() / 2] * objective_.scales().cwiseInverse();
   }
   const Vec scores = bounds_.pulls(reduced).cwiseMax(-1e150).cwiseProduct(unit);
   return traits_.groups != nullptr ? group_norms(scores.cwiseMax(0.0), *traits_.groups) : scores;

@@ -24,7 +24,7 @@ class FaceSearch final : public GramSearcher {
   FaceSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
       : GramSearcher(objective, targets, std::move(tasks), settings),
         states_(tasks_.size()),
-        scale_(objective.scales(sequence(0, objective.features()))) {
+        scale_(objective.scales()) {
     groups_ = tasks_[0]->traits->groups;
     const std::vector<double>* weights = tasks_[0]->traits->weights;
     largest_unit_ = scale_.maxCoeff();
@@ -129,7 +129,7 @@ class FaceSearch final : public GramSearcher {
     // The gap on all columns exceeds the gap on the set by what the best outside column offers over the best
     // inside.
     const bool is_box = traits.size_kind == Size::none;
-    const Indices inside = groups_ != nullptr ? pick(*groups_, solved_columns_) : solved_columns_;
+    const Indices inside = traits.units_of(solved_columns_);
     Vec scores = pulls_of(traits, denoised(traits, descent_, noise), scale_);
     for (const Index j : set_.objective().kept()) {
       if (groups_ == nullptr) scores[j] = -kInfinity;

@@ -22,7 +22,7 @@ class PolytopeSearch final : public GramSearcher {
       : GramSearcher(objective, targets, std::move(tasks), settings),
         constraints_(*tasks_[0]->traits->linear),
         bounds_(*tasks_[0]->traits->bounds),
-        scale_(objective.scales(sequence(0, objective.features()))) {
+        scale_(objective.scales()) {
     const Indices free = objective.free_columns();
     const Vec feasible = polytope_point(constraints_, objective.features(), free).value();
     set_.add(filtered(free, [&](Index j) { return !rests_at_zero(bounds_, j) || feasible[j] != 0; }));

@@ -23,9 +23,8 @@ Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale) {
 }
 
 double level_among(const Traits& traits, const Vec& pulls, const Indices& inside) {
-  const Indices free = traits.groups != nullptr ? pick(*traits.groups, traits.unpriced()) : traits.unpriced();
   Vec priced = pulls;
-  for (const Index unit : free) priced[unit] = 0;
+  for (const Index unit : traits.units_of(traits.unpriced())) priced[unit] = 0;
   const double level = inside.empty() ? 0.0 : pick_rows(priced, inside).maxCoeff();
   return traits.size_kind == Size::radius ? std::max(level, 0.0) : level;
 }

@@ -7,7 +7,7 @@ namespace bestlin {
 Smooth::Smooth(const Objective& of, Indices on, Range targets, double ridge)
     : objective(&of),
       columns(std::move(on)),
-      correlation(pick_rows(of.correlation().middleCols(targets.begin, targets.size()), columns)),
+      correlation(pick_rows(of.correlation(targets), columns)),
       extra(ridge * of.shrinkages(columns)),
       scale(of.scales(columns)),
       rounding(of.rounding(targets)),

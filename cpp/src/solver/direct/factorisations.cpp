@@ -95,10 +95,6 @@ std::optional<Mat> by_row_gram(Mat rows, Mat y) {
 
 }  // namespace
 
-Indices varying_columns(const Objective& objective) {
-  return filtered(objective.free_columns(), [&](Index j) { return !objective.is_constant(j); });
-}
-
 Solution as_optimal(const Objective& objective, Indices columns, Mat beta) {
   Solution solution;
   solution.value =
@@ -151,7 +147,7 @@ std::optional<LeastSquares> by_cholesky(const Objective& objective, const Workin
 }
 
 LeastSquares by_orthogonal_factor(const Objective& objective, double ridge) {
-  const Indices columns = varying_columns(objective);
+  const Indices columns = objective.varying_columns();
   const Factor factor =
       with_ridge(objective.factor(columns, {0, objective.targets()}), ridge * objective.shrinkages(columns));
   const Vec errors = objective.errors(columns);

@@ -69,7 +69,7 @@ LeastSquares LeastSquaresSolver::solve(double ridge) {
 
 // With few rows, the solution is a combination of them: β = Zᵀ (Z Zᵀ + ridge)⁻¹ y.
 std::optional<LeastSquares> LeastSquaresSolver::ridge_by_rows(double ridge) {
-  const Indices columns = varying_columns(objective_);
+  const Indices columns = objective_.varying_columns();
   const Vec to_unit = objective_.shrinkages(columns).cwiseSqrt().cwiseInverse();
   if (!factor_) {
     factor_ = objective_.factor(columns, {0, objective_.targets()});

@@ -10,7 +10,6 @@ std::optional<LeastSquares> by_cholesky(const Objective& objective, const Workin
 LeastSquares by_orthogonal_factor(const Objective& objective, double ridge);
 LeastSquares by_conjugate_gradients(const Objective& objective, double ridge, double tol, Index limit);
 
-Indices varying_columns(const Objective& objective);
 Solution as_optimal(const Objective& objective, Indices columns, Mat beta);
 
 }  // namespace bestlin

@@ -14,9 +14,9 @@ constexpr double kFirstDamping = 0.03;  // Rows where the loss is flat would els
 constexpr double kMostDamping = 1e5;    // If even so short a step fails, the point is stationary.
 
 Model renumbered(Model model, Indices columns) {
-  Indices order = sequence(0, count(columns));
-  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return columns[a] < columns[b]; });
-  return {pick(columns, order), pick_rows(model.coef, order), std::move(model.offset)};
+  model.columns = std::move(columns);
+  sort_by_column(model.columns, model.coef);
+  return model;
 }
 
 // Remembers a point from between a quarter and a half of the way through an iteration of any length.

@@ -49,13 +49,12 @@ class CopySearch : public Searcher {
   CopySearch(Track& track, const Settings& settings)
       : track_(track), settings_(settings), set_(*track.objective), traits_(track.family->traits.back()) {
     if (traits_.side != nullptr) rules_.emplace(objective(), traits_, settings.monomials);
-    const Indices used = is_copied_whole(track) ? objective().free_columns() : columns_in_use(track);
-    set_.add(traits_.groups != nullptr ? Groups(*traits_.groups).of(units_of(used)) : used);
+    set_.add(whole_units(is_copied_whole(track) ? objective().free_columns() : columns_in_use(track)));
     if (set_.size() > 0) return;
     // The moments hold the first gradient of most losses. For the rest, a constraint needs some column to
     // stand on.
     const bool is_telling = !settings.loss->ties_rows;
-    const Mat slope = objective().correlation().middleCols(track.targets.begin, track.targets.size());
+    const Mat slope = objective().correlation(track.targets);
     offer(is_telling ? scores_of(slope, {}) : Vec::Ones(units()), is_telling ? first_size() : 1, -kInfinity);
     is_blind_ = !is_telling;
   }
@@ -76,10 +75,15 @@ class CopySearch : public Searcher {
 
   // Scores are for columns, or for groups where the set has them.
   Indices units_of(const Indices& columns) const {
-    Indices units = traits_.groups != nullptr ? pick(*traits_.groups, columns) : columns;
+    Indices units = traits_.units_of(columns);
     sort_unique(units);
     return units;
   }
+  Indices whole_units(const Indices& columns) const {
+    return traits_.groups != nullptr && !columns.empty() ? Groups(*traits_.groups).of(units_of(columns))
+                                                         : columns;
+  }
+
   Index units() const {
     return traits_.groups != nullptr ? *std::max_element(traits_.groups->begin(), traits_.groups->end()) + 1
                                      : objective().features();
@@ -224,11 +228,6 @@ class SupportSearch final : public CopySearch {
     return highest(likeness, kTwins, kLeastLikeness);
   }
 
-  Indices whole_units(const Indices& columns) const {
-    return traits_.groups != nullptr && !columns.empty() ? Groups(*traits_.groups).of(units_of(columns))
-                                                         : columns;
-  }
-
   std::vector<bool> is_open_;  // Whether a fit may still gain from new columns.
   std::vector<int> persistence_;
   std::set<Index> twinned_;
@@ -243,7 +242,7 @@ class ConvexSearch final : public CopySearch {
       : CopySearch(track, settings),
         options_(options),
         is_open_(track.fits.size(), true),
-        scale_(objective().scales(sequence(0, objective().features()))) {}
+        scale_(objective().scales()) {}
 
   std::vector<Probe> solve() override {
     if (!refiner_ || !refiner_->take_new_columns()) {

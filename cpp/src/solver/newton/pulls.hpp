@@ -11,7 +11,7 @@ struct Pulls {
   Pulls(const Traits& traits, const Mat& descent, const Vec& scale, const Indices& inside, double noise,
         double rate)
       : scores(pulls_of(traits, denoised(traits, descent, noise), scale)), level(rate) {
-    const Indices units = traits.groups != nullptr ? pick(*traits.groups, inside) : inside;
+    const Indices units = traits.units_of(inside);
     if (traits.size_kind == Size::radius || traits.size_kind == Size::total)
       level = level_among(traits, scores, units);
     for (const Index unit : units) scores[unit] = -kInfinity;

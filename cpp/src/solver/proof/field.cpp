@@ -82,7 +82,7 @@ class WideBound {
 // A member without which no subset can win is fixed, and that tightens the bound for the rest.
 Indices contenders(const Objective& objective, Index target, Index k, double ridge, const Solution& start,
                    double& bound) {
-  Indices columns = filtered(objective.free_columns(), [&](Index j) { return !objective.is_constant(j); });
+  Indices columns = objective.varying_columns();
   if (ridge == 0 || count(columns) <= kFewest || k == 0) return columns;
   const double bar = start.value * (1 - kProofTolerance / 2);
   WideBound wide(objective, target, ridge, bar, start.columns);
