@@ -30,7 +30,7 @@ class Scorer {
   }
 
   void take(Index objective, Index candidate, Range targets, const Fit& fit) {
-    scores_[candidate].converged &= fit.status != Status::stopped || !fit.has_minimum;
+    scores_[candidate].converged &= !fit.fell_short();
     if (loss_ != nullptr && loss_->has_scale) {
       waiting_.push_back({objective, candidate, targets.begin, fit.model});
     } else {

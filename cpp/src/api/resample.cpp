@@ -24,7 +24,7 @@ Choices choose_on_subsets(RowSums& rows, const Candidate& candidate, Index subse
                                              ? nonzero_rows(fit.atoms)
                                              : pick(fit.model.columns, nonzero_rows(fit.model.coef)));
       sort_unique(chosen);
-      choices.converged &= fit.status != Status::stopped || !fit.has_minimum;
+      choices.converged &= !fit.fell_short();
     });
   });
   return choices;

@@ -59,10 +59,7 @@ std::vector<Weighed> weigh_likelihoods(const Objective& objective, const std::ve
   constexpr double kUsualValue = 2;  // Of a row, over the scale. Gaussian noise gives a little less.
   std::vector<Weighed> all;
   const auto usual_value = [&](const Fit& fit) {
-    double scales = 0;
-    for (const Probe& probe : with_scales(objective.rows(), fit.model.probes(0, 0, &loss)))
-      scales += probe.scale;
-    return kUsualValue * objective.weight() * scales;
+    return kUsualValue * objective.weight() * total_scale(objective.rows(), fit.model.probes(0, 0, &loss));
   };
   Vec usual = Vec::NullaryExpr(count(fits), [&](Index c) { return fits[c].rss; });
   for (Index c = 0; c < count(fits) && loss.has_scale; ++c)

@@ -31,13 +31,13 @@ std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, cons
   if (columns.empty()) return std::make_shared<Unconstrained>();
   const Traits traits = traits_of(constraint);
   if (traits.restricted) return traits.restricted(columns);
-  return {std::shared_ptr<const Constraint>(), &constraint};
+  return borrowed(constraint);
 }
 
 std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, Index features) {
   const Traits traits = traits_of(constraint);
   if (traits.across_classes) return traits.across_classes(features);
-  return {std::shared_ptr<const Constraint>(), &constraint};
+  return borrowed(constraint);
 }
 
 std::string why_empty(const Constraint& constraint, Index features, const Indices& kept, Index targets) {

@@ -118,6 +118,11 @@ Traits traits_of(const Constraint& constraint);
 // Whether they differ at most in size, so that one run of a solver can take both.
 bool is_same_family(const Constraint& first, const Traits& a, const Constraint& second, const Traits& b);
 
+// A pointer that does not own it.
+inline std::shared_ptr<const Constraint> borrowed(const Constraint& constraint) {
+  return {std::shared_ptr<const Constraint>(), &constraint};
+}
+
 // A constraint as it applies to some of the columns. The original must outlive it.
 std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns);
 

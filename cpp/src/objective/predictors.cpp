@@ -40,4 +40,10 @@ std::vector<Probe> with_scales(RowSums& rows, std::vector<Probe> probes) {
   return probes;
 }
 
+double total_scale(RowSums& rows, std::vector<Probe> probes) {
+  double sum = 0;
+  for (const Probe& probe : with_scales(rows, std::move(probes))) sum += probe.scale;
+  return sum;
+}
+
 }  // namespace bestlin

@@ -14,4 +14,7 @@ std::vector<Gathered> gather_predictors(RowSums& rows, const std::vector<Probe>&
 // The probes, with the best scale filled in wherever their loss needs one.
 std::vector<Probe> with_scales(RowSums& rows, std::vector<Probe> probes);
 
+// The sum of those scales, for the probes of one model.
+double total_scale(RowSums& rows, std::vector<Probe> probes);
+
 }  // namespace bestlin

@@ -40,10 +40,12 @@ double Evidence::log_factor(Index k, double unexplained) const {
   return terms.maxCoeff() + std::log((terms.array() - terms.maxCoeff()).exp().sum());
 }
 
-double log_subset_prior(Index p, Index k) {
-  double log_choices = 0;
-  for (Index i = 1; i <= std::min(k, p - k); ++i) log_choices += std::log(volume(p - i + 1) / volume(i));
-  return -log_choices - 2 * std::log1p(volume(k));
+double log_choices(Index p, Index k) {
+  double sum = 0;
+  for (Index i = 1; i <= std::min(k, p - k); ++i) sum += std::log(volume(p - i + 1) / volume(i));
+  return sum;
 }
+
+double log_subset_prior(Index p, Index k) { return -log_choices(p, k) - 2 * std::log1p(volume(k)); }
 
 }  // namespace bestlin

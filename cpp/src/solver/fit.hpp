@@ -19,8 +19,8 @@ struct Fit {
   Index iterations = 0;
   std::optional<double> alpha;
   bool has_minimum = true;
-  std::optional<double>
-      lower_bound;  // On any subset's RSS and ridge term. Infinity stands for this fit's own.
+  // On any subset's RSS and ridge term. Infinity stands for this fit's own.
+  std::optional<double> lower_bound;
 
   // The intercept-only fit, where that is not the one of least squares.
   struct Null {
@@ -29,6 +29,9 @@ struct Fit {
     double observations;
   };
   std::optional<Null> null;
+
+  // Whether there is a minimum, and it stopped short of that.
+  bool fell_short() const { return status == Status::stopped && has_minimum; }
 };
 
 // Takes the task's solution.

@@ -21,7 +21,7 @@ class Survey {
         settings_(settings),
         family_(settings.loss != nullptr && settings.loss->ties_targets
                     ? across_classes(family, objective.features())
-                    : std::shared_ptr<const Constraint>(std::shared_ptr<const Constraint>(), &family)),
+                    : borrowed(family)),
         traits_(traits_of(*family_)) {
     settings_.tol = std::max(settings.tol, 1e-6);
     settings_.effort = Effort::fold;  // No status is claimed.
@@ -50,11 +50,8 @@ class Survey {
   // On the scale of an RSS. Outliers would swell that of a robust loss.
   double left_by(const Fit& fit) const {
     if (settings_.loss == nullptr || !settings_.loss->has_scale) return fit.rss;
-    double scales = 0;
-    for (const Probe& probe :
-         with_scales(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss)))
-      scales += probe.scale;
-    return 2 * scales * objective_.weight();
+    return 2 * objective_.weight() *
+           total_scale(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss));
   }
 
   // The ball on the columns that it constrains.

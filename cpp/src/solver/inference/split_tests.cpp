@@ -98,7 +98,7 @@ void test_under_loss(RowSums& rows, SplitTest& test, const Options& options, con
   const std::vector<Objective> half = Objective::of(rows, {test.subset}, keeping);
   const Fit fit = std::move(solve(half[0], {{no_others}}, keeping, settings)[0]);
   test.separates = !fit.has_minimum;
-  if (fit.status == Status::stopped && fit.has_minimum) return;
+  if (fit.fell_short()) return;
   const auto linear = half[0].rows().linearized({fit.model.probes(test.subset, 0, settings.loss)});
   const std::vector<Objective> quadratic = Objective::of(*linear, {0}, options);
   run_testers({{quadratic[0], test, settings.loss}});

@@ -42,7 +42,6 @@ Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept) {
   baseline.ridge_unit = bound->ridge_unit(fit);
   baseline.curvature = loss.is_convex() ? baseline.ridge_unit : loss.steepest;
   if (!has_intercept) fit = at_constants(*bound, baseline.constants.setZero());
-  baseline.scales = fit.scales;
   baseline.value = fit.value();
   baseline.left = fit.left;
   baseline.least = bound->least();

@@ -7,7 +7,6 @@ namespace bestlin {
 // The intercept-only fit under a Loss, for some targets of one objective.
 struct Baseline {
   Vec constants;  // Zero without an intercept.
-  Vec scales;
   double value = 0;
   double left = 0;   // As in Expansion.
   double least = 0;  // What values leave out.

@@ -165,7 +165,7 @@ class ConditionedRefiner final : public Refiner {
         if (fall <= 1e3 * enough || !settings_.loss->is_convex()) point.ending = Ending::converged;
         break;
       }
-      const double move = tolerance.flat > 0 ? (next->u - point.u).cwiseAbs().maxCoeff() : 0.0;
+      const double move = tolerance.flat > 0 ? next->largest_move_from(point) : 0.0;
       // Gauss and Newton's model of a loss that is not convex goes on promising gains that no step delivers.
       const double gain =
           settings_.loss->is_convex() ? fall : std::min(fall, 10 * (point.value() - next->value()));

@@ -179,7 +179,7 @@ class ConvexRefiner final : public Refiner {
         if (step.fall <= 1e3 * enough && step.is_solved) point.ending = Ending::converged;
         return;
       }
-      const double move = tolerance.flat > 0 ? (next->u - point.u).cwiseAbs().maxCoeff() : 0.0;
+      const double move = tolerance.flat > 0 ? next->largest_move_from(point) : 0.0;
       const Ending ending = convergence.after(before, left, step.fall, move);
       const bool is_rough = ending == Ending::converged && tol > finest && !traits_.faces;
       if (ending == Ending::going || is_rough) {

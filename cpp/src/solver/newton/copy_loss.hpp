@@ -22,6 +22,7 @@ struct Trial {
 
   double value() const { return loss.value() + shrinkage; }
   double left() const { return loss.left + shrinkage; }
+  double largest_move_from(const Trial& other) const { return (u - other.u).cwiseAbs().maxCoeff(); }
 };
 
 class CopyLoss {

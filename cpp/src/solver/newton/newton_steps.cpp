@@ -101,7 +101,7 @@ Trial refit(const CopyLoss& loss, Trial point, const RefitGoal& goal, std::optio
       descent = loss.descent(point = std::move(*next));
       continue;
     }
-    const double move = goal.tolerance.flat > 0 ? (next->u - point.u).cwiseAbs().maxCoeff() : 0.0;
+    const double move = goal.tolerance.flat > 0 ? next->largest_move_from(point) : 0.0;
     // Gauss and Newton's model of any other loss goes on promising gains that no step delivers.
     const double gain = is_convex || !is_fresh ? fall : std::min(fall, 10 * (point.value() - next->value()));
     ending = convergence.after(next->value(), next->left(), gain, move);

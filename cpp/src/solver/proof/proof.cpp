@@ -21,9 +21,9 @@ struct Ranking {
 // With nothing to prune by, every subset has to be tried.
 bool is_hopeless(const Objective& objective, Index columns, Index k, double ridge, double seconds) {
   constexpr double kSubsetsPerSecond = 1e12;  // Far more than any thread tries.
-  const double log_subsets = -log_subset_prior(columns, std::min(k, columns)) - 2 * std::log1p(volume(k));
-  return columns > kLargestField || (ridge == 0 && columns > 2 * objective.row_count() &&
-                                     log_subsets > std::log(kSubsetsPerSecond * std::max(seconds, 1.0)));
+  return columns > kLargestField ||
+         (ridge == 0 && columns > 2 * objective.row_count() &&
+          log_choices(columns, k) > std::log(kSubsetsPerSecond * std::max(seconds, 1.0)));
 }
 
 Solution solution_of(const Contest& contest, const Entry& entry) {
