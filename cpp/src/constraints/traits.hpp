@@ -28,6 +28,13 @@ enum class Method {
   projection,
 };
 
+constexpr bool exchanges_freely(Method method) {
+  return method == Method::subset || method == Method::groups;
+}
+constexpr bool has_sparse_solutions(Method method) {
+  return exchanges_freely(method) || method == Method::conditioned || method == Method::sparse_convex;
+}
+
 // What a path or a grid varies.
 enum class Size { none, count, radius, total, penalty };
 constexpr double kLargestCount = 1e15;  // A double holds it exactly.

@@ -13,7 +13,7 @@ struct Family {
   std::vector<Traits> traits;
 
   Method method() const { return traits[0].method; }
-  bool uses_working_set() const { return method() <= Method::polytope; }
+  bool uses_working_set() const { return has_sparse_solutions(method()) || method() == Method::polytope; }
   bool couples_targets() const { return candidates[0].constraint.get().couples_targets(); }
   std::vector<Task> tasks(const Solution& start) const;
 };

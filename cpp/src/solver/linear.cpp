@@ -104,7 +104,7 @@ class LinearSolver {
         for (Task& task : job.tasks) finish_convex(objective, job.targets, task, nullptr, settings_);
       } else if (method == Method::conditioned) {
         for (Task& task : job.tasks) finish_conditioned(objective, job.targets, task, settings_);
-      } else if (method <= Method::groups) {
+      } else if (exchanges_freely(method)) {
         finish_subsets_on_rows(objective, job.targets, job.pointers(), settings_);
       }
       deliver(job);

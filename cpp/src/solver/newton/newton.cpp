@@ -25,7 +25,7 @@ class NewtonSolver {
 
   // Classes that a set does not couple cannot share a working set.
   bool uses_copies() const {
-    return family_.method() <= Method::sparse_convex && (!loss_.ties_targets || family_.couples_targets());
+    return has_sparse_solutions(family_.method()) && (!loss_.ties_targets || family_.couples_targets());
   }
 
   // A track for each objective and each run of targets that the loss or the family ties together.
