@@ -95,9 +95,8 @@ std::optional<Vec> polytope_point(const LinearConstraints& constraints, Index fe
 
 void check_program_size(Index columns) {
   require(columns <= kLargestProgram, "This Polytope has ", columns,
-          " coefficients that are not held at a bound of 0, "
-          "above the limit of ",
-          kLargestProgram, "; use fewer columns, or Box, Simplex or Subspace.");
+          " coefficients that are not held at a bound of 0, above the limit of ", kLargestProgram,
+          "; use fewer columns, or Box, Simplex or Subspace.");
 }
 
 Polytope::Polytope(LinearConstraints constraints) : constraints_(std::move(constraints)) {

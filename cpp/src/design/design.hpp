@@ -38,8 +38,7 @@ class Design {
   // out += X[rows]ᵀ right, but the last `squared` columns of `right` meet the squares of the entries.
   virtual void correlate(Range rows, const ConstMatRef& right, Index squared, MatRef out) const = 0;
 
-  // Null unless this storage has one, and it repays its cost. The environment variable BESTLIN_SCREEN can
-  // force that choice "on" or "off".
+  // Null unless this storage has one, and sketch_pays().
   virtual std::unique_ptr<Sketch> sketch() const { return nullptr; }
   // correlate(), which also calls `visit` on each tile of X while that is in cache. Only for a blank sketch.
   // Where `moments` has a `right`, the visitor is to form that product itself.

@@ -11,8 +11,7 @@ namespace {
 
 constexpr const char* kMissingClass =
     " among the rows of positive weight, or among those of a training fold or a resample; every class needs "
-    "a "
-    "row there. Use a stratified splitter or fewer folds, or merge the rare classes.";
+    "a row there. Use a stratified splitter or fewer folds, or merge the rare classes.";
 
 void require_indicators(const Mat& y) {
   require((y.array() == 0 || y.array() == 1).all(),

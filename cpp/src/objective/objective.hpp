@@ -55,9 +55,8 @@ class Objective {
   Index targets() const { return total_.size(); }
   bool centred() const { return centred_; }
   double weight() const { return weight_; }
-  double penalty_unit() const {
-    return reference_ != nullptr ? reference_->weight_ : weight_;
-  }  // Times alpha.
+  // A penalty is this × alpha × its norm.
+  double penalty_unit() const { return reference_ != nullptr ? reference_->weight_ : weight_; }
   Index row_count() const { return row_count_; }
   const Indices& kept() const { return kept_; }
   bool is_kept(Index j) const { return std::binary_search(kept_.begin(), kept_.end(), j); }

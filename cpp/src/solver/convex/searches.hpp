@@ -1,4 +1,4 @@
-// The solvers for convex sets whose solutions are sparse, and for the ℓ2 ball.
+// The solvers for convex sets whose solutions are sparse, for polytopes and for the ℓ2 ball.
 #pragma once
 
 #include "solver/convex/smooth.hpp"

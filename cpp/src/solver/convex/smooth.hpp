@@ -24,9 +24,8 @@ class Smooth {
 
   Index size() const { return count(columns); }
   Mat curvature_times(const Mat& beta) const;
-  Mat descent(const Mat& beta) const {
-    return origin_descent_ - curvature_times(step_to(beta));
-  }  // Minus the gradient.
+  // Minus the gradient.
+  Mat descent(const Mat& beta) const { return origin_descent_ - curvature_times(step_to(beta)); }
   double value(const Mat& beta, const Mat& descent) const {
     return origin_value_ - step_to(beta).cwiseProduct(origin_descent_ + descent).sum();
   }

@@ -9,8 +9,8 @@
 namespace bestlin {
 namespace {
 
-constexpr double kSlowestProgress =
-    0.1;  // A step that is to gain more than this of the last renews the model.
+// A step that is to gain more than this of the last renews the model.
+constexpr double kSlowestProgress = 0.1;
 constexpr Index kLeastAdmitted = 32;
 
 class ConvexRefiner final : public Refiner {

@@ -5,7 +5,7 @@
 
 namespace bestlin {
 
-// For a family that uses a working set. It solves the track, unless the copy of its columns outgrows its
+// For a family that has_sparse_solutions(). It solves the track, unless the copy of its columns outgrows its
 // room.
 std::unique_ptr<Searcher> make_newton_search(Track& track, const Options& options, const Settings& settings);
 

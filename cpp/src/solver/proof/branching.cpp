@@ -8,8 +8,8 @@ namespace {
 
 constexpr Index kLargestInverse = 256;
 constexpr Index kLeadersAtOnce = 16;
-constexpr Index kLargestShared =
-    1024;  // A larger node keeps all the threads busy, and is too large to have many of.
+// A larger node keeps all the threads busy, and is too large to have many of.
+constexpr Index kLargestShared = 1024;
 constexpr double kMostEntries = 4e8;  // In the nodes of one stack.
 constexpr double kLeastDelta = 1e-3;
 constexpr Index kRootRounds = 200;

@@ -16,7 +16,7 @@ std::unique_ptr<Searcher> make_group_search(const Objective& objective, Range ta
 void search_absorbing(const Objective& objective, Range targets, const std::vector<Task*>& tasks,
                       const Settings& settings);
 
-// Takes over the solutions that those have marked as needing the rows.
+// Takes over the solutions that the searchers have marked as needing the rows.
 void finish_subsets_on_rows(const Objective& objective, Range targets, const std::vector<Task*>& tasks,
                             const Settings& settings);
 
