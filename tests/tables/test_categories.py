@@ -7,7 +7,9 @@ import pyarrow as pa
 import pytest
 from samples import best_loss, dummies, least_loss, mixed_table
 from scipy import sparse
+from scipy.sparse.linalg import lsqr
 from sklearn.base import clone
+from sklearn.preprocessing import OneHotEncoder
 
 import bestlin as bl
 from bestlin._inputs.problem import check_problem
@@ -149,6 +151,16 @@ def test_columns_of_many_levels_match_brute_force_too(levels, k, kept, ridge):
     model = bl.BestLinearModel(bl.Sparse(k), keep=list(kept), ridge=ridge).fit(table, target)
     assert model.report_.loss == pytest.approx(best_loss(table, target, k, kept, ridge), rel=1e-8)
     assert model.report_.rss == pytest.approx(np.sum((target - model.predict(table)) ** 2), rel=1e-8)
+
+
+def test_two_columns_of_thousands_of_levels():
+    table, target = mixed_table(0, 12_000, (1300, 900), 2)
+    model = bl.BestLinearModel(bl.Sparse(3)).fit(table, target)
+    assert {"c0", "c1"} < set(used(model))
+    X = sparse.hstack(
+        [OneHotEncoder().fit_transform(table[["c0", "c1"]]), table[used(model)].filter(like="n")]
+    )
+    assert model.report_.rss == pytest.approx(lsqr(X, target, atol=1e-12, btol=1e-12)[3] ** 2, rel=1e-8)
 
 
 def test_what_many_levels_determine_adds_nothing():

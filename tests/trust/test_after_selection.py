@@ -83,7 +83,7 @@ def test_one_split_against_refits():
     rng = np.random.default_rng(0)
     X, weights = autoregressive(rng, 60, 9, 0.8) * np.geomspace(0.01, 100, 9) + 5, rng.uniform(0.5, 2, 60)
     y, rows, chosen = X[:, 4] + rng.normal(size=60), np.arange(20, 60), [1, 4, 6]
-    source = check_problem(X, y, weights, 1).source([rows])
+    source = check_problem(X, y, weights, {}).source([rows])
     (test,) = _core.test_on_subsets(source, [_core.SplitTest(1, chosen, 35, 3)], _core.Options())
     fits = [
         sm.WLS(y[rows], sm.add_constant(X[rows][:, chosen + more]), weights[rows]).fit()

@@ -15,7 +15,7 @@ void check_matrix(const ColumnMatrix& matrix, const char* name) {
 void check_weights(const std::vector<double>& weights) {
   for (const double weight : weights)
     require(weight >= 0 && weight <= 1e100, "A column has the weight ", weight,
-            "; weights must be finite and 0 or more.");
+            "; weights must be finite and 0 or more, up to 1e100.");
 }
 
 void check_weight_count(const std::vector<double>& weights, Index features) {

@@ -7,7 +7,8 @@
 namespace bestlin {
 
 Penalty::Penalty(double alpha) : alpha_(alpha) {
-  require(alpha >= 0 && alpha <= 1e150, "alpha is ", alpha, "; it must be finite and 0 or more.");
+  require(alpha >= 0 && alpha <= 1e150, "alpha is ", alpha,
+          "; it must be finite and 0 or more, up to 1e150.");
 }
 
 void Penalty::state_traits(Traits& traits) const {

@@ -200,8 +200,10 @@ class WeightedSteps {
         anderson.forget();
         trial = measured(model_of(from + length * (to - from)));
       }
-      if (!is_small && !(value_of(trial) < before))
-        return change <= 1e3 * tolerance_.least_gain(before, left) ? Ending::converged : Ending::going;
+      if (!is_small && !(value_of(trial) < before)) {
+        const bool is_rounding = change <= 1e3 * tolerance_.least_gain(before, left);
+        return is_rounding && (is_solved || meets_tolerance(fit)) ? Ending::converged : Ending::going;
+      }
       const Ending ending = convergence.after(
           before, left, change, change <= tolerance_.flat ? move_of(flat(trial.model) - from) : 0.0);
       fit = std::move(trial);

@@ -7,12 +7,22 @@
 namespace bestlin {
 namespace {
 
-constexpr int kMostAbsorbingSteps = 2000;  // Levels that few rows connect need hundreds.
+constexpr int kMostAbsorbingSteps = 2000;    // Levels that few rows connect need hundreds.
+constexpr Index kMostFactoredLevels = 2000;  // Up to this, a factor costs less than those steps.
 
 }  // namespace
 
 Absorber::Absorber(const Objective& objective, const std::vector<Indices>& lists, double ridge)
     : objective_(objective) {
+  for (const Indices& levels : lists) columns_ = joined(std::move(columns_), levels);
+  extra_ = ridge * objective.shrinkages(columns_);
+  if (lists.size() > 1 && count(columns_) <= kMostFactoredLevels) {
+    Mat gram = std::move(objective.rows().grams({{objective.subset(), columns_, count(columns_)}})[0]);
+    objective.standardise_gram(columns_, gram);
+    factor_.emplace(gram, extra_, kError);
+    return;
+  }
+  Index first = 0;
   for (const Indices& levels : lists) {
     const Mat low_rank = objective.regressed_out(levels);
     const Eigen::ArrayXd diagonal = pick_rows(objective.variance(), levels).col(0) +
@@ -22,10 +32,9 @@ Absorber::Absorber(const Objective& objective, const std::vector<Indices>& lists
     const Index rank = low_rank.cols();
     // It is singular where the levels add up to the intercept, as in a fold that lacks the first level.
     Cholesky capacitance(Mat::Identity(rank, rank) - transposed_times(low_rank, scaled), Vec(), kError);
-    blocks_.push_back({count(columns_), inverse, std::move(scaled), std::move(capacitance)});
-    columns_ = joined(std::move(columns_), levels);
+    blocks_.push_back({first, inverse, std::move(scaled), std::move(capacitance)});
+    first += count(levels);
   }
-  extra_ = ridge * objective.shrinkages(columns_);
 }
 
 Mat Absorber::solve_blocks(const Mat& right) const {
@@ -42,6 +51,7 @@ Mat Absorber::solve_blocks(const Mat& right) const {
 
 // Conjugate gradients, with the blocks as the preconditioner.
 Absorber::Solved Absorber::solve(const Mat& right) const {
+  if (factor_) return {factor_->solve_spread(right)};
   Mat direction = solve_blocks(right);
   if (blocks_.size() <= 1) return {std::move(direction)};
   Mat values = Mat::Zero(right.rows(), right.cols());

@@ -1,4 +1,4 @@
-// Regressions on the indicators of some categorical columns, whose Gram matrix is never formed.
+// Regressions on the indicators of some categorical columns, whose Gram matrix may be too large to form.
 #pragma once
 
 #include "linalg/cholesky.hpp"
@@ -36,6 +36,7 @@ class Absorber {
   const Objective& objective_;
   Indices columns_;
   Vec extra_;
+  std::optional<Cholesky> factor_;  // Of a small Gram matrix, in place of the blocks.
   std::vector<Block> blocks_;
 };
 

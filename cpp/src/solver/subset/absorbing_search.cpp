@@ -27,6 +27,7 @@ class AbsorbingSearch {
       : objective_(objective),
         tasks_(tasks),
         is_fold_(settings.effort == Effort::fold),
+        rounds_(std::min(settings.limit(kAbsorbingRounds), kAbsorbingRounds)),
         labels_(*tasks[0]->traits->groups),
         groups_(free_groups(objective, labels_)),
         large_(where(groups_.count(), [&](Index g) { return groups_.size(g) > kMostHeldLevels; })),
@@ -39,7 +40,7 @@ class AbsorbingSearch {
   }
 
   void run() {
-    for (Index round = 1; round <= kAbsorbingRounds; ++round) {
+    for (Index round = 1; round <= rounds_; ++round) {
       const bool has_improved = try_choices();
       for (Task* task : tasks_) task->solution.iterations = round;
       if (!has_improved || set_.size() + count(levels_) == count(groups_.members)) return;
@@ -163,6 +164,7 @@ class AbsorbingSearch {
   const Objective& objective_;
   const std::vector<Task*>& tasks_;
   bool is_fold_;
+  Index rounds_;
   const Indices& labels_;
   Groups groups_;
   Indices large_;
