@@ -205,7 +205,7 @@ def test_lazy_predictions_outlive_a_refit():
 
 def test_tasks_use_one_thread(monkeypatch):
     threads, answer, predict = set(), _core.answer, _core.predict
-    monkeypatch.setattr(_core, "answer", lambda *given: threads.add(given[2]) or answer(*given))
+    monkeypatch.setattr(_core, "answer", lambda *given: threads.add(given[3]) or answer(*given))
     monkeypatch.setattr(_core, "predict", lambda *given: threads.add(given[3].threads) or predict(*given))
     lazy = da.from_array(X, chunks=50)
     fit(lazy, y, n_threads=4).predict(lazy).compute()

@@ -17,6 +17,21 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+class FromOne:
+    """The checks of transformers ignore the tag that asks for a positive y, and count classes from 0."""
+
+    def fit(self, X, y):
+        return super().fit(X, np.asarray(y) + 1)
+
+
+class ModelFromOne(FromOne, bl.BestLinearModel):
+    pass
+
+
+class ModelFromOneCV(FromOne, bl.BestLinearModelCV):
+    pass
+
+
 # Many of the checks' data sets are separable.
 @pytest.mark.filterwarnings("ignore:The loss has no minimum")
 @parametrize_with_checks(
@@ -36,6 +51,9 @@ def test_estimator_checks(estimator, check):
     ]
 )
 def test_estimator_checks_of_the_other_losses(estimator, check):
+    if vars(estimator).get("loss") == "gamma" and check.func.__name__.startswith("check_transformer_"):
+        kind = ModelFromOne if isinstance(estimator, bl.BestLinearModel) else ModelFromOneCV
+        estimator = kind(**estimator.get_params(deep=False))
     check(estimator)
 
 

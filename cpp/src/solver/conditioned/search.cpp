@@ -164,7 +164,7 @@ class ConditionedSearch final : public GramSearcher {
                                          Outlook(pool, choice).is_blurred());
     solution.value = choice.value - Pool::kProximal * choice.beta.squaredNorm();
     solution.columns = state.support = std::move(support);
-    solution.beta = std::move(choice.beta);
+    solution.beta = choice.beta;
     solution.iterations = std::min(round_, settings_.limit(round_));
     return has_moved;
   }

@@ -10,6 +10,8 @@ namespace {
 
 constexpr Index kSpareRivals = 12;    // Weighed for an addition, beyond twice the number that are wanted.
 constexpr Index kScannedGroups = 64;  // Their blocks are dear, so only the most pulled are scanned.
+// Gains this near the best tie. Before an exact fit all are equal, but for the last refit's tolerance.
+constexpr double kTiedGain = 1 - 1e-4;
 
 // Forward selection among runs of coordinates, given what the support leaves of their second derivative.
 class Forward {
@@ -171,7 +173,9 @@ std::optional<Trial> SubsetMoves::add(const Trial& point, const Addition& additi
   }
   Forward forward(std::move(rest), std::move(descent), std::move(floors), runs_of(columns_of(rivals), 0),
                   goal_.positive);
-  Indices best = ranked(forward.gains(), addition.passed + addition.tries, least_gain(point) / 10);
+  const Vec gains = forward.gains();
+  Indices best = ranked(gains.cwiseMin(kTiedGain * gains.maxCoeff()), addition.passed + addition.tries,
+                        least_gain(point) / 10);
   if (best.empty()) return std::nullopt;
   best.erase(best.begin(), best.begin() + std::min(addition.passed, count(best) - 1));
   std::optional<Trial> found;
@@ -185,7 +189,7 @@ std::optional<Trial> SubsetMoves::add(const Trial& point, const Addition& additi
     }
     Trial trial = jump(point, local, {}, entering, found ? found->value() : kInfinity);
     if (!found || trial.value() < found->value() - least_gain(*found)) found = std::move(trial);
-    if (addition.wanted > 1) break;
+    if (addition.wanted > 1 || is_exact(*found)) break;  // Rounding would choose among exact fits.
   }
   return found->value() < point.value() ? found : std::nullopt;
 }

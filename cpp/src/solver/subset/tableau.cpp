@@ -62,7 +62,9 @@ Index Tableau::best_addition(bool positive) const {
       {g, g, variance_.data(), floor_.data(), columns(), 0, 0, positive}, gains.data());
   const double rounding = noise();
   for (; best > 0; best = gains.maxCoeff()) {
-    const Index column = first_at_least(gains, best * kTie);
+    // The last gains before a perfect fit are small, and all equal but for rounding.
+    const Index column =
+        first_at_least(gains, std::max(best * kTie - 2 * rounding * std::sqrt(best), best / 2));
     const double error = blur(column);
     const double spread = std::sqrt(error / quadratic_->blur[column]);
     if (variance_[column] > 2 * error && std::abs(g[column]) > rounding * std::min(spread, 100.0))
