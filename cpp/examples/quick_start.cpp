@@ -16,7 +16,7 @@ int main() {
 
   const auto X = bestlin::MatrixView::dense(x.data(), n, p, bestlin::Order::row_major);
   const bestlin::Result model = bestlin::fit({X, y}, bestlin::Sparse(2));
-  const std::vector<double> fitted = bestlin::predict(X, model.coef, model.intercept);
+  const std::vector<double> fitted = bestlin::predict(X, model);
 
   for (bestlin::Index j = 0; j < p; ++j) {
     if (model.coef[j] != 0) std::cout << "column " << j << ": " << model.coef[j] << '\n';
