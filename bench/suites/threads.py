@@ -54,6 +54,7 @@ def _grid_search(job: str, problem: workloads.Problem, settings: Settings) -> Ro
     def search(name: str, n_threads: int | None) -> Measurement:
         model = BestLinearModel(Sparse(1), n_threads=n_threads)
         grid = GridSearchCV(model, {"constraint__k": [10, 25]}, cv=4, n_jobs=2, refit=False)
+        grid.fit(problem.X, problem.y)  # Starting the workers is so slow that it would be the only timing.
         measurement, _ = measure(name, lambda: grid.fit(problem.X, problem.y), settings.repeats)
         measurement.extra_bytes = None  # The workers' memory is not seen from here.
         return measurement
