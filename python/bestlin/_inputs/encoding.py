@@ -117,3 +117,7 @@ def learn_encoding(X: Any, name: Namer, drops_first: bool, takes_gaps: bool) -> 
 
 def names_of(X: Any) -> list[str] | None:
     return X._column_names() if isinstance(X, Genotypes) else column_names(X)
+
+
+def name_among(names: Sequence[str] | None, column: int) -> str:
+    return f"x{column}" if names is None else names[column]

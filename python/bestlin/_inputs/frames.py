@@ -128,6 +128,8 @@ def _table(X: Any) -> Any:
 
 
 def _labels(X: Any) -> list[Any]:
+    if type(X) is np.ndarray:  # Asking narwhals would show in the time of a small fit.
+        return []
     return list(getattr(X, "column_names" if nw.dependencies.is_pyarrow_table(X) else "columns", []))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from bestlin import _core
 from bestlin._parameters import Floats, choice, flag, integer
 
-from .encoding import learn_encoding, names_of
+from .encoding import Encoding, learn_encoding, name_among, names_of
 from .frames import integer_labels, outcome_names
 from .gaps import column_means, filled, has_gaps
 from .matrices import checked_matrix, is_dask, view_of
@@ -109,13 +110,13 @@ def check_problem(
     if sample_weight is not None:
         weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
         sample_weight = check(weights, "sample_weight", n_rows, most_axes=1)
-    problem = Problem(X, y, sample_weight, terms, kind)
     if kind == _core.Loss.logistic:
-        problem = _with_classes(problem, class_weight)
+        problem = _with_classes(Problem(X, y, sample_weight, terms, kind), class_weight)
     elif kind == _core.Loss.cox:
-        problem = _with_survival(problem, strata)
+        problem = _with_survival(Problem(X, y, sample_weight, terms, kind), strata)
     else:
-        problem = replace(problem, y=check(y, "y", n_rows, most_axes=2), target_names=outcome_names(y))
+        values = check(y, "y", n_rows, most_axes=2)
+        problem = Problem(X, values, sample_weight, terms, kind, target_names=outcome_names(y))
     if fills_gaps:
         problem = _with_gaps_filled(problem)
     if offset is None:
@@ -129,14 +130,16 @@ def _read_features(
 ) -> tuple[Any, Terms]:
     degree = integer(parameters.get("degree", 1), "degree", 1)
     interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
-    terms = Terms(0, names_of(X), degree, integer_labels(X), interaction_only)
+    names = names_of(X)
     if is_dask(X):
-        rows = checked_rows(X)
+        encoding, rows = Encoding(), checked_rows(X)
     else:
         has_intercept = flag(parameters.get("fit_intercept", True), "fit_intercept") or loss == _core.Loss.cox
-        terms = replace(terms, encoding=learn_encoding(X, terms.column_name, has_intercept, fills_gaps))
-        rows = terms.encoding.matrix(X, terms.column_name)
-    terms = replace(terms, n_columns=(X if terms.encoding.levels else rows).shape[1])
+        name = partial(name_among, names)
+        encoding = learn_encoding(X, name, has_intercept, fills_gaps)
+        rows = encoding.matrix(X, name)
+    n_columns = (X if encoding.levels else rows).shape[1]
+    terms = Terms(n_columns, names, degree, integer_labels(X), interaction_only, encoding)
     len(terms)  # Refuses too many terms before anything else is done.
     return rows, terms
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bestlin import _core
 from bestlin._warn import warn
 
-from .encoding import Encoding
+from .encoding import Encoding, name_among
 from .levels import level_name
 
 _GAP_CURE = ' Or fit with missing="mean", which fills each gap with the mean of its column.'
@@ -36,7 +36,7 @@ class Terms:
         return len(self._order)
 
     def column_name(self, column: int) -> str:
-        return f"x{column}" if self.column_names is None else self.column_names[column]
+        return name_among(self.column_names, column)
 
     def name(self, term: int) -> str:
         """As scikit-learn's PolynomialFeatures names it: ``age^2 city=Oslo``."""
