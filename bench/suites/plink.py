@@ -21,6 +21,7 @@ from bench.workloads import Problem
 from bestlin import BestLinearModel, Sparse, read_plink
 
 K = 20
+INT8_TARGET, PEER_TARGET = 1.0, 5.0
 LOW_BITS = np.uint64(0x5555555555555555)
 
 
@@ -43,7 +44,8 @@ def run(settings: Settings) -> Iterator[Row]:
 def _against_int8(job: str, stem: Path, problem: Problem, settings: Settings) -> Row:
     ours, note = _fit(problem, settings)
     unpacked = replace(problem, X=_calls(problem.X))
-    return Row(job, ours, [measure_fit("int8", BestLinearModel(Sparse(K)), unpacked, settings)], note=note)
+    peers = [measure_fit("int8", BestLinearModel(Sparse(K)), unpacked, settings)]
+    return Row(job, ours, peers, INT8_TARGET, note=note)
 
 
 def _against_peers(job: str, stem: Path, problem: Problem, settings: Settings) -> Row:
@@ -56,7 +58,7 @@ def _against_peers(job: str, stem: Path, problem: Problem, settings: Settings) -
         for block, values in _blocks(problem.X):
             X[:, block] = (values - values.mean(axis=0)) / values.std(axis=0)
         peers += subset.omp(replace(problem, X=X), K, settings)
-    return Row(job, ours, peers, note=note)
+    return Row(job, ours, peers, PEER_TARGET, note=note)
 
 
 def _alone(job: str, stem: Path, problem: Problem, settings: Settings) -> Row:
