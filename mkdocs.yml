@@ -32,6 +32,7 @@ nav:
       - Statistics: statistics.md
       - Claims: claims.md
   - Architecture: architecture.md
+  - Changelog: CHANGELOG.md
   - Notice: NOTICE.md
 
 # Under --strict, each of these fails the build.

@@ -1,4 +1,4 @@
-"""What the site needs beyond mkdocs.yml: two pages from the repository's root, and tidier docstrings."""
+"""What the site needs beyond mkdocs.yml: the pages in the repository's root, and tidier docstrings."""
 
 from itertools import groupby
 from pathlib import Path
@@ -7,7 +7,7 @@ import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).resolve().parents[1]
-PLACES = {"README.md": "index.md", "NOTICE.md": "NOTICE.md"}
+PLACES = {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md", "NOTICE.md": "NOTICE.md"}
 
 
 def on_files(files, config):
