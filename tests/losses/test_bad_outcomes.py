@@ -41,7 +41,7 @@ REFUSALS = {
     "positive count": lambda: estimator("poisson", choosing=True).fit(X, 1.0 * (ROWS == 0)),
     "Gamma loss needs positive": lambda: estimator("gamma", bl.Sparse(2)).fit(X, CLASSES),
     "no events": lambda: bl.BestLinearSurvival().fit(X, TIMES * [1, 0]),
-    "training fold": lambda: bl.BestLinearSurvivalCV().fit(X, np.c_[ROWS, ROWS < 3]),
+    "training fold": lambda: bl.BestLinearSurvivalCV().fit(X, np.c_[ROWS, ROWS < 1]),
     "negative time": lambda: bl.BestLinearSurvival().fit(X, TIMES - [1, 0]),
     "must be 1 or 0": lambda: bl.BestLinearSurvival().fit(X, TIMES[:, ::-1]),
     "structured array": lambda: bl.BestLinearSurvival().fit(X, ONES),

@@ -14,8 +14,8 @@ from outcomes import LOSSES, Task, efron, estimator, huber_loss, name_of, simula
 def test_fold_scores_equal_separate_fits(loss):
     X, y, _ = simulate(loss, 150, 6)
     weights, candidates = uneven_weights(150), [bl.L1Penalty(0.03), bl.L2Ball(0.5), None]
-    model = estimator(loss, candidates, choosing=True, cv=3, ridge=0.01).fit(X, y, weights)
-    splits = StratifiedKFold(3).split(X, y) if hasattr(model, "classes_") else KFold(3).split(X)
+    splits = list((StratifiedKFold if loss in ("logistic", "multinomial") else KFold)(3).split(X, y))
+    model = estimator(loss, candidates, choosing=True, cv=splits, ridge=0.01).fit(X, y, weights)
     for fold, (train, test) in enumerate(splits):
         fits = [estimator(loss, c, ridge=0.01).fit(X[train], y[train], weights[train]) for c in candidates]
         for fit, score in zip(fits, model.cv_results_[f"split{fold}_loss"], strict=True):
@@ -36,7 +36,8 @@ def test_fold_scores_equal_separate_fits(loss):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_every_rule_finds_the_columns(loss, rule):
     X, y, support = simulate(loss, 500, 30)
-    model = estimator(loss, choosing=True, rule=rule, max_k=12).fit(X, y)
+    folds = (StratifiedKFold if loss in ("logistic", "multinomial") else KFold)(5)
+    model = estimator(loss, choosing=True, cv=folds, rule=rule, max_k=12).fit(X, y)
     assert set(support) <= set(model.support_)
     if rule == "1se":
         assert len(model.support_) <= 4

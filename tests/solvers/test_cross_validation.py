@@ -229,7 +229,11 @@ def test_a_fold_that_stops_short_warns():
 def test_an_activation_is_applied_in_the_folds():
     X, y = strong_signal(p=20)
     y = np.tanh(y / 8)
-    results = bl.BestLinearModelCV([bl.L1Ball(0.5), None], activation="tanh", tol=1e-12).fit(X, y).cv_results_
+    results = (
+        bl.BestLinearModelCV([bl.L1Ball(0.5), None], cv=KFold(5), activation="tanh", tol=1e-12)
+        .fit(X, y)
+        .cv_results_
+    )
     rows, folds = [(bl.L1Ball(0.5), 0), (None, 0)], list(KFold(5).split(X))
     errors = errors_by_loop(X, y, np.ones(len(y)), rows, folds, activation="tanh", tol=1e-12)
     np.testing.assert_allclose(results["mean_mse"], errors.mean(axis=1), rtol=1e-5)

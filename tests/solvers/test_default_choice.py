@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.model_selection import KFold
 
 import bestlin as bl
 
@@ -47,7 +48,7 @@ def test_a_contrast_of_near_twins_is_not_shrunk_away():
 def test_the_intercept_alone_competes(candidates):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((60, 40)), rng.standard_normal(60)
-    results = bl.BestLinearModelCV(candidates, cv=3).fit(X, y).cv_results_
+    results = bl.BestLinearModelCV(candidates, cv=KFold(3)).fit(X, y).cv_results_
     thirds = y.reshape(3, 20)
     alone = np.mean([(thirds[f] - np.delete(thirds, f, axis=0).mean()) ** 2 for f in range(3)])
     assert (results["size"][0], results["mean_mse"][0]) == (0, pytest.approx(alone))

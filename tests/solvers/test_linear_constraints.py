@@ -121,7 +121,7 @@ def test_the_tip_of_a_cone(seed):
 def test_cross_validation_scores_true_refits(name):
     X, y = regression(60, 20, seed=8)
     constraint = SETS[name](np.random.default_rng(9), 20)
-    results = bl.BestLinearModelCV(constraint, ridge=[0, 0.1], cv=3).fit(X, y).cv_results_
+    results = bl.BestLinearModelCV(constraint, ridge=[0, 0.1], cv=KFold(3)).fit(X, y).cv_results_
     for ridge, found in zip(results["ridge"], results["mean_mse"], strict=True):
         model = bl.BestLinearModel(constraint, ridge=ridge)
         scores = cross_val_score(model, X, y, cv=KFold(3), scoring="neg_mean_squared_error")

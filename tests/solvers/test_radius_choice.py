@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LassoCV
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import scale
 
 import bestlin as bl
@@ -11,7 +12,10 @@ import bestlin as bl
 
 def against_lasso(X, y):
     """Ours over LassoCV's: the least cross-validated error, and the norm of the chosen model."""
-    ours, lasso = bl.BestLinearModelCV(bl.L1Ball()).fit(X, y), LassoCV(max_iter=100_000).fit(X, y)
+    ours, lasso = (
+        bl.BestLinearModelCV(bl.L1Ball(), cv=KFold(5)).fit(X, y),
+        LassoCV(max_iter=100_000).fit(X, y),
+    )
     error = ours.cv_results_["mean_mse"].min() / lasso.mse_path_.mean(axis=1).min()
     return error, ours.constraint_.radius / np.abs(lasso.coef_).sum()
 
@@ -26,7 +30,7 @@ def test_the_narrow_dip_of_low_noise_is_found(seed):
 
 def test_alphas_go_on_where_the_last_is_chosen():
     data = bl.datasets.make_single_index(200, 500, 10, noise=0.02, random_state=1)
-    ours = bl.BestLinearModelCV(bl.L1Penalty()).fit(data.X, data.y)
+    ours = bl.BestLinearModelCV(bl.L1Penalty(), cv=KFold(5)).fit(data.X, data.y)
     lasso = LassoCV(tol=1e-7, max_iter=100_000).fit(data.X, data.y)
     assert (np.diff(ours.cv_results_["size"]) < 0).all()
     assert ours.cv_results_["mean_mse"].min() < 1.005 * lasso.mse_path_.mean(axis=1).min()

@@ -193,7 +193,7 @@ def test_a_grid_skips_the_empty_sizes():
 def test_folds_score_true_refits():
     X, y = portfolio()
     constraint = bl.Sparse(6, lower=0, upper=0.2, total=1)
-    found = bl.BestLinearModelCV(constraint, ridge=0, cv=3).fit(X, y).cv_results_["mean_mse"][0]
+    found = bl.BestLinearModelCV(constraint, ridge=0, cv=KFold(3)).fit(X, y).cv_results_["mean_mse"][0]
     scores = cross_val_score(
         bl.BestLinearModel(constraint), X, y, cv=KFold(3), scoring="neg_mean_squared_error"
     )

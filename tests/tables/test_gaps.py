@@ -58,7 +58,7 @@ def test_a_weight_is_a_repeated_row():
 
 
 def test_each_fold_learns_its_own_means():
-    results = bl.BestLinearModelCV([None], missing="mean", cv=3).fit(X, y).cv_results_
+    results = bl.BestLinearModelCV([None], missing="mean", cv=KFold(3)).fit(X, y).cv_results_
     pipeline = make_pipeline(SimpleImputer(), bl.BestLinearModel())
     expected = -cross_val_score(pipeline, X, y, cv=KFold(3), scoring="neg_mean_squared_error")
     np.testing.assert_allclose([results[f"split{fold}_mse"][0] for fold in range(3)], expected)

@@ -57,7 +57,7 @@ class ChoosingEstimator(LinearEstimator):
             )
         options = fit_options(vars(self), problem)
         with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
-            rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups))
+            rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups, options.seed))
             max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
             given = Sparse() if self.candidates is None else self.candidates
             candidates = expand_candidates(given, problem, options, max_k, from_empty=True)

@@ -162,7 +162,8 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         "auto" tries 1e-6, 1e-4, 0.001, 0.01, 0.1, 0.3 and 1 for `Sparse` and `GroupSparse`, so that even
         separable classes have a minimum, and 0 for the rest.
     cv : int, scikit-learn splitter, or list of (train, test)
-        An integer is an unshuffled StratifiedKFold. Every training fold needs a row of every class.
+        An integer draws that many folds at random, each with its share of every class. Every training fold
+        needs a row of every class.
     fit_intercept, standardize, keep, degree, interaction_only, missing, class_weight, search, tol, max_iter
         As in `BestLinearClassifier`.
     random_state, n_threads, verbose

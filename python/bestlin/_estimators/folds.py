@@ -1,30 +1,29 @@
-"""A splitter's folds, as the core's subsets of rows."""
+"""Folds, drawn at random or given by a splitter, as the core's subsets of rows."""
 
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import LeaveOneOut, check_cv
 
 from bestlin._constraints.arguments import group_numbers
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
+from bestlin._parameters import integer
 from bestlin._warn import warn
 
 Subsets = list[NDArray[np.intp] | None]
 
 
-def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
+def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any, seed: int) -> Subsets:
     """Each fold's training rows and then its test rows. None stands for all the rows that the test lacks."""
     groups = computed(groups)
     members = None if groups is None else _group_of_each_row(groups, problem.n_rows)
-    if members is not None and members.any() and (cv is None or isinstance(cv, Integral)):
-        grouped = GroupKFold if problem.classes is None else StratifiedGroupKFold
-        splitter, groups = grouped(min(check_cv(cv).n_splits, members.max() + 1)), members
+    if cv is None or isinstance(cv, Integral):
+        subsets = _random_folds(integer(5 if cv is None else cv, "cv", 2), problem, members, seed)
     else:
-        splitter = check_cv(cv, problem.kinds, classifier=problem.classes is not None)
-    subsets = _split(splitter, X, problem, groups)
+        subsets = _split(check_cv(cv), X, problem, groups)
     if members is not None and _divides_a_group(subsets, members):
         warn(
             "The groups parameter is ignored by these folds: one group has rows on both sides of a split, so "
@@ -32,6 +31,47 @@ def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
             "such as GroupKFold.",
         )
     return subsets
+
+
+def _random_folds(n_folds: int, problem: Problem, groups: NDArray[np.int64] | None, seed: int) -> Subsets:
+    """Shuffles the groups, or else the rows, and deals them out: like ones go to different folds.
+
+    Rows of no weight take no part, so they change nothing. scikit-learn's shuffled splitters would count
+    them, and would warn of a Cox model's few censored rows as of a small class.
+    """
+    rows = np.flatnonzero(problem.row_weights())
+    if not rows.size:
+        raise ValueError("The sample weights are all zero; give some rows a positive weight.")
+    is_grouped = groups is not None and np.ptp(groups[rows]) > 0
+    _, units, sizes = np.unique(
+        groups[rows] if groups is not None and is_grouped else rows, return_inverse=True, return_counts=True
+    )
+    if not is_grouped and len(rows) < n_folds:
+        raise ValueError(
+            f"cv={n_folds} needs as many rows of positive weight, and n_samples={len(rows)}; use fewer folds."
+        )
+    n_folds = min(n_folds, len(sizes))
+    kinds = np.zeros(len(sizes)) if problem.kinds is None else _rarest_kinds(problem.kinds[rows], units)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    # Groups within a factor of two in size count as alike, which keeps the folds about equal.
+    order = shuffled[np.lexsort((-np.log2(sizes[shuffled]).astype(int), kinds[shuffled]))]
+    folds = np.empty(len(sizes), dtype=np.intp)
+    folds[order] = np.arange(len(sizes)) % n_folds
+    folds = folds[units]
+    subsets: Subsets = []
+    for fold in range(n_folds):
+        _require_every_class(problem, rows[folds != fold])
+        subsets += [None, rows[folds == fold]]
+    return subsets
+
+
+def _rarest_kinds(kinds: NDArray[Any], units: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each unit, the rank of its rarest class, or of its events or censored rows. 0 is the rarest."""
+    kinds = kinds.astype(np.intp)
+    ranks = np.bincount(kinds).argsort(kind="stable").argsort()
+    rarest = np.full(units.max() + 1, len(ranks))
+    np.minimum.at(rarest, units, ranks[kinds])
+    return rarest
 
 
 def _split(splitter: Any, X: Any, problem: Problem, groups: Any) -> Subsets:

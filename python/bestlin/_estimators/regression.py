@@ -104,7 +104,7 @@ class BestLinearModel(Regressor):
     max_iter : int, optional
         By default the solver sets its own limit.
     random_state : int, RandomState, Generator or None
-        Seeds the restarts.
+        Seeds the restarts, and the folds of a CV estimator.
     n_threads : int, optional
         By default, as many as OpenMP and the CPU quota allow. The result does not depend on it.
     verbose : bool
@@ -200,7 +200,8 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
     ridge : "auto", float or list of float
         "auto" tries 0, 0.001, 0.01, 0.1, 0.3, 1 and 3 for `Sparse` and `GroupSparse`, and 0 for the rest.
     cv : int, scikit-learn splitter, or list of (train, test)
-        An integer is an unshuffled KFold.
+        An integer draws that many folds at random, from `random_state`. For rows that belong together, as in
+        a panel, pass `groups` to `fit`. For a time series, pass a splitter such as TimeSeriesSplit.
     rule : {"min", "1se", "evidence", "bic", "ebic"}
         Use "min" to predict, and "evidence" to find the true columns. "1se" takes the smallest size within
         one standard error of the best, in the best's family. The last three use no folds and no ridge.

@@ -204,7 +204,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
     Parameters
     ----------
     candidates, ridge, cv, rule, max_k
-        As in `BestLinearModelCV`.
+        As in `BestLinearModelCV`. An integer `cv` gives each fold its share of the events.
     fit_intercept, standardize, keep, degree, interaction_only, missing
         As in `BestLinearSurvival`.
     search, tol, max_iter, random_state, n_threads, verbose
@@ -273,7 +273,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         X, y, sample_weight, offset, strata
             As in `BestLinearSurvival.fit`.
         groups : array of shape (rows,), optional
-            Rows of one group stay in one fold. A stratified splitter balances the events.
+            Rows of one group stay in one fold.
         """
         self._choose_and_fit(self._problem(X, y, sample_weight, offset, strata), X, groups)
         return self
