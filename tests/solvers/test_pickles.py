@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from references import regression
 from sklearn.base import clone
+from sklearn.model_selection import check_cv
 
 import bestlin as bl
 
@@ -75,7 +76,10 @@ def test_models_stored_in_format_2_still_work():
     X = stored["X"]
     assert len(stored["cases"]) == 10
     for model, y, extras, outputs in stored["cases"]:
-        refitted = clone(model).fit(X, y, **extras)
+        refitted = clone(model)
+        if hasattr(model, "cv"):  # The folds that a number stood for then.
+            refitted.set_params(cv=check_cv(model.cv, y, classifier=hasattr(model, "classes_")))
+        refitted.fit(X, y, **extras)
         assert vars(refitted).keys() == vars(model).keys()
         assert all(name in str(model.summary()) for name in model.get_term_names(model.support_))
         for method, arguments, expected in outputs:

@@ -21,11 +21,13 @@ from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.predictions import Predictor, rows_like, with_columns_of
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.terms import Terms
+from bestlin._inputs.vectors import require_offset
 from bestlin._parameters import Floats
 from bestlin._reports.equations import equations_of
 from bestlin._reports.report import is_ols, report_of
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.summary import Summary
+from bestlin._warn import warn
 
 from . import plain_data, storage
 
@@ -112,6 +114,12 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         class_weight = vars(self).get("class_weight")
         return check_problem(X, y, sample_weight, vars(self), self._loss_name(), offset, strata, class_weight)
 
+    def _problem_like_the_fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any) -> Problem:
+        """For a study of this model, which need not be fitted."""
+        if self.__sklearn_is_fitted__() and self._fit["has_offset"]:
+            require_offset(offset)
+        return self._problem(X, y, sample_weight, offset, strata)
+
     def _choice(self) -> tuple[Constraint | None, Any]:
         """The constraint and the ridge that a refit would use."""
         parameters = vars(self)
@@ -123,6 +131,10 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
 
     def _predictions(self, X: Any, offset: Any, is_linear: bool = False) -> Floats:
         check_is_fitted(self)
+        if self._fit["needs_offset"]:
+            require_offset(offset)
+        elif self._fit["has_offset"] and offset is None:  # It was stored when the offset was optional.
+            warn("This model was fitted with an offset, and none is given, so it is taken as offset=0.")
         terms = self._terms()
         rows = rows_like(X, terms, self._explain_columns)
         link = self._fit["activation"], self._fit["loss"]
@@ -175,6 +187,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             "activation": activation,
             "loss": problem.loss.name,
             "has_offset": problem.offset is not None,
+            "needs_offset": problem.offset is not None,
             "null_rss": result.report.null_rss,
             "has_minimum": result.report.has_minimum,
             "fit_intercept": options.fit_intercept,

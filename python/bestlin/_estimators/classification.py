@@ -144,8 +144,8 @@ class BestLinearClassifier(Classifier):
             As in `BestLinearModel.fit`.
         y : array of shape (rows,)
             Labels of any kind.
-        offset : array, optional
-            Added to the decision function, and of its shape.
+        offset : float or array, optional
+            Added to the decision function, and of its shape. Predictions then need one too.
         """
         self._fit_problem(self._problem(X, y, sample_weight, offset))
         return self

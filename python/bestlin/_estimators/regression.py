@@ -34,7 +34,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: ArrayLike | None = None) -> float:
         """R², averaged over the targets."""
-        predicted = computed(self.predict(X) if offset is None else self.predict(X, offset))
+        predicted = computed(self.predict(X, offset))
         return float(r2_score(computed(y), predicted, sample_weight=computed(sample_weight)))
 
     def _loss_name(self) -> str:
@@ -179,8 +179,9 @@ class BestLinearModel(Regressor):
         y : array of shape (rows,) or (rows, targets)
         sample_weight : array of shape (rows,), optional
             A weight of 2 is the same as the row twice.
-        offset : array of shape (rows,) or (rows, targets), optional
-            A known term that is added to x·θ + μ, such as the log of an exposure.
+        offset : float, or array of shape (rows,) or (rows, targets), optional
+            A known term that is added to x·θ + μ, such as the log of an exposure. `predict` and `score` then
+            need one too; ``offset=0`` gives the rate.
         """
         self._fit_problem(self._problem(X, y, sample_weight, offset))
         return self

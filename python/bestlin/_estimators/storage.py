@@ -13,6 +13,7 @@ _LATER_FIT_FACTS: dict[str, Any] = {
     "loss_about_mean": None,
     "loss": "squared",
     "has_offset": False,
+    "needs_offset": False,  # Before format 4 a model predicted without its offset, and it still must.
     "has_minimum": True,
     "interaction_only": False,
     "encoding": {},

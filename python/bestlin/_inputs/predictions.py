@@ -17,7 +17,7 @@ from .matrices import is_dask, view_of
 from .options import model_options
 from .problem import checked_rows
 from .terms import Terms
-from .vectors import checked_vector, shaped_offset
+from .vectors import checked_offset
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,7 @@ class Predictor:
 
             X = X if offset is None else cluster.with_sizes(X)
         if offset is not None:
-            offset = shaped_offset(
-                checked_vector(offset, "offset", X.shape[0], 2), np.size(self.intercept), loss
-            )
+            offset = checked_offset(offset, X.shape[0], np.size(self.intercept), loss)
         if is_dask(X):
             # Dask would look inside a dataclass, but not inside its method.
             on_worker = replace(self, n_threads=cluster.TASK_THREADS).__call__

@@ -17,7 +17,7 @@ from .gaps import column_means, filled, has_gaps
 from .matrices import checked_matrix, is_dask, view_of
 from .outcomes import read_classes, read_survival
 from .terms import Terms
-from .vectors import checked_lazy_vector, checked_strata, checked_vector, require_rows, shaped_offset
+from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
 
 LOSSES = {name: loss for name, loss in _core.Loss.__members__.items() if name != "multinomial"}
 
@@ -121,8 +121,7 @@ def check_problem(
         problem = _with_gaps_filled(problem)
     if offset is None:
         return problem
-    offset = shaped_offset(check(offset, "offset", n_rows, most_axes=2), problem.n_targets, problem.loss)
-    return replace(problem, offset=offset)
+    return replace(problem, offset=checked_offset(offset, n_rows, problem.n_targets, problem.loss, check))
 
 
 def _read_features(

@@ -1,5 +1,6 @@
 """What comes with one entry for each row of X: y, weights, offsets and strata."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,25 @@ def checked_strata(strata: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.i
     return numbered(labels, "strata")
 
 
-def shaped_offset(offset: Any, n_targets: int, loss: _core.Loss) -> Any:
+def require_offset(offset: Any) -> None:
+    if offset is None:
+        raise ValueError(
+            "This model was fitted with an offset, so pass each row's as offset; offset=0 gives the rate, "
+            "for one unit of exposure. A scikit-learn scorer passes none: use the model's own score, with "
+            "metadata routing."
+        )
+
+
+def checked_offset(
+    offset: Any, n_rows: int, n_targets: int, loss: _core.Loss, check: Callable[..., Any] = checked_vector
+) -> Any:
+    """Of shape (rows, targets). A single number serves for them all."""
+    if np.isscalar(offset) or getattr(offset, "shape", None) == ():
+        return np.full((n_rows, n_targets), checked_vector([computed(offset)], "offset", 1, 1)[0])
+    return _shaped_offset(check(offset, "offset", n_rows, 2), n_targets, loss)
+
+
+def _shaped_offset(offset: Any, n_targets: int, loss: _core.Loss) -> Any:
     """With a column for each target. One column serves them all, unless they are classes."""
     columns = offset if offset.ndim == 2 else offset[:, None]
     if columns.shape[1] != n_targets and (columns.shape[1] != 1 or loss == _core.Loss.multinomial):

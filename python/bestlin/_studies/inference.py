@@ -12,7 +12,7 @@ from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options
 from bestlin._inputs.predictions import Predictor, rows_like
-from bestlin._inputs.vectors import checked_vector
+from bestlin._inputs.vectors import checked_vector, require_offset
 from bestlin._parameters import Floats, choice, probability
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
@@ -34,8 +34,11 @@ class _Intervals:
     unknown: Predictor  # It is 0 for any row whose mean the data determine.
     noise_variance: float
     critical: float
+    needs_offset: bool
 
     def __call__(self, X: Any, sample_weight: Any, offset: Any) -> Floats:
+        if self.needs_offset:
+            require_offset(offset)
         rows = rows_like(X, self.mean.terms)
         mean = computed(self.mean(rows, offset))
         weights = (
@@ -82,7 +85,8 @@ class Inference(ShownAsTable):
         X : rows like those of the fit
         sample_weight : array of shape (rows,), optional
             The new rows' precisions; 1 by default.
-        offset : array of shape (rows,), optional
+        offset : float or array of shape (rows,), optional
+            Needed if the data had one.
         """
         if isinstance(self._intervals, str):
             raise ValueError(self._intervals)
@@ -143,7 +147,7 @@ def inference(
     is_robust = choice(errors, "errors", {"classical": False, "robust": True})
     level = probability(level, "level")
     constraint, ridge = model._choice()
-    problem = model._problem(X, y, sample_weight, offset, strata)
+    problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
     if problem.n_targets > 1:
         raise ValueError(
             f"inference is for one target or two classes, and y has {problem.n_targets}; give one target, or "
@@ -208,4 +212,4 @@ def _intervals(question: Question, figures: Figures) -> _Intervals | str:
         for rows in (np.r_[found.root, zeros], np.r_[found.unknown, zeros])
     )
     critical = critical_value(1 - question.level, found.freedom)
-    return _Intervals(mean, spread, unknown, found.dispersion, critical)
+    return _Intervals(mean, spread, unknown, found.dispersion, critical, question.problem.offset is not None)

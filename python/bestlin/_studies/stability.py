@@ -142,7 +142,7 @@ def stability(
     constraint, ridge = _choice_of(model)
     n_resamples = integer(n_resamples, "n_resamples", 1)
     n_substitutes = integer(n_substitutes, "n_substitutes")
-    problem = model._problem(X, y, sample_weight, offset, strata)
+    problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
     options = fit_options(vars(model), problem, ridge)
     sampler = Sampler(problem, groups, fraction, random_state)
     compiled = on_terms(compile_constraint(constraint), problem.terms, options)
