@@ -36,7 +36,9 @@ Mat merge_factors(const Mat& upper, const Mat& lower) {
 RankSplit split_by_rank(const Mat& matrix, const Vec& errors, const Mat& right) {
   // In units of each column's own error. Pivoting keeps the weights near 1 or below, so that a dependent
   // column collects about one unit from each of the others.
-  const Vec to_units = errors.cwiseInverse();
+  // Among hundreds of like columns, such as indicators, the reflections' own errors add up and exceed those.
+  const Vec units = errors.cwiseMax(kEpsilon * volume(std::min(matrix.rows(), matrix.cols())));
+  const Vec to_units = units.cwiseInverse();
   const Householder qr =
       Householder::pivoted(matrix * to_units.asDiagonal(), std::min(std::sqrt(volume(matrix.cols())), 16.0));
   const Index rank = qr.rank();
@@ -55,7 +57,7 @@ RankSplit split_by_rank(const Mat& matrix, const Vec& errors, const Mat& right) 
     split.weights.col(j) =
         (split.weights.col(j).array().abs() > noise.array()).select(split.weights.col(j), 0.0);
   const Vec undo = pick_rows(to_units, split.independent);
-  split.weights = undo.asDiagonal() * split.weights * pick_rows(errors, split.dependent).col(0).asDiagonal();
+  split.weights = undo.asDiagonal() * split.weights * pick_rows(units, split.dependent).col(0).asDiagonal();
   split.inverse = undo.asDiagonal() * split.inverse;
   split.solution = undo.asDiagonal() * split.solution;
   return split;
