@@ -89,6 +89,19 @@ def test_models_stored_in_format_2_still_work():
             np.testing.assert_allclose(getattr(refitted, method)(X, **arguments), expected, atol=1e-2)
 
 
+def test_levels_that_a_fit_now_merges_or_refuses_stay_as_they_were_stored():
+    stored = json.loads(FORMAT_1.with_name("format_3_levels.json").read_bytes())
+    pickled = load(FORMAT_1.with_name("format_3_levels.pkl").read_bytes())
+    table = pd.DataFrame(stored["columns"])
+    for from_pickle, case in zip(pickled, stored["cases"], strict=True):
+        for model in (from_pickle, bl.from_json(case["json"]), bl.from_json(from_pickle.to_json())):
+            found = getattr(model, case["method"])(table)
+            np.testing.assert_allclose(found, case["expected"], rtol=1e-11, atol=1e-12)
+    assert {"city= Paris", "city=Paris", "city=Paris ", "rate=3,6"} < set(pickled[0].get_term_names())
+    with pytest.raises(ValueError, match=r"'Oslo'.*fit it again"):
+        pickled[0].predict(table.assign(city="Oslo"))
+
+
 def test_models_stored_in_format_3_still_work():
     stored = json.loads(FORMAT_1.with_name("format_3.json").read_bytes())
     pickled, table = load(FORMAT_1.with_name("format_3.pkl").read_bytes()), pd.DataFrame(stored["columns"])
