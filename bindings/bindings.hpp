@@ -30,6 +30,7 @@ struct Source {
 };
 
 struct FitOptions : Options {
+  std::vector<Category> categories;
   py::object on_progress = py::none();
   py::object on_new_bound = py::none();
 };

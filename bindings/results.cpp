@@ -1,6 +1,21 @@
 #include "bindings.hpp"
 
 namespace bestlin::python {
+namespace {
+
+// The same model in other terms.
+Result restated(Result result, const Doubles& coef, const Doubles& intercept, const Doubles& feature_sd) {
+  result.coef.assign(coef.data(), coef.data() + coef.size());
+  result.features = coef.size() / result.targets;
+  result.feature_sd.assign(feature_sd.data(), feature_sd.data() + feature_sd.size());
+  result.standard_errors.clear();
+  if (result.loss != LossKind::cox)
+    result.intercept.assign(intercept.data(), intercept.data() + intercept.size());
+  for (Hazard& step : result.hazards) step.log_cumulative += *intercept.data();
+  return result;
+}
+
+}  // namespace
 
 void bind_results(py::module_& module) {
   py::enum_<Status>(module, "Status")
@@ -37,6 +52,7 @@ void bind_results(py::module_& module) {
                                  flat.insert(flat.end(), {step.stratum, step.time, step.log_cumulative});
                                return as_array(std::move(flat));
                              })
+      .def("restated", restated)
       .def_readonly("loss_about_mean", &Result::loss_about_mean)
       .def_readonly("report", &Result::report);
   py::class_<Weighed>(module, "Weighed")

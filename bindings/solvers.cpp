@@ -30,7 +30,7 @@ py::tuple score_all(const Source& source, const Pairs& pairs, Index folds, const
   std::vector<double> errors;
   std::vector<bool> converged;
   for (const Score& score : on_rows(source, given, [&](RowSums& rows, const Options& options) {
-         return cross_validate_rows(rows, as_candidates(pairs), folds, options);
+         return cross_validate_rows(rows, as_candidates(pairs), folds, options, given.categories);
        })) {
     errors.insert(errors.end(), score.mse.begin(), score.mse.end());
     converged.push_back(score.converged);

@@ -296,8 +296,7 @@ def test_a_covariate_of_one_level(small):
     genotypes, elsewhere = (bl.read_plink(small, covariates=pd.Series([site] * 7)) for site in "ab")
     model = bl.BestLinearModel(bl.Sparse(1)).fit(genotypes, np.arange(7.0))
     assert model.coef_.shape == (5,)
-    with pytest.raises(ValueError, match="the level 'b'"):
-        model.predict(elsewhere)
+    np.testing.assert_array_equal(model.predict(elsewhere), model.predict(genotypes))
 
 
 def test_covariates_indexed_by_sample_must_be_in_order(small):

@@ -64,6 +64,9 @@ class Size(Enum):
     total = ...
     penalty = ...
 
+class Category:
+    def __init__(self, first: int, end: int, has_base: bool, /) -> None: ...
+
 class CommonOptions:
     fit_intercept: bool
     degree: int
@@ -78,6 +81,7 @@ class Options(CommonOptions):
     standardize: bool
     ridge: float
     keep: list[int]
+    categories: list[Category]
     search: Search
     tol: float
     time_limit: float
@@ -118,6 +122,7 @@ class Result:
     hazards: _Floats
     loss_about_mean: float | None
     report: Report
+    def restated(self, coef: _Floats, intercept: _Floats, feature_sd: _Floats, /) -> Result: ...
 
 class Weighed:
     status: Status

@@ -28,8 +28,13 @@ def dummies(table, drop_first=True):
     return pd.concat(parts, axis=1)
 
 
+def all_dummies(table):
+    """Those that a shrunk fit uses: one for each level, or a single one for two levels."""
+    return pd.concat([dummies(table[[name]], table[name].nunique() < 3) for name in table], axis=1)
+
+
 def least_loss(table, y, names, ridge=0.0):
-    X = dummies(table[list(names)]).to_numpy()
+    X = all_dummies(table[list(names)]).to_numpy()
     X, y = X - X.mean(axis=0), y - y.mean()
     X = np.r_[X, np.sqrt(ridge) * np.diag(np.linalg.norm(X, axis=0))]
     y = np.r_[y, np.zeros(X.shape[1])]

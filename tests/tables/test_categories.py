@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from samples import best_loss, dummies, least_loss, mixed_table
+from samples import all_dummies, best_loss, dummies, least_loss, mixed_table
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 from sklearn.base import clone
@@ -57,9 +57,18 @@ def test_every_kind_of_table_gives_the_same_model(form):
 @pytest.mark.parametrize("constraint", [None, bl.L1Ball(1.0), bl.L2Ball(1.0)], ids=str)
 def test_predictions_equal_those_from_indicators(outcome, constraint):
     kind, options, target = OUTCOMES[outcome]
-    models = [kind(constraint, **options).fit(X, target) for X in (TABLE, DUMMIES)]
-    np.testing.assert_allclose(models[0].coef_, models[1].coef_, atol=1e-7)
-    np.testing.assert_allclose(models[0].predict(TABLE), models[1].predict(DUMMIES), atol=1e-6)
+    indicators = DUMMIES if constraint is None and "ridge" not in options else all_dummies(TABLE)
+    found, expected = (kind(constraint, **options).fit(X, target) for X in (TABLE, indicators))
+    coef = pd.DataFrame(np.atleast_2d(expected.coef_), columns=indicators.columns)
+    firsts = coef.reindex(columns=[name.split("=")[0] + "=v0000" for name in DUMMIES], fill_value=0)
+    np.testing.assert_allclose(
+        np.atleast_2d(found.coef_), coef[DUMMIES.columns] - firsts.to_numpy(), atol=1e-7
+    )
+    if outcome == "survival":  # A log risk is measured from the first levels.
+        curves = found.predict_survival(TABLE, [0.5, 2]), expected.predict_survival(indicators, [0.5, 2])
+        np.testing.assert_allclose(*curves, atol=1e-6)
+    else:
+        np.testing.assert_allclose(found.predict(TABLE), expected.predict(indicators), atol=1e-6)
 
 
 def test_without_an_intercept_every_level_has_a_term():
@@ -81,7 +90,7 @@ def test_a_declared_order_counts_but_a_level_without_rows_does_not(column):
     model = bl.BestLinearModel().fit(column, [5.0, 1, 2] * 4)
     assert model.get_term_names() == ["size=M", "size=L"]
     np.testing.assert_allclose(model.coef_, [1, 4])
-    with pytest.raises(ValueError, match=r"Column 'size' has the level 'XS'"):
+    with pytest.warns(UserWarning, match=r"Column 'size' has the level 'XS'"):
         model.predict(pd.DataFrame({"size": ["S", "XS"]}))
 
 
@@ -109,14 +118,6 @@ def test_bins_are_levels_and_an_array_of_objects_is_read_too():
 def test_an_identifier_gets_a_warning():
     with pytest.warns(UserWarning, match="'patient'.* identifier"):
         bl.BestLinearModel(bl.L1Ball(1.0)).fit(TABLE.assign(patient=[f"p{i}" for i in TABLE.index]), y)
-
-
-@pytest.mark.filterwarnings("error")
-def test_numbers_with_a_marker_for_gaps_get_a_warning():
-    ages = pd.DataFrame({"age": [str(20 + row % 30) if row % 7 else "?" for row in TABLE.index]})
-    with pytest.warns(UserWarning, match=r"'age' holds numbers but for '\?'"):
-        bl.BestLinearModel().fit(ages, y)
-    bl.BestLinearModel().fit(ages.astype("category"), y)
 
 
 def test_a_number_and_its_text_are_one_level():
@@ -226,12 +227,15 @@ def test_paths_and_cross_validation_count_columns():
         assert len(used(model)) == model.constraint_.k
 
 
+@pytest.mark.filterwarnings("ignore:.*never saw")
 def test_folds_of_a_column_of_many_levels_score_as_refits_do():
     table, target = mixed_table(3, 900, (270,), 1)
     fold = [(np.flatnonzero(table["c0"] != "v0000")[::2], np.arange(1, 900, 2))]  # It lacks the first level.
     model = bl.BestLinearModelCV([bl.Sparse(2)], ridge=0.5, cv=fold).fit(table, target)
-    expected = bl.BestLinearModelCV([None], ridge=0.5, cv=fold).fit(dummies(table), target)
-    assert model.cv_results_["mean_mse"] == pytest.approx(expected.cv_results_["mean_mse"], rel=1e-7)
+    ((train, test),) = fold
+    refit = bl.BestLinearModel(ridge=0.5).fit(table.iloc[train], target[train])
+    errors = target[test] - refit.predict(table.iloc[test])
+    assert model.cv_results_["mean_mse"] == pytest.approx(np.mean(errors**2), rel=1e-7)
 
 
 def test_side_conditions_take_columns_whole():
@@ -283,9 +287,11 @@ def test_the_studies_name_levels():
     found, expected = (bl.inference(bl.BestLinearModel(), X, y) for X in (TABLE, DUMMIES))
     assert found.table["term"] == expected.table["term"]
     np.testing.assert_allclose(found.predict_interval(TABLE[:3]), expected.predict_interval(DUMMIES[:3]))
-    np.testing.assert_allclose(
-        bl.posterior(TABLE, y).predict(TABLE), bl.posterior(DUMMIES, y).predict(DUMMIES)
-    )
+    every = all_dummies(TABLE)
+    every = every.iloc[
+        :, np.lexsort([every.to_numpy().argmax(axis=0), pd.factorize(every.columns.str[:2])[0]])
+    ]
+    np.testing.assert_allclose(bl.posterior(TABLE, y).predict(TABLE), bl.posterior(every, y).predict(every))
 
 
 def test_groups_targets_and_integer_labels_are_named():

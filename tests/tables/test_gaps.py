@@ -86,7 +86,7 @@ def test_a_missing_category_is_a_level(form):
     np.testing.assert_allclose(model.coef_, bl.BestLinearModel().fit(by_hand, target).coef_)
     with pytest.raises(ValueError, match=r"'c1' has missing values.*missing=\"mean\""):
         bl.BestLinearModel().fit(form(gapped), target)
-    with pytest.raises(ValueError, match="'c0' has missing values, which the fit never saw"):
+    with pytest.warns(UserWarning, match="'c0' has missing values, which the fit never saw"):
         model.predict(form(gapped.assign(c0=gapped["c0"].mask(table.index == 3))))
 
 

@@ -29,12 +29,13 @@ class Scorer {
             "A fold has no test row of positive weight; use fewer folds, or shuffle them.");
   }
 
-  void take(Index objective, Index candidate, Range targets, const Fit& fit) {
+  void take(Index objective, Index candidate, Range targets, const Fit& fit, const UnseenLevels& unseen) {
     scores_[candidate].converged &= !fit.fell_short();
+    const Model model = unseen.averaged(fit.model);
     if (loss_ != nullptr && loss_->has_scale) {
-      waiting_.push_back({objective, candidate, targets.begin, fit.model});
+      waiting_.push_back({objective, candidate, targets.begin, model});
     } else {
-      add(objective, candidate, targets.begin, fit.model, nullptr);
+      add(objective, candidate, targets.begin, model, nullptr);
     }
   }
 
@@ -132,14 +133,20 @@ struct Validation {
     Indices training;
     for (Index f = folds.begin; f < folds.end; ++f) training.push_back(2 * f + 1);
     const std::vector<Objective> objectives = objectives_for(rows, training, candidates, options, settings);
+    std::vector<UnseenLevels> unseen;
+    unseen.reserve(objectives.size());
+    for (const Objective& objective : objectives)
+      unseen.emplace_back(objective, categories, settings.monomials);
     Scorer scorer(objectives, numbered_from + folds.begin, settings.loss, scores);
-    solve(objectives, candidates, options, settings,
-          [&](Index o, Index c, Range targets, const Fit& fit) { scorer.take(o, c, targets, fit); });
+    solve(objectives, candidates, options, settings, [&](Index o, Index c, Range targets, const Fit& fit) {
+      scorer.take(o, c, targets, fit, unseen[o]);
+    });
     scorer.finish();
   }
 
   const std::vector<Candidate>& candidates;
   const Options& options;
+  const std::vector<Category>& categories;
   Settings settings;
   std::vector<Score> scores;
 };
@@ -147,9 +154,9 @@ struct Validation {
 }  // namespace
 
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
-                                       const Options& options) {
+                                       const Options& options, const std::vector<Category>& categories) {
   require(folds > 0, "There are no folds; give at least one.");
-  Validation validation{candidates, options, checked_settings(rows, candidates, options),
+  Validation validation{candidates, options, categories, checked_settings(rows, candidates, options),
                         std::vector<Score>(candidates.size(), {std::vector<double>(folds)})};
   validation.settings.effort = Effort::fold;
   rows.report_passes_to(options.progress);

@@ -3,6 +3,7 @@
 
 #include "bestlin/bestlin.hpp"
 #include "objective/local_rows.hpp"
+#include "objective/unseen_levels.hpp"
 #include "solver/inference/covariance.hpp"
 #include "solver/inference/split_tests.hpp"
 #include "solver/iteration.hpp"
@@ -37,7 +38,7 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
 
 // Fold f trains on subset 2f + 1 and tests on subset 2f + 2.
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
-                                       const Options& options);
+                                       const Options& options, const std::vector<Category>& categories = {});
 
 struct Choices {
   std::vector<Indices> chosen;  // For each subset, the features, or atoms, that any target uses.

@@ -102,7 +102,7 @@ Indices Terms::divisors(Index term) const {
 
 Indices Terms::in_sources(const Indices& sources) const {
   if (monomials_.degree == 1) return sources;
-  const Terms coarse(sources.back() + 1, monomials_);
+  const Terms coarse(*std::max_element(sources.begin(), sources.end()) + 1, monomials_);
   Indices numbers(size_);
   for (Index term = 0; term < size_; ++term) {
     Indices own = pick(sources, factors(term));

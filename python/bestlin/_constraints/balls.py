@@ -21,6 +21,9 @@ class L1Ball(Ball):
         Whether the coefficients must be 0 or more.
     """
 
+    _shrinks = True
+    _term_parameters = ("weights",)
+
     # Balls that were stored without these take them from the class.
     weights: ArrayLike | None = None
     positive = False
@@ -40,6 +43,9 @@ class L1Ball(Ball):
 class L2Ball(Ball):
     """The Euclidean norm of the coefficients is at most `radius`: ridge regression, in constrained form."""
 
+    _shrinks = True
+    _term_parameters = ()
+
     def _compile(self) -> _core.Constraint:
         return _core.l2_ball(number(self._size(), "radius"))
 
@@ -53,6 +59,9 @@ class GroupBall(Ball):
     groups : array of shape (features,)
         A label for each column.
     """
+
+    _shrinks = True
+    _term_parameters = ("groups",)
 
     def __init__(self, radius: float | None = None, groups: ArrayLike | None = None) -> None:
         self.radius = radius

@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from bestlin import _core
-from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats
 
 
@@ -18,6 +17,9 @@ class Constraint(BaseEstimator):
     """The base of all constraints. For a set of your own, use `Projection`."""
 
     _size_name: ClassVar[str | None] = None  # The parameter that paths and cross-validation vary.
+    _shrinks: ClassVar[bool] = False  # Whether it pulls the coefficients towards 0.
+    # Those that may hold a value for each term. None if the set means nothing on other terms.
+    _term_parameters: ClassVar[tuple[str, ...] | None] = None
 
     def project(self, v: ArrayLike) -> Floats:
         """A nearest point of the set, as a new array.
@@ -72,13 +74,6 @@ def compile_constraint(constraint: Any) -> _core.Constraint:
             f"The constraint is {constraint!r}; it must be None or an object such as Sparse(10)."
         )
     return constraint._compile()
-
-
-def on_terms(compiled: _core.Constraint, terms: Terms, options: _core.Options | None) -> _core.Constraint:
-    """As it applies to these terms: Sparse counts a categorical column once."""
-    if terms.units is None:
-        return compiled
-    return compiled.in_units(terms.units, terms.degree == 1, [] if options is None else options.keep)
 
 
 def group_labels(constraint: Constraint | None) -> Any:

@@ -23,6 +23,8 @@ class Subspace(Constraint):
 class Box(Constraint):
     """Bounds on each coefficient: numbers, or arrays of shape (features,). They may be infinite."""
 
+    _term_parameters = ("lower", "upper")
+
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
         self.lower = lower
         self.upper = upper
@@ -54,6 +56,8 @@ class Polytope(Constraint):
     lower, upper : float or array of shape (features,), optional
         None is no bound, unlike in SciPy's ``linprog``, whose variables start at 0.
     """
+
+    _term_parameters = ("A_ub", "A_eq", "lower", "upper")
 
     def __init__(
         self,

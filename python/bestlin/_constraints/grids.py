@@ -11,7 +11,8 @@ import numpy as np
 from bestlin import _core
 from bestlin._inputs.problem import Problem
 
-from .base import Constraint, compile_constraint, on_terms, size_of
+from .base import Constraint, compile_constraint, size_of
+from .coding import compile_for, on_terms
 
 _GROWTH = 1.12  # Every size up to 17, then steps of about this factor.
 _FINER = 8  # Radii then differ by about 0.5% near the top of the grid, where a narrow dip can lie.
@@ -44,13 +45,18 @@ class Candidate:
         ]
 
 
+def listed_candidates(candidates: Any) -> list[Any]:
+    listed = list(candidates) if np.iterable(candidates) and not isinstance(candidates, str) else [candidates]
+    if not listed:
+        raise ValueError("candidates is empty; give at least one constraint.")
+    return listed
+
+
 def expand_candidates(
     candidates: Any, problem: Problem, options: _core.Options, max_k: int, from_empty: bool = False
 ) -> list[Candidate]:
     """With `from_empty`, each grid begins with the model that has no columns."""
-    listed = list(candidates) if np.iterable(candidates) and not isinstance(candidates, str) else [candidates]
-    if not listed:
-        raise ValueError("candidates is empty; give at least one constraint.")
+    listed = listed_candidates(candidates)
     return [
         found for constraint in listed for found in _expand(constraint, problem, options, max_k, from_empty)
     ]
@@ -62,7 +68,7 @@ def _expand(
     name = constraint._size_name if isinstance(constraint, Constraint) else None
     if name is None or getattr(constraint, name) is not None:
         return [Candidate.of(copy(constraint))]
-    family = on_terms(compile_constraint(constraint._resized(1)), problem.terms, options)
+    family = on_terms(constraint._resized(1), problem.terms, options)
     if family.size_kind == _core.Size.total:
         return [Candidate.of(constraint)]  # A total has no grid, so this is refused.
     if family.size_kind == _core.Size.penalty:
@@ -74,7 +80,7 @@ def _expand(
     allowed = range(0 if from_empty else 1, min(possible, max_k) + 1)
 
     def why_empty(size: int) -> str:
-        compiled = compile_constraint(constraint._resized(size))
+        compiled = compile_for(constraint._resized(size), problem.terms)
         return compiled.why_empty(len(problem.terms), options.keep, problem.n_targets)
 
     if reason := why_empty(allowed[-1]):

@@ -11,6 +11,7 @@ from .base import Constraint
 
 class Penalty(Constraint):
     _size_name = "alpha"
+    _shrinks = True
 
     def project(self, v: ArrayLike) -> Floats:
         """Refused: a penalty is not a set."""
@@ -31,6 +32,8 @@ class L1Penalty(Penalty):
     positive : bool
         Whether the coefficients must be 0 or more.
     """
+
+    _term_parameters = ("weights",)
 
     def __init__(
         self, alpha: float | None = None, *, weights: ArrayLike | None = None, positive: bool = False
@@ -54,6 +57,8 @@ class GroupPenalty(Penalty):
     groups : array of shape (features,)
         A label for each column. Each group's norm is taken over all targets.
     """
+
+    _term_parameters = ("groups",)
 
     def __init__(self, alpha: float | None = None, groups: ArrayLike | None = None) -> None:
         self.alpha = alpha

@@ -34,6 +34,7 @@ class Sparse(Constraint):
         With `degree`: a monomial enters only with every monomial that divides it. All count towards k.
     """
 
+    _term_parameters = ("lower", "upper", "groups")
     _size_name = "k"
     # Sets that were stored without these take them from the class.
     lower: ArrayLike | None = None
@@ -112,6 +113,7 @@ class GroupSparse(Constraint):
         A label for each column. A group's columns need not be next to each other.
     """
 
+    _term_parameters = ("groups",)
     _size_name = "k"
 
     def __init__(self, k: int | None = None, groups: ArrayLike | None = None) -> None:

@@ -12,14 +12,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint, on_terms
+from bestlin._constraints import Constraint, on_terms
+from bestlin._constraints.coding import coded_for, options_on
 from bestlin._inputs.encoding import Encoding
 from bestlin._inputs.frames import as_pandas, is_frame, table_part
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
 from bestlin._inputs.options import fit_options, with_progress
-from bestlin._inputs.predictions import Predictor, rows_like, with_columns_of
+from bestlin._inputs.predictions import Predictor, with_columns_of
 from bestlin._inputs.problem import Problem, check_problem
+from bestlin._inputs.recoding import in_original_terms
 from bestlin._inputs.terms import Terms
 from bestlin._inputs.vectors import require_offset
 from bestlin._parameters import Floats
@@ -125,9 +127,14 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         parameters = vars(self)
         return parameters["constraint"], parameters["ridge"]
 
+    def _coded(self, problem: Problem, options: _core.Options) -> Problem:
+        """With the indicators that a refit would use."""
+        return coded_for(problem, self._choice()[0], options)
+
     def _fit_problem(self, problem: Problem) -> None:
         constraint, ridge = self._choice()
-        self._solve(problem, constraint, fit_options(vars(self), problem, ridge), "fit")
+        options = fit_options(vars(self), problem, ridge)
+        self._solve(problem, self._coded(problem, options), constraint, options, "fit")
 
     def _predictions(self, X: Any, offset: Any, is_linear: bool = False) -> Floats:
         check_is_fitted(self)
@@ -135,10 +142,10 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             require_offset(offset)
         elif self._fit["has_offset"] and offset is None:  # It was stored when the offset was optional.
             warn("This model was fitted with an offset, and none is given, so it is taken as offset=0.")
-        terms = self._terms()
-        rows = rows_like(X, terms, self._explain_columns)
         link = self._fit["activation"], self._fit["loss"]
-        return Predictor(self.coef_, self.intercept_, terms, *link, self.n_threads, is_linear)(rows, offset)
+        model = Predictor(self.coef_, self.intercept_, self._terms(), *link, self.n_threads, is_linear)
+        model, rows = model.reading(X, self._explain_columns)
+        return model(rows, offset)
 
     def _terms(self) -> Terms:
         return Terms(
@@ -153,6 +160,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
     def _solve(
         self,
         problem: Problem,
+        coded: Problem,
         constraint: Constraint | None,
         options: _core.Options,
         title: str,
@@ -160,9 +168,11 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
     ) -> None:
         """Fits one model, or takes the `rival` if that is better. No attribute changes unless it succeeds."""
         ridge, activation = options.ridge, vars(self).get("activation")
-        with problem.terms.naming_errors(), with_progress(options, self.verbose, title) as shown:
-            compiled = on_terms(compile_constraint(constraint), problem.terms, options)
-            (result,) = _core.fit(problem.source(), [(compiled, ridge)], shown, True, rival)
+        inside = options_on(coded.terms, options)
+        with coded.terms.naming_errors(), with_progress(inside, self.verbose, title) as shown:
+            compiled = on_terms(constraint, coded.terms, inside)
+            results = _core.fit(coded.source(), [(compiled, ridge)], shown, True, rival)
+        (result,) = in_original_terms(results, coded.terms)
         self.n_features_in_ = problem.terms.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if problem.terms.column_names is not None:
@@ -192,6 +202,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             "has_minimum": result.report.has_minimum,
             "fit_intercept": options.fit_intercept,
             "keep": options.keep,
+            "left_out": [],
             "n_rows": problem.n_rows,
             "support_sd": result.feature_sd[self.support_],
             "target_sd": result.target_sd.copy(),

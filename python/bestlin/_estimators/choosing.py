@@ -1,14 +1,16 @@
 """The constraint and the shrinkage, chosen from the data."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from bestlin import _core
-from bestlin._constraints import Constraint, Sparse
-from bestlin._constraints.grids import Candidate, expand_candidates
+from bestlin._constraints import Constraint, GroupSparse, Sparse
+from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
+from bestlin._constraints.grids import Candidate, expand_candidates, listed_candidates
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import choice, integer, number
@@ -17,7 +19,10 @@ from bestlin._warn import warn
 from .base import LinearEstimator
 from .finer_grids import choose_finely
 from .folds import fold_subsets
-from .rules import RULES, Grid, Rule
+from .many_levels import RuleMaker, Trials, charged_columns
+from .rules import RULES, Grid, Results, Rule
+
+_Choice = tuple[Rule, Grid, Results, int]  # The last is the chosen row.
 
 _UNSHRUNK_METHODS = (
     _core.Method.subset,
@@ -56,27 +61,58 @@ class ChoosingEstimator(LinearEstimator):
                 'independent. To keep each group on one side of every split, use rule="min" or "1se".',
             )
         options = fit_options(vars(self), problem)
-        with problem.terms.naming_errors(), with_progress(options, self.verbose, "choose") as shown:
-            rule = rule_class(problem, shown, lambda: fold_subsets(self.cv, X, problem, groups, options.seed))
-            max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
-            given = Sparse() if self.candidates is None else self.candidates
-            candidates = expand_candidates(given, problem, options, max_k, from_empty=True)
-            grid, results, best = choose_finely(self._grid(candidates, rule), rule, problem.loss)
+        folds = cache(lambda: fold_subsets(self.cv, X, problem, groups, options.seed))
+        coded, left_out, (rule, grid, results, best) = self._choose_charging_levels(
+            problem, options, lambda problem, options: rule_class(problem, options, folds)
+        )
         winner, options.ridge = grid[best]
         rule.warn_of_choice(best)
-        self._solve(problem, winner.constraint, options, "refit", rule.rival(grid, results, best))
+        self._solve(problem, coded, winner.constraint, options, "refit", rule.rival(grid, results, best))
         if (
             rival := rule.second_opinion(grid, results, best, self.report_.rss / self.report_.weight)
         ) is not None:
-            self._solve(problem, winner.constraint, options, "refit", rival)
+            self._solve(problem, coded, winner.constraint, options, "refit", rival)
         self.constraint_, self.ridge_ = winner.constraint, options.ridge
         self.cv_results_, self.best_index_ = results, best
-        self._fit["rule"] = self.rule
+        self._fit |= {"rule": self.rule, "left_out": left_out}
         if winner.ends_grid:
             warn(
                 f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
                 "larger model may predict better. Raise max_k, or list larger candidates.",
             )
+
+    def _choose_charging_levels(
+        self, problem: Problem, options: _core.Options, make_rule: RuleMaker
+    ) -> tuple[Problem, list[int], _Choice]:
+        """The problem as the choice saw it, the columns that it left out, and the choice."""
+        listed = listed_candidates(Sparse() if self.candidates is None else self.candidates)
+        symmetric = symmetric_columns(problem.terms, listed, self._has_ridges(listed), options)
+        waiting = charged_columns(problem.terms, listed, options.keep)
+        trials = Trials(with_indicators(problem, symmetric), options, make_rule) if waiting else None
+        while True:
+            coded = with_indicators(problem, symmetric, waiting)
+            inside = options_on(coded.terms, options)
+            with coded.terms.naming_errors(), with_progress(inside, self.verbose, "choose") as shown:
+                rule = make_rule(coded, shown)
+                max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
+                candidates = expand_candidates(listed, coded, inside, max_k, from_empty=True)
+                grid, results, best = choose_finely(self._grid(candidates, rule), rule, problem.loss)
+                won = trials.winners(waiting, coded, *grid[best]) if trials and waiting else []
+            if not won:
+                return coded, waiting, (rule, grid, results, best)
+            waiting = [j for j in waiting if j not in won]
+
+    def _coded(self, problem: Problem, options: _core.Options) -> Problem:
+        has_ridge = self.ridge_ > 0 or self._has_ridges([self.constraint_])
+        symmetric = symmetric_columns(problem.terms, [self.constraint_], has_ridge, options)
+        return with_indicators(problem, symmetric, [j for j in self._fit["left_out"] if j in problem.codes])
+
+    def _has_ridges(self, constraints: list[Any]) -> bool:
+        if isinstance(self.ridge, str):
+            return RULES[self.rule].uses_folds and any(
+                isinstance(c, Sparse | GroupSparse) for c in constraints
+            )
+        return bool(np.any(np.asarray(self.ridge, dtype=object) != 0))
 
     def _grid(self, candidates: list[Candidate], rule: Rule) -> Grid:
         return [(candidate, ridge) for candidate in candidates for ridge in self._ridges(candidate, rule)]

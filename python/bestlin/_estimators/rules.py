@@ -45,7 +45,7 @@ class Rule:
         }
 
     def _pairs(self, grid: Grid) -> list[tuple[_core.Constraint, float]]:
-        return [(on_terms(c.compiled, self._problem.terms, self._options), ridge) for c, ridge in grid]
+        return [(on_terms(c.constraint, self._problem.terms, self._options), ridge) for c, ridge in grid]
 
     def _named(self, summary: dict[str, Floats], **by_fold: Floats) -> Results:
         """The values are twice the losses. Each fold gets one column."""
@@ -53,6 +53,10 @@ class Rule:
             return {f"{name}_loss": values / 2 for name, values in (summary | by_fold).items()}
         losses = {f"{name}_loss": values / 2 for name, values in summary.items()}
         return {f"{name}_mse": values for name, values in (summary | by_fold).items()} | losses
+
+    def costs(self, results: Results) -> Any:
+        """The scores, such that lower is better."""
+        return results["mean_loss"]
 
     def choose(self, results: Results) -> int:
         raise NotImplementedError
@@ -189,10 +193,13 @@ class Criterion(Rule):
         rss, k = np.array([(2 * fit.loss, fit.nonzeros) for fit in fits]).T
         return super().score(grid) | self._named({"mean": rss / n}) | {self.name: self._criterion(n, rss, k)}
 
+    def costs(self, results: Results) -> Any:
+        return results[self.name] * (1 if self.prefers_low else -1)
+
     def choose(self, results: Results) -> int:
         is_sound = np.array([not fit.separates for fit in self._fits])
         is_sound |= not is_sound.any()
-        costs = results[self.name] * (1 if self.prefers_low else -1)
+        costs = self.costs(results)
         scores = np.where(self._admitted(is_sound), costs, np.inf)
         if costs[~is_sound].min(initial=np.inf) < scores.min():
             warn(

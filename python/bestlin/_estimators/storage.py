@@ -6,7 +6,7 @@ from typing import Any
 from bestlin._reports.report import Report
 
 # Raise it, and migrate in `restored`, whenever a release changes the state.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _LATER_FIT_FACTS: dict[str, Any] = {
     "labels": None,
@@ -18,6 +18,7 @@ _LATER_FIT_FACTS: dict[str, Any] = {
     "interaction_only": False,
     "encoding": {},
     "target_names": None,
+    "left_out": [],
 }
 
 

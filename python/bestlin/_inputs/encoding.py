@@ -1,7 +1,7 @@
 """How a fit read the columns of X, so that later rows are read in the same way."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ _MOST_DENSE_LEVELS = 50
 _SMALL_MATRIX = 10**7  # Up to this many entries, the dense kernels' speed is worth their zeros.
 
 Namer = Callable[[int], str]
+Codes = dict[int, NDArray[np.intp]]  # For each categorical column, the number of each row's level.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Encoding:
     drops_first: bool = True
     means: Floats | None = None  # Of the encoded columns, if they are to fill gaps.
     alleles: NDArray[Any] | None = None  # Of the variants, if the fit was on Genotypes.
+    shares: dict[int, Floats] = field(default_factory=dict)  # Each level's part of the training weight.
 
     def indicated(self, column: int) -> list[Any]:
         """The levels that have an indicator."""
@@ -40,33 +42,55 @@ class Encoding:
         widths[list(self.levels)] = [len(levels) - self.drops_first for levels in self.levels.values()]
         return widths
 
-    def matrix(self, X: Any, name: Namer) -> Any:
-        """A `checked_matrix` of X in memory, with any gaps still in it."""
-        return checked_matrix(self._encoded(X, name))
+    def starts(self, n_columns: int) -> NDArray[np.intp]:
+        """Where each column begins among the encoded ones, and where the last ends."""
+        return np.concatenate([[0], np.cumsum(self.widths(n_columns))])
 
-    def _encoded(self, X: Any, name: Namer) -> Any:
+    def with_levels(self, levels: Mapping[int, list[Any]], n_columns: int) -> "Encoding":
+        """With these in place of those columns' own, whose shares and means are then unknown."""
+        shares = {j: values for j, values in self.shares.items() if j not in levels}
+        other = replace(self, levels=self.levels | dict(levels), shares=shares)
+        if self.means is None:
+            return other
+        is_same = ~np.isin(np.arange(n_columns), list(levels))
+        ours, theirs = (np.repeat(is_same, one.widths(n_columns)) for one in (self, other))
+        means = np.zeros(len(theirs))
+        means[theirs] = self.means[ours]
+        return replace(other, means=means)
+
+    def codes(self, X: Any, name: Namer) -> Codes:
+        return {j: level_numbers(cells, self.levels[j], name(j)) for j, cells in cells_of(X, self.levels)}
+
+    def matrix(self, X: Any, codes: Codes, name: Namer) -> Any:
+        """A `checked_matrix` of X in memory, with any gaps still in it. An unseen level has no indicator."""
+        return checked_matrix(self._encoded(X, codes, name))
+
+    def _encoded(self, X: Any, codes: Codes, name: Namer) -> Any:
         if isinstance(X, Genotypes):
             first = X._n_variants
             own = Encoding({j - first: levels for j, levels in self.levels.items()}, self.drops_first)
-            return X._with_covariates(own._encoded(X.covariates, lambda j: name(first + j)))
+            own_codes = {j - first: numbers for j, numbers in codes.items()}
+            return X._with_covariates(own._encoded(X.covariates, own_codes, lambda j: name(first + j)))
         if is_frame(X):
             worded = category_columns(X)
             if not worded and not self.levels:
                 return X
             columns = [
-                column.to_list() if j in worded or j in self.levels else numbers_of(column)
+                None if j in codes else column.to_list() if j in worded else numbers_of(column)
                 for j, column in enumerate(table_columns(X))
             ]
         elif self.levels:
             columns = X.T.tolist()
         else:
             return X
-        return self._joined([self._read(j, cells, name) for j, cells in enumerate(columns)])
+        return self._joined(
+            [
+                codes[j] - self.drops_first if j in codes else self._numbers(j, cells, name)
+                for j, cells in enumerate(columns)
+            ]
+        )
 
-    def _read(self, column: int, cells: Any, name: Namer) -> NDArray[Any]:
-        """Numbers, or for a categorical column each row's indicator, which is −1 for none."""
-        if column in self.levels:
-            return level_numbers(cells, self.levels[column], name(column)) - self.drops_first
+    def _numbers(self, column: int, cells: Any, name: Namer) -> NDArray[Any]:
         if isinstance(cells, np.ndarray):
             return cells
         try:
@@ -77,6 +101,7 @@ class Encoding:
             ) from None
 
     def _joined(self, columns: Sequence[NDArray[Any]]) -> Any:
+        """A categorical column gives each row's indicator, which is negative for none."""
         n_rows, widths = len(columns[0]), self.widths(len(columns))
         numeric = {values.dtype for j, values in enumerate(columns) if j not in self.levels}
         dtype = np.result_type(np.bool_, *numeric)
@@ -106,13 +131,21 @@ class Encoding:
 
 
 def learn_encoding(X: Any, name: Namer, drops_first: bool, takes_gaps: bool) -> Encoding:
-    """Of X in memory. The means come later, since they need the weights."""
+    """Of X in memory. The means and shares come later, since they need the weights."""
     table, first, alleles = (
         (X.covariates, X._n_variants, X.alleles) if isinstance(X, Genotypes) else (X, 0, None)
     )
     columns = category_columns(table) if is_frame(table) else {}
     levels = {first + j: find_levels(column, name(first + j), takes_gaps) for j, column in columns.items()}
     return Encoding(levels, drops_first, alleles=alleles)
+
+
+def cells_of(X: Any, columns: Collection[int]) -> Iterator[tuple[int, list[Any]]]:
+    """The values in each of these columns, which for Genotypes are covariates."""
+    table, first = (X.covariates, X._n_variants) if isinstance(X, Genotypes) else (X, 0)
+    listed = table_columns(table) if columns and is_frame(table) else None
+    for j in columns:
+        yield j, table[:, j - first].tolist() if listed is None else listed[j - first].to_list()
 
 
 def names_of(X: Any) -> list[str] | None:

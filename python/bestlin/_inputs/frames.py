@@ -36,14 +36,16 @@ def table_width(X: Any) -> int:
     return len(_labels(X))
 
 
-def frame_values(X: Any) -> Any:
+def frame_values(X: Any, owner: str = "X") -> Any:
     """A matrix of the table's numbers. It shares their memory where they already are one."""
     dtypes = set(getattr(X, "dtypes", [None]))
     if _are_plain(dtypes):
         return X.to_numpy(np.result_type(*dtypes)) if dtypes else np.empty(X.shape)
     if _are_sparse(dtypes):
+        if len(dtypes) > 1:  # pandas finds no common type for bools and numbers.
+            X = X.astype(nw.dependencies.get_pandas().SparseDtype(np.float64, 0.0))
         return X.sparse.to_coo()
-    columns = [numbers_of(column) for column in table_columns(X)]
+    columns = [numbers_of(column, owner) for column in table_columns(X)]
     return np.stack(columns).T if columns else np.empty(X.shape)
 
 
@@ -82,7 +84,14 @@ def category_columns(X: Any) -> dict[int, Any]:
     }
 
 
+def is_declared(column: Any) -> bool:
+    """Whether its type is a category."""
+    return column.dtype in (nw.Categorical, nw.Enum)
+
+
 def declared_levels(column: Any) -> list[Any] | None:
+    if hasattr(getattr(native := column.to_native(), "dtype", None), "pyarrow_dtype"):
+        column = nw.from_native(native.array.__arrow_array__(), series_only=True)
     # A polars Categorical lists whatever the process has seen, in no order of the user's.
     if column.dtype == nw.Enum or (column.dtype == nw.Categorical and not column.implementation.is_polars()):
         return list(column.cat.get_categories().to_list())
@@ -94,7 +103,7 @@ def is_missing(value: Any) -> bool:
     return value is None or not isinstance(is_itself, bool | np.bool_) or not is_itself
 
 
-def numbers_of(column: Any) -> NDArray[Any]:
+def numbers_of(column: Any, owner: str = "X") -> NDArray[Any]:
     """Missing values become NaN."""
     dtype = column.dtype
     if dtype in (nw.Float32, nw.Int8, nw.UInt8, nw.Boolean) and not column.null_count():
@@ -106,6 +115,8 @@ def numbers_of(column: Any) -> NDArray[Any]:
         values = [np.nan if gap else value for value, gap in zip(column.to_list(), absent, strict=True)]
         if all(hasattr(value, "__float__") and not isinstance(value, str) for value in values):
             return np.array(values, dtype=np.float64)
+    if owner != "X":
+        raise ValueError(f"Column {column.name!r} of {owner} holds {dtype} values; convert it to numbers.")
     is_category = dtype in (nw.String, nw.Categorical, nw.Enum)
     raise ValueError(
         f"Column {column.name!r} of X holds "
@@ -117,7 +128,19 @@ def numbers_of(column: Any) -> NDArray[Any]:
     )
 
 
+def decoded(values: Any) -> Any:
+    """An Arrow dictionary as its values. NumPy would read a null in it as some other row's."""
+    if not _is_arrow(values):
+        return values
+    if is_frame(values) and values.num_columns == 1:
+        return np.asarray(decoded(values.column(0)))[:, None]
+    kind: Any = getattr(values, "type", None)
+    return values.cast(kind.value_type) if hasattr(kind, "index_type") else values
+
+
 def _table(X: Any) -> Any:
+    if _is_arrow(X) and hasattr(X, "to_struct_array"):
+        X = nw.dependencies.get_pyarrow().table(X)  # It may be a RecordBatch.
     try:
         return nw.from_native(X, eager_only=True)
     except TypeError:
@@ -130,7 +153,11 @@ def _table(X: Any) -> Any:
 def _labels(X: Any) -> list[Any]:
     if type(X) is np.ndarray:  # Asking narwhals would show in the time of a small fit.
         return []
-    return list(getattr(X, "column_names" if nw.dependencies.is_pyarrow_table(X) else "columns", []))
+    return list(getattr(X, "column_names" if _is_arrow(X) else "columns", []))
+
+
+def _is_arrow(X: Any) -> bool:
+    return type(X).__module__.startswith("pyarrow")
 
 
 def _are_plain(dtypes: set[Any]) -> bool:
@@ -138,4 +165,4 @@ def _are_plain(dtypes: set[Any]) -> bool:
 
 
 def _are_sparse(dtypes: set[Any]) -> bool:
-    return all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes)
+    return all(getattr(dtype, "fill_value", None) == 0 and dtype.kind in "biuf" for dtype in dtypes)

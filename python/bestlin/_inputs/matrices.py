@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from bestlin import _core
 
-from .frames import frame_values, is_frame
+from .frames import decoded, frame_values, is_frame
 from .genotypes import Genotypes
 
 # These are read in place. Anything else becomes the first.
@@ -24,7 +24,7 @@ def is_dask(data: Any) -> bool:
 
 def computed(values: Any) -> Any:
     """For scikit-learn, which would compute a lazy array again each time it looks at it."""
-    return values.compute() if is_dask(values) else values
+    return values.compute() if is_dask(values) else decoded(values)
 
 
 def checked_matrix(X: Any) -> Any:

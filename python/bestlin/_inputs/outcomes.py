@@ -67,7 +67,7 @@ def read_survival(y: Any) -> tuple[Any, Any]:
         if times.dtype == bool:
             events, times = times, events
     else:
-        columns = frame_values(y) if is_frame(y) else np.asanyarray(y)
+        columns = frame_values(y, "y") if is_frame(y) else np.asanyarray(y)
         if columns.ndim != 2 or columns.shape[1] != 2:
             raise ValueError(f"y has shape {columns.shape}; for survival, {_SURVIVAL_FORMS}")
         times, events = columns.T

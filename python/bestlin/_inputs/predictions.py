@@ -16,7 +16,9 @@ from .genotypes import Genotypes
 from .matrices import is_dask, view_of
 from .options import model_options
 from .problem import checked_rows
+from .recoding import restated
 from .terms import Terms
+from .unseen import with_unseen_levels
 from .vectors import checked_offset
 
 
@@ -29,6 +31,17 @@ class Predictor:
     loss: str
     n_threads: Any
     is_linear: bool = False  # Whether to stop at x·θ + μ + offset.
+
+    def reading(self, X: Any, explain: Callable[[Any], object] | None = None) -> tuple["Predictor", Any]:
+        """The rows of X, after the predictor to call on them."""
+        rows, terms = rows_like(X, self.terms, self.coef, explain)
+        return self.on(terms), rows
+
+    def on(self, terms: Terms) -> "Predictor":
+        if terms is self.terms:
+            return self
+        coef, intercept = restated(self.coef, self.intercept, self.terms, terms)
+        return replace(self, coef=coef, intercept=intercept, terms=terms)
 
     def __call__(self, X: Any, offset: Any = None) -> Any:
         """For `rows_like` the terms; lazy if they are."""
@@ -58,14 +71,18 @@ class Predictor:
         return flat.reshape(*targets, -1).T
 
 
-def rows_like(X: Any, terms: Terms, explain: Callable[[Any], object] | None = None) -> Any:
-    """The rows of X, read as the fit read its own. Any gaps are still in them."""
+def rows_like(
+    X: Any, terms: Terms, coef: Any, explain: Callable[[Any], object] | None = None
+) -> tuple[Any, Terms]:
+    """The rows of X, read as the fit read its own, and their terms. Any gaps are still in them."""
     shaped = with_columns_of(X, terms, explain)
     if not is_dask(shaped):
-        return terms.encoding.matrix(shaped, terms.column_name)
+        codes = terms.encoding.codes(shaped, terms.column_name)
+        terms, codes = with_unseen_levels(shaped, terms, codes, coef)
+        return terms.encoding.matrix(shaped, codes, terms.column_name), terms
     if terms.encoding.levels:
         raise ValueError("This model has categorical columns, which Dask data cannot give it; compute X.")
-    return shaped
+    return shaped, terms
 
 
 def with_columns_of(X: Any, terms: Terms, explain: Callable[[Any], object] | None = None) -> Any:

@@ -1,8 +1,9 @@
 """X, y and the weights, checked and ready for the core, whether they are in memory or in Dask arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from numpy.typing import NDArray
 from bestlin import _core
 from bestlin._parameters import Floats, choice, flag, integer
 
-from .encoding import Encoding, learn_encoding, name_among, names_of
+from .encoding import Codes, Encoding, learn_encoding, name_among, names_of
 from .frames import integer_labels, outcome_names
 from .gaps import column_means, filled, has_gaps
+from .levels import UNSEEN
 from .matrices import checked_matrix, is_dask, view_of
 from .outcomes import read_classes, read_survival
+from .recoding import recoded
 from .terms import Terms
 from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
 
@@ -38,6 +41,8 @@ class Problem:
     stratum_labels: NDArray[Any] | None = None
     target_names: list[str] | None = None
     unfilled: Any = None  # X with its gaps, if means have filled any.
+    table: Any = None  # X as it was given, if it has categorical columns.
+    codes: Codes = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
@@ -66,6 +71,21 @@ class Problem:
         """With the gaps filled by the means of these rows alone."""
         weights = np.bincount(rows, minlength=self.n_rows) * self.row_weights()
         return replace(self, X=filled(self.unfilled, column_means(self.unfilled, weights)))
+
+    def with_levels(self, levels: Mapping[int, list[Any]]) -> "Problem":
+        """With these in place of those columns' own. A row of any other level has no indicator."""
+        terms, codes = recoded(self.terms, levels), dict(self.codes)
+        for j, listed in levels.items():
+            places = {level: number for number, level in enumerate(listed)}
+            numbers = [places.get(level, UNSEEN) for level in self.terms.encoding.levels[j]]
+            codes[j] = np.array([*numbers, UNSEEN])[codes[j]]
+        X, means = terms.encoding.matrix(self.table, codes, terms.column_name), terms.encoding.means
+        problem = replace(self, X=X, terms=terms, codes=codes)
+        return (
+            problem
+            if means is None or self.unfilled is None
+            else replace(problem, X=filled(X, means), unfilled=X)
+        )
 
     def by_target(self, values: Floats, *leading: int) -> Floats:
         """Flat results in scikit-learn's shapes: with an axis for the targets only if y has one."""
@@ -100,7 +120,8 @@ def check_problem(
         )
     if strata is not None and kind != _core.Loss.cox:
         raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
-    X, terms = _read_features(X, parameters, kind, fills_gaps)
+    table = X
+    X, terms, codes = _read_features(X, parameters, kind, fills_gaps)
     check = checked_vector
     if is_dask(X):
         from . import cluster
@@ -117,6 +138,8 @@ def check_problem(
     else:
         values = check(y, "y", n_rows, most_axes=2)
         problem = Problem(X, values, sample_weight, terms, kind, target_names=outcome_names(y))
+    if codes:
+        problem = _with_shares(replace(problem, table=table, codes=codes))
     if fills_gaps:
         problem = _with_gaps_filled(problem)
     if offset is None:
@@ -126,21 +149,35 @@ def check_problem(
 
 def _read_features(
     X: Any, parameters: Mapping[str, Any], loss: _core.Loss, fills_gaps: bool
-) -> tuple[Any, Terms]:
+) -> tuple[Any, Terms, Codes]:
     degree = integer(parameters.get("degree", 1), "degree", 1)
     interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
     names = names_of(X)
     if is_dask(X):
-        encoding, rows = Encoding(), checked_rows(X)
+        encoding, rows, codes = Encoding(), checked_rows(X), {}
     else:
         has_intercept = flag(parameters.get("fit_intercept", True), "fit_intercept") or loss == _core.Loss.cox
         name = partial(name_among, names)
         encoding = learn_encoding(X, name, has_intercept, fills_gaps)
-        rows = encoding.matrix(X, name)
+        codes = encoding.codes(X, name)
+        rows = encoding.matrix(X, codes, name)
     n_columns = (X if encoding.levels else rows).shape[1]
     terms = Terms(n_columns, names, degree, integer_labels(X), interaction_only, encoding)
     len(terms)  # Refuses too many terms before anything else is done.
-    return rows, terms
+    return rows, terms, codes
+
+
+def _with_shares(problem: Problem) -> Problem:
+    """A level that only rows of weight 0 have is no level."""
+    weights, levels = problem.row_weights(), problem.terms.encoding.levels
+    if weights.min() < 0 or not weights.any():
+        return problem  # These are refused later, with their cause.
+    totals = {j: np.bincount(codes, weights / weights.max()) for j, codes in problem.codes.items()}
+    if fewer := {j: list(compress(levels[j], total)) for j, total in totals.items() if not total.all()}:
+        problem = problem.with_levels(fewer)
+    shares = {j: total[total > 0] / total.sum() for j, total in totals.items()}
+    encoding = replace(problem.terms.encoding, shares=shares)
+    return replace(problem, terms=replace(problem.terms, encoding=encoding, origin=None))
 
 
 def _with_gaps_filled(problem: Problem) -> Problem:

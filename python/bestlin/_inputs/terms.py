@@ -16,7 +16,7 @@ from bestlin import _core
 from bestlin._warn import warn
 
 from .encoding import Encoding, name_among
-from .levels import level_name
+from .levels import Placeholder, level_name
 
 _GAP_CURE = ' Or fit with missing="mean", which fills each gap with the mean of its column.'
 
@@ -31,9 +31,10 @@ class Terms:
     labels: Sequence[int] | None = None  # Of a table whose columns are numbered, but not by position.
     interaction_only: bool = False
     encoding: Encoding = field(default_factory=Encoding)
+    origin: "Terms | None" = None  # Those of `coef_`, if these indicate other levels.
 
     def __len__(self) -> int:
-        return len(self._order)
+        return len(self.numbering)
 
     def column_name(self, column: int) -> str:
         return name_among(self.column_names, column)
@@ -62,7 +63,7 @@ class Terms:
     def in_formula(self, term: int) -> str:
         """With brackets round each indicator."""
         names = (
-            (f"[{name}]" if self._column_of(factor) in self.encoding.levels else name) + power
+            (f"[{name}]" if self.column_of(factor) in self.encoding.levels else name) + power
             for factor, power in self._powers(term)
             for name in [self._factor_name(factor)]
         )
@@ -70,15 +71,25 @@ class Terms:
 
     def columns_of(self, terms: Iterable[int]) -> list[int]:
         """The columns that these terms read, in rising order."""
-        order = self._order
-        return sorted({self._column_of(factor) for term in terms for factor in order.factors(int(term))})
+        order = self.numbering
+        return sorted({self.column_of(factor) for term in terms for factor in order.factors(int(term))})
 
     @cached_property
     def units(self) -> NDArray[np.int64] | None:
         """A number for each term, shared by those that differ only in their levels. None if none do."""
         if all(len(self.encoding.indicated(column)) < 2 for column in self.encoding.levels):
             return None
-        return np.array(self._order.in_sources(np.unique(self._columns, return_inverse=True)[1].tolist()))
+        return np.array(self.numbering.in_sources(np.unique(self._columns, return_inverse=True)[1].tolist()))
+
+    def categories(self) -> list[_core.Category]:
+        encoding = self.encoding
+        starts = encoding.starts(self.n_columns).tolist() if encoding.levels else []
+        return [
+            _core.Category(
+                starts[j], starts[j + 1], encoding.drops_first and levels[0] is not Placeholder.BASE
+            )
+            for j, levels in encoding.levels.items()
+        ]
 
     def indices(self, keep: Any) -> list[int]:
         """The terms that `keep` lists, by index or by name."""
@@ -119,7 +130,7 @@ class Terms:
         return f" A categorical column gives a feature for each level{first}; get_term_names() lists them."
 
     @property
-    def _order(self) -> _core.Terms:
+    def numbering(self) -> _core.Terms:
         n_factors = len(self._columns) if self.encoding.levels else self.n_columns
         return _core.Terms(n_factors, self.degree, self.interaction_only)
 
@@ -128,15 +139,15 @@ class Terms:
         """Of each factor."""
         return np.repeat(np.arange(self.n_columns), self.encoding.widths(self.n_columns))
 
-    def _column_of(self, factor: int) -> int:
+    def column_of(self, factor: int) -> int:
         return int(self._columns[factor]) if self.encoding.levels else factor
 
     def _powers(self, term: int) -> list[tuple[int, str]]:
-        counts = Counter(self._order.factors(int(term)))
+        counts = Counter(self.numbering.factors(int(term)))
         return [(factor, f"^{count}" if count > 1 else "") for factor, count in counts.items()]
 
     def _factor_name(self, factor: int) -> str:
-        column = self._column_of(factor)
+        column = self.column_of(factor)
         if column not in self.encoding.levels:
             return self.column_name(column)
         place = factor - np.searchsorted(self._columns, column) + self.encoding.drops_first
@@ -170,7 +181,7 @@ class Terms:
                 f"keep lists {entry!r}, which is no feature's name; names are like {self.name(0)!r}."
                 + self._note_on_levels()
             )
-        return [self._order.number(factors)]
+        return [self.numbering.number(factors)]
 
     def _parsed(self, text: str) -> list[int] | None:
         """Reads a term's name back. Column names may themselves hold spaces and carets."""

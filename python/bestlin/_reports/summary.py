@@ -220,6 +220,10 @@ class Summary(ShownAsTable):
             notes.append(f"{ratio} = exp(coef), for one unit more of the term{self._odds_of()}.")
         if references := self._references():
             notes.append(printable(f"Levels are measured against {references}."))
+        if left_out := [self._terms.column_name(j) for j in self._fit["left_out"]]:
+            more = f" and {len(left_out) - _MOST_REFERENCES:,} more" * (len(left_out) > _MOST_REFERENCES)
+            named = ", ".join(left_out[:_MOST_REFERENCES]) + more
+            notes.append(printable(f"Left out, as not worth a coefficient for each level: {named}."))
         if not self._fit["fit_intercept"]:
             measures = "sd and R^2 are" if self._fit["loss_about_mean"] is None else "sd is"
             notes.append(f"With no intercept, {measures} measured about zero.")

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from bestlin import _core
+from bestlin._constraints.coding import options_on
 from bestlin._inputs.problem import Problem
+from bestlin._inputs.recoding import whole_columns
 from bestlin._parameters import Floats
 
 from .resampling import Sampler
@@ -105,7 +107,7 @@ def _obstacle(report: _core.Report, found: _core.Covariance) -> str | None:
 
 
 def after_selection(
-    question: Question, constraint: _core.Constraint, coef: Floats, random_state: Any
+    question: Question, coded: Problem, constraint: _core.Constraint, coef: Floats, random_state: Any
 ) -> Figures:
     """Chooses columns on half of the rows and tests them on the others, many times over."""
     problem, options, weights = question.problem, question.options, question.problem.row_weights()
@@ -113,8 +115,9 @@ def after_selection(
     halves = [sampler.draw() for _ in range(_SPLITS)]
     others = [np.setdiff1d(np.flatnonzero(weights), half, assume_unique=True) for half in halves]
     chosen, _ = _core.choose_on_subsets(
-        problem.source(halves), [(constraint, options.ridge)], _SPLITS, options
+        coded.source(halves), [(constraint, options.ridge)], _SPLITS, options_on(coded.terms, options)
     )
+    chosen = [whole_columns(terms, coded.terms) for terms in chosen]
     sizes = np.array([max(len(columns), 1) for columns in chosen])
     counts = np.array([weights[rows].sum() if question.counts_weights else len(rows) for rows in others])
     freedom = counts - sizes - options.fit_intercept - 1

@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint, on_terms
+from bestlin._constraints import Constraint, on_terms
+from bestlin._constraints.coding import options_on
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options
-from bestlin._inputs.predictions import Predictor, rows_like
+from bestlin._inputs.predictions import Predictor
+from bestlin._inputs.problem import Problem
+from bestlin._inputs.recoding import in_original_terms
+from bestlin._inputs.unseen import effect_variances
 from bestlin._inputs.vectors import checked_vector, require_offset
 from bestlin._parameters import Floats, choice, probability
 from bestlin._reports.shortfalls import warn_of_fits
@@ -39,16 +43,20 @@ class _Intervals:
     def __call__(self, X: Any, sample_weight: Any, offset: Any) -> Floats:
         if self.needs_offset:
             require_offset(offset)
-        rows = rows_like(X, self.mean.terms)
-        mean = computed(self.mean(rows, offset))
+        model, rows = self.mean.reading(X)
+        spread, unknown = self.spread.on(model.terms), self.unknown.on(model.terms)
+        mean = computed(model(rows, offset))
         weights = (
             1.0 if sample_weight is None else checked_vector(sample_weight, "sample_weight", len(mean), 1)
         )
         if not np.all(weights > 0):
             raise ValueError("sample_weight must be positive: a row of weight 0 has no bounds.")
-        variance = computed((self.spread(rows) ** 2).sum(axis=1)) + self.noise_variance / weights
+        variance = computed((spread(rows) ** 2).sum(axis=1)) + self.noise_variance / weights
+        if model is not self.mean:  # A new level's effect is as uncertain as those of the fit are varied.
+            doubt = effect_variances(self.mean.coef, model.terms)
+            variance += replace(model, coef=doubt, intercept=0.0)(rows)
         margin = self.critical * np.sqrt(variance)
-        if (is_unlike := computed((abs(self.unknown(rows)) > 1e-5).any(axis=1))).any():
+        if (is_unlike := computed((abs(unknown(rows)) > 1e-5).any(axis=1))).any():
             margin[is_unlike] = np.nan
             warn(
                 f"{is_unlike.sum():,} rows have no interval, since they depend on terms that the data cannot "
@@ -157,7 +165,7 @@ def inference(
         raise ValueError("inference cannot take class_weight, which falsifies the likelihood; leave it out.")
     question = Question(problem, fit_options(vars(model), problem, ridge), is_robust, counts_weights, level)
     with problem.terms.naming_errors():
-        figures = _figures(question, constraint, random_state)
+        figures = _figures(question, model._coded(problem, question.options), constraint, random_state)
     first = 0 if question.options.fit_intercept and problem.loss != _core.Loss.cox else 1
     table: dict[str, Any] = {"term": ["(intercept)", *problem.terms.names(range(len(problem.terms)))][first:]}
     table |= {name: getattr(figures, name)[first:] for name in _FIGURES}
@@ -170,16 +178,18 @@ def inference(
     return Inference(table, level, facts, figures.notes, _intervals(question, figures))
 
 
-def _figures(question: Question, constraint: Constraint | None, random_state: Any) -> Figures:
-    problem, options = question.problem, question.options
-    compiled = on_terms(compile_constraint(constraint), problem.terms, options)
+def _figures(question: Question, coded: Problem, constraint: Constraint | None, random_state: Any) -> Figures:
+    problem, options = question.problem, options_on(coded.terms, question.options)
+    compiled = on_terms(constraint, coded.terms, options)
     has_activation = options.activation != _core.Activation.identity
     selects = constraint is not None and compiled.selects
     if constraint is None and options.ridge == 0 and not has_activation:
         return without_selection(question)
     if question.is_robust and selects:
         raise ValueError(f'errors="robust" is not offered with {type(constraint).__name__}; use "classical".')
-    (result,) = _core.fit(problem.source(), [(compiled, options.ridge)], options, False)
+    (result,) = in_original_terms(
+        _core.fit(coded.source(), [(compiled, options.ridge)], options, False), coded.terms
+    )
     warn_of_fits([constraint], [result])
     if has_activation:
         reason = "none are known to hold under an activation"
@@ -191,7 +201,7 @@ def _figures(question: Question, constraint: Constraint | None, random_state: An
     elif problem.loss not in _TESTED_LOSSES:
         reason = f"tests after selection are not known to be valid under the {problem.loss.name} loss"
     else:
-        return after_selection(question, compiled, coefficients(result), random_state)
+        return after_selection(question, coded, compiled, coefficients(result), random_state)
     return Figures(coefficients(result), "none", [f"No figures: {reason}."])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
 from bestlin._constraints import Constraint, Sparse, on_terms
-from bestlin._constraints.grids import expand_candidates
+from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
+from bestlin._constraints.grids import expand_candidates, listed_candidates
 from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem, check_problem
+from bestlin._inputs.recoding import in_original_terms
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
 from bestlin._reports.report import Report, is_ols, report_of
@@ -89,11 +92,20 @@ def fit_path(
     parameters = vars(BestLinearModel(None, **options))
     problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, class_weight)
     settings = fit_options(parameters, problem, parameters["ridge"])
-    with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "path") as shown:
-        listed = expand_candidates(candidates, problem, shown, integer(max_k, "max_k", 1))
-        pairs = [(on_terms(c.compiled, problem.terms, settings), settings.ridge) for c in listed]
-        results = _core.fit(problem.source(), pairs, shown, False)
-    return _path_of(problem, [c.constraint for c in listed], results, settings)
+    max_k, constraints, results = integer(max_k, "max_k", 1), [], []
+    runs = groupby(
+        listed_candidates(candidates),
+        lambda constraint: symmetric_columns(problem.terms, [constraint], settings.ridge > 0, settings),
+    )
+    for symmetric, run in runs:
+        coded = with_indicators(problem, symmetric)
+        inside = options_on(coded.terms, settings)
+        with coded.terms.naming_errors(), with_progress(inside, parameters["verbose"], "path") as shown:
+            listed = [c.constraint for c in expand_candidates(list(run), coded, shown, max_k)]
+            pairs = [(on_terms(constraint, coded.terms, inside), settings.ridge) for constraint in listed]
+            results += in_original_terms(_core.fit(coded.source(), pairs, shown, False), coded.terms)
+        constraints += listed
+    return _path_of(problem, constraints, results, settings)
 
 
 def best_subsets(
@@ -123,7 +135,7 @@ def best_subsets(
     problem = check_problem(X, y, sample_weight, parameters, parameters["loss"], offset)
     settings = fit_options(parameters, problem, parameters["ridge"])
     k, n_best = min(integer(k, "k"), len(problem.terms)), integer(n_best, "n_best", 1)
-    if on_terms(Sparse(k)._compile(), problem.terms, settings).method != _core.Method.subset:
+    if on_terms(Sparse(k), problem.terms, settings).method != _core.Method.subset:
         raise ValueError(
             "best_subsets cannot take a categorical column of several levels; keep that column, or encode it "
             "yourself."
@@ -152,6 +164,6 @@ def _path_of(
         degree=problem.terms.degree,
         classes=problem.classes,
         _terms=problem.terms,
-        _term_sd=results[0].feature_sd.copy(),
+        _term_sd=np.max([result.feature_sd for result in results if result.feature_sd.size], axis=0),
         _target_names=problem.target_names,
     )

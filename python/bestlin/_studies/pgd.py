@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint, on_terms
+from bestlin._constraints import Constraint, on_terms
+from bestlin._constraints.coding import coded_for
 from bestlin._inputs.options import model_options, seed_of
 from bestlin._inputs.problem import Problem, check_problem
+from bestlin._inputs.recoding import counterparts, restated
 from bestlin._parameters import Floats, flag, integer, number
 
 _STEP_RULES = {name: rule for name, rule in _core.StepRule.__members__.items() if name != "fixed"}
@@ -96,6 +98,7 @@ def pgd(
         "missing": missing,
     }
     problem = check_problem(X, y, sample_weight, features, loss, offset, strata)
+    problem = coded_for(problem, constraint, _core.Options())
     options = model_options(_core.PgdOptions, problem.terms, activation, n_threads)
     _set_step(options, step)
     options.loss = problem.loss
@@ -109,15 +112,34 @@ def pgd(
             raise ValueError(
                 f"init has shape {start.shape}; it needs a row for each of {problem.n_targets} target(s)."
             )
-        options.init = start.ravel().tolist()
-    compiled = on_terms(compile_constraint(constraint), problem.terms, None)
+        options.init = _coded_start(start, problem).ravel().tolist()
+    compiled = on_terms(constraint, problem.terms, None)
     listener = None if callback is None else _in_user_shapes(callback, problem)
     with problem.terms.naming_errors():
         trace = _core.pgd(problem.source(), compiled, options, listener)
     rows = len(trace.losses)
-    return Trace(
-        problem.by_target(trace.coefs, rows), problem.by_target(trace.intercepts, rows)[..., 0], trace.losses
-    )
+    coefs, intercepts = _as_reported(trace.coefs, trace.intercepts, problem)
+    return Trace(problem.by_target(coefs, rows), problem.by_target(intercepts, rows)[..., 0], trace.losses)
+
+
+def _coded_start(start: Floats, problem: Problem) -> Floats:
+    """A first level starts at 0."""
+    terms, origin = problem.terms, problem.terms.origin
+    if origin is None:
+        return start
+    if start.size != problem.n_targets * len(origin):
+        raise ValueError(f"init has shape {start.shape}; give {len(origin)} coefficients for each target.")
+    coded = np.zeros((problem.n_targets, len(terms)))
+    coded[:, counterparts(np.arange(len(origin)), origin, terms)] = start.reshape(problem.n_targets, -1)
+    return coded
+
+
+def _as_reported(coefs: Floats, intercepts: Floats, problem: Problem) -> tuple[Floats, Floats]:
+    terms = problem.terms
+    if terms.origin is None:
+        return coefs, intercepts
+    coefs, moved = restated(coefs.reshape(len(intercepts), -1), intercepts, terms, terms.origin)
+    return coefs, intercepts if problem.loss == _core.Loss.cox else moved
 
 
 def _set_step(options: _core.PgdOptions, step: Any) -> None:
@@ -136,6 +158,7 @@ def _in_user_shapes(callback: Any, problem: Problem) -> Callable[[int, Floats, F
         raise ValueError(f"callback is {callback!r}; it must be callable, or None.")
 
     def call(iteration: int, coef: Floats, intercept: Floats, loss: float) -> bool:
+        coef, intercept = _as_reported(coef, intercept, problem)
         stop = callback(
             iteration, problem.by_target(coef), intercept if problem.y.ndim == 2 else intercept[0], loss
         )

@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from bestlin import _core
+from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
 from bestlin._inputs.options import model_options, seed_of
-from bestlin._inputs.predictions import Predictor, rows_like
+from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import check_problem
+from bestlin._inputs.recoding import in_original_terms, original_chances, original_support
+from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, probability
 from bestlin._reports.table import Column, ShownAsTable, Table, printable
 from bestlin._warn import warn
@@ -21,6 +24,16 @@ _NOTABLE = 0.2  # A column outside the sets is printed if its inclusion is at le
 _LARGEST_ERROR = 0.05
 
 
+@dataclass(frozen=True, eq=False)
+class _Sampled:
+    """On the terms that the chains drew, among which a first level has its own."""
+
+    terms: Terms
+    inclusion: Floats
+    sets: list[NDArray[np.intp]]
+    kept: list[int]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior(ShownAsTable):
     """What `posterior` returns. Print it, or leave it as the value of a notebook's cell.
@@ -28,9 +41,11 @@ class Posterior(ShownAsTable):
     Attributes
     ----------
     inclusion : array of shape (columns,)
-        The probability that each column is in the model. It is 1 for a kept one.
+        The probability that each column is in the model. It is 1 for a kept one. A level's term is in if that
+        level or the first stands apart from the others.
     credible_sets : list of int arrays
-        Each holds a true column with probability `level`. Its columns are too alike to tell apart.
+        Each holds a true column with probability `level`. Its columns are too alike to tell apart. Where
+        `table` names a first level, the set has the terms of all the others.
     coef, intercept
         Averaged over the models.
     sampling_error : float
@@ -48,11 +63,13 @@ class Posterior(ShownAsTable):
     table: dict[str, Any]
     _predictor: Predictor
     _kept: list[int]
+    _sampled: _Sampled
     _facts: dict[str, str]
 
     def predict(self, X: Any) -> Floats:
         """The mean of y, averaged over the models; lazy if X is."""
-        return self._predictor(rows_like(X, self._predictor.terms))
+        model, rows = self._predictor.reading(X)
+        return model(rows)
 
     def _shown(self) -> Table:
         rows = {name: values[:_MOST_ROWS] for name, values in self.table.items()}
@@ -62,7 +79,7 @@ class Posterior(ShownAsTable):
             Column("least correlation", [f"{value:.3f}" for value in rows["least_correlation"]]),
             Column(
                 "terms (inclusion)",
-                [self._listed(found) for found in self.credible_sets[:_MOST_ROWS]],
+                [self._listed(found) for found in self._sampled.sets[:_MOST_ROWS]],
                 is_text=True,
             ),
         ]
@@ -73,16 +90,16 @@ class Posterior(ShownAsTable):
             columns, notes = [], ["No credible set: no group of like columns is probable enough."]
         if (hidden := len(self.credible_sets) - _MOST_ROWS) > 0:
             notes.append(f"{hidden:,} more sets are not shown: see .table.")
-        placed = np.concatenate([self._kept, *self.credible_sets])
-        if (others := np.setdiff1d(np.flatnonzero(self.inclusion >= _NOTABLE), placed)).size:
+        placed = np.concatenate([self._sampled.kept, *self._sampled.sets])
+        if (others := np.setdiff1d(np.flatnonzero(self._sampled.inclusion >= _NOTABLE), placed)).size:
             notes.append(printable(f"Outside the sets: {self._listed(others)}."))
         return Table("Posterior", self._facts, columns, notes)
 
     def _listed(self, columns: NDArray[np.intp]) -> str:
-        name = self._predictor.terms.shown
-        first = _likeliest_first(columns, self.inclusion)[:_MOST_NAMES]
+        name, inclusion = self._sampled.terms.shown, self._sampled.inclusion
+        first = _likeliest_first(columns, inclusion)[:_MOST_NAMES]
         rest = f" and {len(columns) - len(first):,} more" if len(first) < len(columns) else ""
-        return ", ".join(f"{name(j)} ({self.inclusion[j]:.2f})" for j in first) + rest
+        return ", ".join(f"{name(j)} ({inclusion[j]:.2f})" for j in first) + rest
 
 
 def posterior(
@@ -120,14 +137,18 @@ def posterior(
     problem = check_problem(X, y, sample_weight, {"missing": missing})
     terms = problem.terms
     options = model_options(_core.Options, terms, None, n_threads)
-    options.keep, options.seed = terms.indices(keep), seed_of(random_state)
-    with terms.naming_errors():
+    kept_terms = terms.indices(keep)
+    options.keep, options.seed = kept_terms, seed_of(random_state)
+    problem = with_indicators(problem, symmetric_columns(terms, [None], True, options))
+    coded, options = problem.terms, options_on(problem.terms, options)
+    with coded.naming_errors():
         average, found = _core.posterior(problem.source(), level, options)
+    (average,) = in_original_terms([average], coded)
     _warn_of_doubts(found)
     inclusion, coef, intercept = found.inclusion, average.coef.copy(), float(average.intercept[0])
     sets = [np.array(one.columns, dtype=np.intp) for one in found.sets]
     table = {
-        "terms": [terms.names(_likeliest_first(columns, inclusion)) for columns in sets],
+        "terms": [coded.names(_likeliest_first(columns, inclusion)) for columns in sets],
         "size": np.array([len(columns) for columns in sets], dtype=np.intp),
         "probability": np.array([one.probability for one in found.sets]),
         "least_correlation": np.array([one.least_correlation for one in found.sets]),
@@ -141,7 +162,16 @@ def posterior(
     }
     predictor = Predictor(coef, intercept, terms, None, "squared", n_threads)
     return Posterior(
-        inclusion, sets, coef, intercept, found.sampling_error, table, predictor, options.keep, facts
+        original_chances(inclusion, coded),
+        [original_support(one, coded) for one in sets],
+        coef,
+        intercept,
+        found.sampling_error,
+        table,
+        predictor,
+        kept_terms,
+        _Sampled(coded, inclusion, sets, options.keep),
+        facts,
     )
 
 

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
 from bestlin._constraints import Constraint, compile_constraint, group_labels, on_terms
+from bestlin._constraints.coding import options_on
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.options import fit_options, progress_bar
 from bestlin._inputs.problem import Problem
+from bestlin._inputs.recoding import in_original_terms, original_support
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer, number
 from bestlin._reports.report import is_linear
@@ -145,11 +147,13 @@ def stability(
     problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
     options = fit_options(vars(model), problem, ridge)
     sampler = Sampler(problem, groups, fraction, random_state)
-    compiled = on_terms(compile_constraint(constraint), problem.terms, options)
+    coded = model._coded(problem, options)
+    inside = options_on(coded.terms, options)
+    compiled = on_terms(constraint, coded.terms, inside)
     has_atoms = compiled.method == _core.Method.dictionary
     candidate = [(compiled, options.ridge)]
-    with problem.terms.naming_errors():
-        (result,) = _core.fit(problem.source(), candidate, options, False)
+    with coded.terms.naming_errors():
+        (result,) = in_original_terms(_core.fit(coded.source(), candidate, inside, False), coded.terms)
         values = (result.atom_weights if has_atoms else result.coef).reshape(problem.n_targets, -1)
         support, counts = np.flatnonzero(values.any(axis=0)), np.zeros(values.shape[1])
         null_loss = result.report.null_loss
@@ -158,11 +162,9 @@ def stability(
         with progress_bar(total=n_resamples, desc="stability", unit=" fits", disable=not is_verbose) as bar:
             for done in range(0, n_resamples, _AT_ONCE):
                 subsets = [sampler.draw() for _ in range(min(_AT_ONCE, n_resamples - done))]
-                lists, met = _core.choose_on_subsets(
-                    problem.source(subsets), candidate, len(subsets), options
-                )
+                lists, met = _core.choose_on_subsets(coded.source(subsets), candidate, len(subsets), inside)
                 for chosen in lists:
-                    counts[chosen] += 1
+                    counts[original_support(chosen, coded.terms)] += 1
                 converged &= met
                 bar.update(len(subsets))
         is_plain = problem.n_targets == 1 and is_linear(options) and not has_atoms

@@ -119,7 +119,7 @@ def _as_fitted(X: Any, terms: Terms) -> Any:
             f"diagnose unpacks Genotypes, and these have over {_MOST_UNPACKED:,} entries; fit and diagnose a "
             "part of them, such as one region: X[:, variants]."
         )
-    matrix = rows_like(X, terms)
+    matrix, _ = rows_like(X, terms, coef=0)
     if terms.encoding.means is not None:
         matrix = filled(np.asarray(matrix) if isinstance(matrix, Genotypes) else matrix, terms.encoding.means)
     return check_array(matrix, accept_sparse="csc", dtype=np.float64, ensure_min_samples=3, input_name="X")
