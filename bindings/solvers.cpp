@@ -19,9 +19,10 @@ std::vector<Result> fit_all(const Source& source, const Pairs& pairs, const FitO
   });
 }
 
-std::vector<Weighed> weigh_all(const Source& source, const Pairs& pairs, const FitOptions& given) {
+std::vector<Weighed> weigh_all(const Source& source, const Pairs& pairs, const FitOptions& given,
+                               bool counts_weights, std::optional<double> row_weight) {
   return on_rows(source, given, [&](RowSums& rows, const Options& options) {
-    return weigh_rows(rows, as_candidates(pairs), options);
+    return weigh_rows(rows, as_candidates(pairs), counts_weights, row_weight, options);
   });
 }
 
@@ -108,7 +109,8 @@ void bind_solvers(py::module_& module) {
       return best_subsets_rows(rows, k, wanted, options);
     });
   });
-  module.def("weigh", weigh_all);
+  module.def("weigh", weigh_all, py::arg("source"), py::arg("candidates"), py::arg("options"),
+             py::arg("counts_weights") = true, py::arg("row_weight") = py::none());
   module.def("cross_validate", score_all);
   module.def("choose_on_subsets", choose_all);
   module.def("grid", grid);

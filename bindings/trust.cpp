@@ -32,31 +32,41 @@ void bind_posterior(py::module_& module) {
 }
 
 void bind_inference(py::module_& module) {
+  py::enum_<Errors>(module, "Errors")
+      .value("auto", Errors::automatic)
+      .value("classical", Errors::classical)
+      .value("robust", Errors::robust);
   py::class_<Covariance>(module, "Covariance")
       .def_property_readonly("root", copy_of(&Covariance::root))
       .def_property_readonly("unknown", copy_of(&Covariance::unknown))
       .def_readonly("freedom", &Covariance::freedom)
       .def_readonly("dispersion", &Covariance::dispersion)
-      .def_readonly("pearson", &Covariance::pearson)
+      .def_readonly("is_robust", &Covariance::is_robust)
       .def_readonly("is_exact", &Covariance::is_exact);
-  module.def("covariance", [](const Source& source, bool is_robust, bool counts_weights, Index blocks,
+  module.def("covariance", [](const Source& source, Errors errors, bool counts_weights, Index blocks,
                               const FitOptions& given) {
     return on_rows(source, given, [&](RowSums& rows, const Options& options) {
-      return covariance_rows(rows, {is_robust, counts_weights, blocks}, options);
+      return covariance_rows(rows, {errors, {counts_weights}, sequence(1, blocks + 1)}, options);
     });
   });
   py::class_<SplitTest>(module, "SplitTest")
       .def(py::init<Index, Indices, double, double>())
       .def_readonly("separates", &SplitTest::separates)
+      .def_readonly("is_robust", &SplitTest::is_robust)
+      .def_readonly("rivals", &SplitTest::rivals)
       .def_property_readonly("statistic", copy_of(&SplitTest::statistic))
       .def_property_readonly("lower", copy_of(&SplitTest::lower))
       .def_property_readonly("upper", copy_of(&SplitTest::upper));
-  module.def("test_on_subsets",
-             [](const Source& source, const std::vector<SplitTest>& tests, const FitOptions& given) {
-               return on_rows(source, given, [&](RowSums& rows, const Options& options) {
-                 return test_on_subsets(rows, tests, options);
-               });
-             });
+  module.def(
+      "test_on_subsets",
+      [](const Source& source, const std::vector<SplitTest>& tests, const FitOptions& given, Errors errors,
+         bool counts_weights) {
+        return on_rows(source, given, [&](RowSums& rows, const Options& options) {
+          return test_on_subsets(rows, tests, {errors, {counts_weights}}, options);
+        });
+      },
+      py::arg("source"), py::arg("tests"), py::arg("options"), py::arg("errors") = Errors::classical,
+      py::arg("counts_weights") = true);
 }
 
 }  // namespace

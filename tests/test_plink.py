@@ -163,12 +163,26 @@ def test_studies(data):
         lambda X: bl.BestLinearModelCV(rule="evidence").fit(X, y).coef_,
         lambda X: bl.posterior(X, y).inclusion,
         lambda X: bl.posterior(X, y).predict(X[:9]),
-        lambda X: bl.inference(clone(model).fit(X, y), X, y).table["p_value"],
-        lambda X: bl.inference(bl.BestLinearModel().fit(X[:, 3:9], y), X[:, 3:9], y).table["std_error"],
         lambda X: bl.pgd(X, y, bl.Sparse(5), n_iter=8).coefs,
         lambda X: bl.pgd(X[::-1], y[::-1], bl.Sparse(5), n_iter=3, batch_size=50).coefs,
     ]:
         assert_allclose(study(genotypes), study(X), atol=1e-7)
+
+
+def test_inference_takes_a_missing_call_as_a_gap(stem, data):
+    genotypes, _, y = data
+    with open_bed(Path(f"{stem}.bed"), count_A1=True) as bed:
+        calls = bed.read(dtype="float64")
+    rows, columns = np.arange(N - 1, 2, -1), [130, 5, 7, 400, 9]
+    X, y = genotypes[rows, columns], y[rows]
+    gapped = calls[np.ix_(rows, columns)]
+    is_complete = ~np.isnan(gapped).any(axis=1)
+    found = bl.inference(bl.BestLinearModel(), X, y)
+    expected = bl.inference(bl.BestLinearModel(), gapped[is_complete], y[is_complete])
+    assert_allclose(found.table["std_error"], expected.table["std_error"])
+    assert "std_error" not in bl.BestLinearModel().fit(X, y).summary().table
+    model = bl.BestLinearModel(bl.Sparse(3), missing="mean")
+    assert_allclose(*(bl.inference(model, rows, y).table["coef"] for rows in (X, gapped)))
 
 
 @pytest.mark.parametrize("screen", ["on", "off"])

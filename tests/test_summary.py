@@ -39,7 +39,9 @@ def test_standard_errors_are_the_classical_ones_of_repeated_rows(data, fit_inter
     X, y = data
     weights = np.arange(60) % 3
     Y = np.column_stack([y, np.sin(y)])
-    table = pd.DataFrame(BestLinearModel(fit_intercept=fit_intercept).fit(X, Y, weights).summary().table)
+    table = pd.DataFrame(
+        BestLinearModel(fit_intercept=fit_intercept).fit(X, Y, weights).summary(weights="frequency").table
+    )
     design = X.assign(**{"(intercept)": 1.0}) if fit_intercept else X
     A = design.to_numpy().repeat(weights, axis=0)
     freedom = A.shape[0] - A.shape[1]

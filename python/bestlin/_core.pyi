@@ -31,6 +31,11 @@ class Search(Enum):
     deep = ...
     exact = ...
 
+class Errors(Enum):
+    auto = ...
+    classical = ...
+    robust = ...
+
 class StepRule(Enum):
     auto = ...
     fixed = ...
@@ -133,6 +138,7 @@ class Weighed:
     evidence: float
     misfit: float
     observations: float
+    row_weight: float
     separates: bool
 
 class Trace:
@@ -157,10 +163,12 @@ class Covariance:
     unknown: _Floats
     freedom: float
     dispersion: float
-    pearson: float
+    is_robust: bool
     is_exact: bool
 
 class SplitTest:
+    is_robust: bool
+    rivals: list[int]
     separates: bool
     statistic: _Floats
     lower: _Floats
@@ -265,15 +273,27 @@ def choose_on_subsets(
     source: Source, candidates: _Candidates, subsets: int, options: Options, /
 ) -> tuple[list[list[int]], bool]: ...
 def best_subsets(source: Source, k: int, wanted: int, options: Options, /) -> list[Result]: ...
-def weigh(source: Source, candidates: _Candidates, options: Options, /) -> list[Weighed]: ...
+def weigh(
+    source: Source,
+    candidates: _Candidates,
+    options: Options,
+    counts_weights: bool = True,
+    row_weight: float | None = None,
+) -> list[Weighed]: ...
 def cross_validate(
     source: Source, candidates: _Candidates, folds: int, options: Options, /
 ) -> tuple[_Floats, list[bool]]: ...
 def posterior(source: Source, level: float, options: Options, /) -> tuple[Result, Posterior]: ...
 def covariance(
-    source: Source, is_robust: bool, counts_weights: bool, blocks: int, options: Options, /
+    source: Source, errors: Errors, counts_weights: bool, blocks: int, options: Options, /
 ) -> tuple[Result, Covariance]: ...
-def test_on_subsets(source: Source, tests: Sequence[SplitTest], options: Options, /) -> list[SplitTest]: ...
+def test_on_subsets(
+    source: Source,
+    tests: Sequence[SplitTest],
+    options: Options,
+    errors: Errors = ...,  # noqa: PT028
+    counts_weights: bool = True,  # noqa: PT028
+) -> list[SplitTest]: ...
 def grid(source: Source, family: Constraint, options: Options, /) -> list[float]: ...
 def substitutes(
     source: Source, support: Sequence[int], count: int, options: Options, /

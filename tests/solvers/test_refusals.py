@@ -179,6 +179,6 @@ def test_predict_checks_its_input(bad, message):
         bl.BestLinearModel().fit(X, y).predict(bad)
 
 
-def test_information_criteria_refuse_weights_that_are_shares():
-    with pytest.raises(ValueError, match="sum to 1; rescale"):
-        bl.BestLinearModelCV(rule="bic").fit(X, y, np.full(len(y), 1 / len(y)))
+def test_information_criteria_refuse_frequencies_that_are_shares():
+    with pytest.raises(ValueError, match="sum to 1; if they are not counts"):
+        bl.BestLinearModelCV(weights="frequency", rule="bic").fit(X, y, np.full(len(y), 1 / len(y)))

@@ -126,12 +126,10 @@ def test_gross_outliers_hide_nothing_from_huber(rows, size):
     assert bl.BestLinearModelCV(rule="evidence", loss="huber").fit(X, y).support_.tolist() == [0, 1, 2]
 
 
-def test_a_false_likelihood_is_refused_or_warned_of():
-    rng, X, _ = planted(0, 200, 40, 0)
+def test_a_false_likelihood_is_refused():
+    _, X, _ = planted(0, 200, 40, 0)
     with pytest.raises(ValueError, match=r"evidence.*class_weight"):
         bl.BestLinearClassifierCV(rule="evidence", class_weight="balanced").fit(X, np.arange(200) < 20)
-    with pytest.warns(UserWarning, match="counts vary"):
-        bl.BestLinearModelCV(rule="evidence", loss="poisson").fit(X, rng.negative_binomial(2, 0.1, 200))
 
 
 @pytest.mark.parametrize("seed", range(6))

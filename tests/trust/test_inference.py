@@ -67,7 +67,10 @@ def test_least_squares(X, rng, errors, kind, is_weighted, has_intercept):
     if errors == "classical":
         expected = reference.get_prediction(design[:9], weights=weights[:9]).conf_int(obs=True, alpha=0.1)
         assert_allclose(found.predict_interval(X[:9], weights[:9]), expected)
-        expected = reference.get_prediction(design[:9], weights=np.ones(9)).conf_int(obs=True, alpha=0.1)
+        usual = reference.scale * reference.df_resid / np.sum(reference.resid**2)
+        expected = reference.get_prediction(design[:9], weights=np.full(9, usual)).conf_int(
+            obs=True, alpha=0.1
+        )
         assert_allclose(pickle.loads(pickle.dumps(found)).predict_interval(X[:9]), expected)
 
 
@@ -152,7 +155,7 @@ def test_blocks_of_rows_and_powers_of_a_year(rng, monkeypatch):
     y = rng.poisson(np.exp((year[:, 0] - 2005) / 20))
     model = bl.BestLinearModel(degree=3, loss="poisson")
     centred = bl.inference(model, year - 2005, y, errors="robust")
-    monkeypatch.setattr("bestlin._studies.figures._BLOCK_ENTRIES", 100)
+    monkeypatch.setattr("bestlin._estimators.standard_errors._BLOCK_ENTRIES", 100)
     raw = bl.inference(model, year, y, errors="robust")
     assert raw.table["term"][-1] == "x0^3"
     assert raw.table["std_error"][-1] == pytest.approx(centred.table["std_error"][-1], rel=1e-3)
@@ -222,7 +225,7 @@ def test_no_sandwich_for_a_term_of_one_row(X, rng, loss):
     assert np.flatnonzero(np.isnan(found.table["p_value"])).tolist() == [5]
 
 
-def test_counts_that_vary_too_much_get_a_note(X, rng):
+def test_counts_that_vary_too_much_get_robust_errors(X, rng):
     for y, is_noted in ((rng.poisson(5, N), False), (rng.negative_binomial(2, 0.1, N), True)):
         assert ("counts vary" in str(bl.inference(bl.BestLinearModel(loss="poisson"), X, y))) == is_noted
 

@@ -133,7 +133,7 @@ def test_weights_count_rows_and_units_do_not_matter():
     expected = bl.posterior(X.repeat(weights, axis=0), y.repeat(weights))
     X[weights == 0] = 1e12
     units = np.geomspace(1e-6, 1e6, 12)
-    found = bl.posterior((X + 100) * units, 1e5 * y, sample_weight=weights)
+    found = bl.posterior((X + 100) * units, 1e5 * y, sample_weight=weights, weights="frequency")
     assert_allclose(found.inclusion, expected.inclusion, atol=1e-5)
     assert_allclose(found.coef * units / 1e5, expected.coef, atol=1e-5)
 
@@ -170,7 +170,7 @@ def test_nothing_left_to_explain():
     [
         ({"level": 1}, "level"),
         ({"y": np.ones((60, 2))}, "one at a time"),
-        ({"sample_weight": np.full(60, 1 / 60)}, "rescale weights"),
+        ({"sample_weight": np.full(60, 1 / 60), "weights": "frequency"}, "frequencies as their sum"),
         ({"X": np.full((60, 3), np.nan)}, "NaN"),
         ({"keep": [12]}, "keep"),
     ],

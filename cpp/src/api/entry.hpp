@@ -29,12 +29,16 @@ struct Weighed {
   // For a convex Loss: minus twice the log likelihood, but for a constant, and the count that BIC takes.
   double misfit = 0;
   double observations = 0;
+  double row_weight = 1;  // The weight that was taken to be worth one row.
   bool separates = false;
   Fit fit{};
 };
 
-std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates,
-                                const Options& options);
+// `counts_weights` says that a weight is that many rows. If not, their scale means nothing. The weight
+// that is worth one row is measured, unless it is given so that the scores compare with those of another
+// call.
+std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
+                                std::optional<double> given_row_weight, const Options& options);
 
 // Fold f trains on subset 2f + 1 and tests on subset 2f + 2.
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
@@ -56,9 +60,10 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
 
 // Each also gives its model in the data's units: the posterior's average, or the fit with no constraint.
 std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const Options& options);
-std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceRequest& request,
+std::pair<Result, Covariance> covariance_rows(RowSums& rows, CovarianceRequest request,
                                               const Options& options);
 
-std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, const Options& options);
+std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, CovarianceRequest request,
+                                       const Options& options);
 
 }  // namespace bestlin

@@ -20,7 +20,7 @@ std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const O
   const Objective& objective = objectives[0];
   require(objective.weight() >= volume(objective.fixed_rank() + 3), "The posterior needs ",
           objective.fixed_rank() + 3, " or more rows, and there are ", objective.weight(),
-          ". A weight counts as that many rows, so rescale weights to sum to the number of observations.");
+          ". Weights count as fewer rows the more unequal they are, and frequencies as their sum.");
   Posterior posterior = sample_posterior(objective, level, options, settings);
   Fit average;
   average.model = posterior.average;
@@ -29,18 +29,21 @@ std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const O
   return {std::move(result), std::move(posterior)};
 }
 
-std::pair<Result, Covariance> covariance_rows(RowSums& rows, const CovarianceRequest& request,
+std::pair<Result, Covariance> covariance_rows(RowSums& rows, CovarianceRequest request,
                                               const Options& options) {
   const Unconstrained any;
   const Settings settings = settings_for_one_target(rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Fit fit = std::move(solve(objectives[0], {{any}}, options, settings)[0]);
+  request.sampling.is_poisson = options.loss == LossKind::poisson;
   return {result_of(objectives[0], fit, options),
-          covariance_of(objectives[0], fit.model, settings.loss, request)};
+          covariance_of(objectives[0], sequence(0, rows.features()), fit.model, settings.loss, request)};
 }
 
-std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, const Options& options) {
-  run_split_tests(rows, tests, options, settings_for_one_target(rows, options));
+std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, CovarianceRequest request,
+                                       const Options& options) {
+  request.sampling.is_poisson = options.loss == LossKind::poisson;
+  run_split_tests(rows, tests, request, options, settings_for_one_target(rows, options));
   return tests;
 }
 

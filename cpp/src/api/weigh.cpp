@@ -23,12 +23,14 @@ Indices chosen_for(const Objective& objective, const Model& model, Index target)
 // scale can fit noise as least squares does, so it takes that one's Bayes factor. `excess` is a part of every
 // value.
 Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Loss& loss,
-                            const Traits& traits, bool is_shared, double excess) {
+                            const Traits& traits, bool is_shared, double excess, double row_weight) {
   const Fit::Null null = fit.null.value_or(Fit::Null{});
-  const double n = null.observations;
+  const double n = null.observations / row_weight;
   const auto misfit = [&](double rss) {
     const double least = 1e-24 * null.rss + 1e-300;
-    return loss.log_power > 0 ? loss.log_power * n * std::log(std::max(rss - excess, least) / n) : rss;
+    return loss.log_power > 0
+               ? loss.log_power * n * std::log(std::max(rss - excess, least) / null.observations)
+               : rss / row_weight;
   };
   Weighed weighed{fit.has_minimum ? fit.status : Status::stationary, objective.weight(), null.rss / 2,
                   fit.rss / 2};
@@ -40,21 +42,31 @@ Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Lo
       weighed.evidence += log_subset_prior(units, count_units(traits, used));
   }
   weighed.misfit = misfit(fit.rss);
-  weighed.observations = null.observations;
+  weighed.observations = n;
+  weighed.row_weight = row_weight;
   const double gain = misfit(null.rss) - weighed.misfit;
   weighed.evidence += loss.log_power > 0
                           ? Evidence(n, n - volume(objective.fixed_rank(), objective.targets()))
                                 .log_factor(weighed.nonzeros, std::exp(-gain / n))
                           : (gain - volume(weighed.nonzeros) * std::log(n)) / 2;
   weighed.fit = fit;
-  weighed.separates = loss.can_separate() && weighed.loss < std::log(2.0);
+  weighed.separates = loss.can_separate() && weighed.loss < row_weight * std::log(2.0);
   return weighed;
+}
+
+// Of those that do not separate the outcomes, if there are any.
+Index likeliest(const std::vector<Weighed>& all) {
+  const auto is_worse = [](const Weighed& a, const Weighed& b) {
+    return std::pair(!a.separates, a.evidence) < std::pair(!b.separates, b.evidence);
+  };
+  return std::max_element(all.begin(), all.end(), is_worse) - all.begin();
 }
 
 // Gross outliers add the same large amount to every fit's value, which would hide their ratios. The likeliest
 // fit so far shows it: what its value has beyond that of noise on its scale.
 std::vector<Weighed> weigh_likelihoods(const Objective& objective, const std::vector<Fit>& fits,
-                                       const std::vector<Candidate>& candidates, const Loss& loss) {
+                                       const std::vector<Candidate>& candidates, const Loss& loss,
+                                       double row_weight) {
   constexpr int kRounds = 3;
   constexpr double kUsualValue = 2;  // Of a row, over the scale. Gaussian noise gives a little less.
   std::vector<Weighed> all;
@@ -73,39 +85,34 @@ std::vector<Weighed> weigh_likelihoods(const Objective& objective, const std::ve
       const Constraint& constraint = candidates[c].constraint;
       const double own = std::min(excess, fits[c].rss - usual[c]);
       all.push_back(weigh_by_likelihood(objective, fits[c], loss, traits_of(constraint),
-                                        loss.ties_targets || constraint.couples_targets(), own));
+                                        loss.ties_targets || constraint.couples_targets(), own, row_weight));
     }
-    best = std::max_element(all.begin(), all.end(),
-                            [](const Weighed& a, const Weighed& b) { return a.evidence < b.evidence; }) -
-           all.begin();
+    best = likeliest(all);
   }
   return all;
 }
 
-}  // namespace
-
-std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates,
-                                const Options& options) {
-  const Settings settings = checked_settings(rows, candidates, options);
-  rows.report_passes_to(options.progress);
-  const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
-  const Objective& objective = objectives[0];
-  const std::vector<Fit> fits = solve(objective, candidates, options, settings);
-  if (settings.loss != nullptr && settings.loss->is_convex())
-    return weigh_likelihoods(objective, fits, candidates, *settings.loss);
-  std::vector<Weighed> all;
+// Of each target, for each fit.
+Mat rss_of(const Objective& objective, const std::vector<Fit>& fits, const Loss* loss) {
   std::vector<Probe> probes;
   for (const Fit& fit : fits) {
-    for (Probe& probe : fit.model.probes(0, 0, settings.loss)) probes.push_back(std::move(probe));
+    for (Probe& probe : fit.model.probes(0, 0, loss)) probes.push_back(std::move(probe));
   }
-  const Mat rss = objective.rows().rss(probes).reshaped(rows.targets(), count(fits));
-  const Evidence evidence(objective.weight(), objective.weight() - volume(objective.fixed_rank()));
+  return objective.rows().rss(probes).reshaped(objective.targets(), count(fits));
+}
+
+std::vector<Weighed> weigh_squares(const Objective& objective, const std::vector<Fit>& fits,
+                                   const std::vector<Candidate>& candidates, const Mat& rss,
+                                   double row_weight) {
+  std::vector<Weighed> all;
+  const double n = objective.weight() / row_weight;
+  const Evidence evidence(n, n - volume(objective.fixed_rank()));
   const Indices free = objective.free_columns();
   for (Index c = 0; c < count(fits); ++c) {
     const Traits traits = traits_of(candidates[c].constraint);
     const Index units = traits.groups != nullptr ? count_units(traits, free) : count(free);
     Weighed weighed{fits[c].status, objective.weight(), objective.null_rss().sum() / 2, rss.col(c).sum() / 2};
-    for (Index t = 0; t < rows.targets(); ++t) {
+    for (Index t = 0; t < objective.targets(); ++t) {
       const Indices used = chosen_for(objective, fits[c].model, t);
       weighed.nonzeros += count(used);
       const double least = std::pow(objective.rounding({t, t + 1}).target, 2);
@@ -115,9 +122,45 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
       if (t == 0 || !candidates[c].constraint.get().couples_targets())
         weighed.evidence += log_subset_prior(units, count_units(traits, used));
     }
+    weighed.row_weight = row_weight;
     weighed.fit = fits[c];
     weighed.fit.rss = rss.col(c).sum();
     all.push_back(std::move(weighed));
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
+                                std::optional<double> given_row_weight, const Options& options) {
+  const Settings settings = checked_settings(rows, candidates, options);
+  rows.report_passes_to(options.progress);
+  const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
+  const Objective& objective = objectives[0];
+  const std::vector<Fit> fits = solve(objective, candidates, options, settings);
+  const Loss* loss = settings.loss;
+  const bool is_likelihood = loss != nullptr && loss->is_convex();
+  const Mat rss = is_likelihood ? Mat() : rss_of(objective, fits, loss);
+  const auto weigh = [&](const Loss* as, double row_weight) {
+    return is_likelihood ? weigh_likelihoods(objective, fits, candidates, *as, row_weight)
+                         : weigh_squares(objective, fits, candidates, rss, row_weight);
+  };
+  if (given_row_weight) return weigh(loss, *given_row_weight);
+  const Sampling sampling{counts_weights, options.loss == LossKind::poisson};
+  if (counts_weights && !sampling.is_poisson) return weigh(loss, 1);
+
+  // A fit that has taken up noise shows too little of it. So a row's worth is first measured at a cautious
+  // choice, which takes Kish's and assumes no variance for counts, and after that it can only fall.
+  Loss scale_free = sampling.is_poisson ? *loss : Loss{};
+  scale_free.log_power = 1;
+  Index best = likeliest(
+      weigh(sampling.is_poisson ? &scale_free : loss, counts_weights ? 1 : kish_row_weight(objective)));
+  std::vector<Weighed> all;
+  for (Index measured = -1; best != measured; best = likeliest(all)) {
+    const double row_weight = row_weight_at(objective, fits[measured = best].model, loss, sampling);
+    if (!all.empty() && row_weight <= all[0].row_weight) break;
+    all = weigh(loss, row_weight);
   }
   return all;
 }

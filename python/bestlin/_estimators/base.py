@@ -24,6 +24,7 @@ from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import in_original_terms
 from bestlin._inputs.terms import Terms
 from bestlin._inputs.vectors import require_offset
+from bestlin._inputs.weights import are_frequencies
 from bestlin._parameters import Floats
 from bestlin._reports.equations import equations_of
 from bestlin._reports.report import is_ols, report_of
@@ -32,6 +33,7 @@ from bestlin._reports.summary import Summary
 from bestlin._warn import warn
 
 from . import plain_data, storage
+from .standard_errors import error_facts
 
 
 class LinearEstimator(SelectorMixin, BaseEstimator):
@@ -51,16 +53,18 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         return self._terms().requested_names(terms)
 
-    def summary(self, max_rows: int | None = 30) -> Summary:
+    def summary(self, max_rows: int | None = 30, *, weights: str | None = None) -> Summary:
         """The named coefficients, the fit statistics and what the solver established, to print or display.
 
         Parameters
         ----------
         max_rows : int or None
             The most rows to show: those largest in standardised units. None shows all.
+        weights : {"precision", "frequency"}, optional
+            What the fit's weights mean for the standard errors, as in `inference`.
         """
         check_is_fitted(self)
-        return Summary(self, max_rows)
+        return Summary(self, max_rows, self._counts_weights(weights))
 
     def equations(self, precision: int = 4) -> str:
         """The model as text, one line for each target.
@@ -105,6 +109,9 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         is_used = np.zeros(self.n_features_in_, dtype=bool)
         is_used[self._terms().columns_of(self.support_)] = True
         return is_used
+
+    def _counts_weights(self, weights: str | None) -> bool:
+        return are_frequencies(vars(self).get("weights", "precision") if weights is None else weights)
 
     def _loss_name(self) -> str:
         raise NotImplementedError
@@ -173,6 +180,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             compiled = on_terms(constraint, coded.terms, inside)
             results = _core.fit(coded.source(), [(compiled, ridge)], shown, True, rival)
         (result,) = in_original_terms(results, coded.terms)
+        errors = error_facts(problem, options, result, is_ols(constraint, options))
         self.n_features_in_ = problem.terms.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if problem.terms.column_names is not None:
@@ -210,6 +218,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             if result.standard_errors.size
             else None,
             "loss_about_mean": result.loss_about_mean,
+            **errors,
         }
         self._keep_outcome(problem, result)
         warn_of_fits([constraint], [result])

@@ -66,7 +66,6 @@ class ChoosingEstimator(LinearEstimator):
             problem, options, lambda problem, options: rule_class(problem, options, folds)
         )
         winner, options.ridge = grid[best]
-        rule.warn_of_choice(best)
         self._solve(problem, coded, winner.constraint, options, "refit", rule.rival(grid, results, best))
         if (
             rival := rule.second_opinion(grid, results, best, self.report_.rss / self.report_.weight)

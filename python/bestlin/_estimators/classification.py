@@ -156,7 +156,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
 
     Parameters
     ----------
-    candidates, rule, max_k
+    candidates, rule, max_k, weights
         As in `BestLinearModelCV`.
     ridge : "auto", float or list of float
         "auto" tries 1e-6, 1e-4, 0.001, 0.01, 0.1, 0.3 and 1 for `Sparse` and `GroupSparse`, so that even
@@ -187,6 +187,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         cv: Any = 5,
         rule: str = "min",
         max_k: int = 128,
+        weights: str = "precision",
         fit_intercept: bool = True,
         standardize: bool = False,
         keep: Any = None,
@@ -206,6 +207,7 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         self.cv = cv
         self.rule = rule
         self.max_k = max_k
+        self.weights = weights
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.keep = keep

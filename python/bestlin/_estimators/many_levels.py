@@ -7,6 +7,7 @@ scores the chosen columns with it and without.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ class Trials:
         self._problem, self._make_rule = problem, make_rule
         self._options = _core.Options(options)
         self._options.search = _core.Search.fast
+        self._cost = cache(self._scored)
 
     def winners(self, waiting: Sequence[int], without: Problem, choice: Candidate, ridge: float) -> list[int]:
         """The waiting columns that improve on the choice made without them, each beside earlier winners."""
@@ -58,14 +60,16 @@ class Trials:
             return []
         base, size = self._chosen(without, choice, ridge)
         base = [j for j in base if j not in waiting]
-        least = self._cost(base or waiting[:1], size)
-        costs = {j: self._cost([*base, j], size + 1) for j in waiting}
+        gains = {j: self._gain(j, base, size) for j in waiting}
         won: list[int] = []
-        for j in sorted((j for j in waiting if costs[j] < least), key=costs.__getitem__):
-            cost = self._cost([*base, *won, j], size + len(won) + 1) if won else costs[j]
-            if cost < least:
-                won, least = [*won, j], cost
+        for j in sorted((j for j in waiting if gains[j] > 0), key=lambda j: -gains[j]):
+            if not won or self._gain(j, [*base, *won], size + len(won)) > 0:
+                won.append(j)
         return won
+
+    def _gain(self, column: int, base: Sequence[int], size: int) -> float:
+        cost, row_weight = self._cost((*base, column), size + 1, None)
+        return self._cost(tuple(base) or (column,), size, row_weight)[0] - cost
 
     def _chosen(self, problem: Problem, choice: Candidate, ridge: float) -> tuple[list[int], int]:
         """The columns that its fit uses, and its size as Sparse counts it."""
@@ -76,14 +80,17 @@ class Trials:
         used = np.flatnonzero(fit.coef.reshape(problem.n_targets, -1).any(axis=0))
         return terms.columns_of(used), len(used if terms.units is None else np.unique(terms.units[used]))
 
-    def _cost(self, columns: Sequence[int], size: int) -> float:
-        """The rule's best score for that many of these columns; lower is better."""
+    def _scored(
+        self, columns: Sequence[int], size: int, row_weight: float | None
+    ) -> tuple[float, float | None]:
+        """The rule's best score for that many of these columns, where lower is better, and its row weight."""
         problem = _on_columns(self._problem, sorted(columns))
         options = _core.Options(self._options)
         options.keep, options.categories = [], problem.terms.categories()
         rule, candidate = self._make_rule(problem, options), Candidate.of(Sparse(size))
+        rule.given_row_weight = row_weight
         ridges = _TRIAL_RIDGES if rule.uses_folds else (0.0,)
-        return float(rule.costs(rule.score([(candidate, ridge) for ridge in ridges])).min())
+        return float(rule.costs(rule.score([(candidate, ridge) for ridge in ridges])).min()), rule.row_weight
 
 
 def _on_columns(problem: Problem, columns: Sequence[int]) -> Problem:

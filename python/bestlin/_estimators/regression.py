@@ -208,6 +208,9 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         one standard error of the best, in the best's family. The last three use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
+    weights : {"precision", "frequency"}
+        What sample weights mean to a rule without folds, as in `inference`. Only frequencies have a scale
+        that matters.
     loss, fit_intercept, standardize, keep, degree, interaction_only, missing, activation
         As in `BestLinearModel`.
     search, time_limit, tol, max_iter, random_state, n_threads, verbose
@@ -237,6 +240,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         cv: Any = 5,
         rule: str = "min",
         max_k: int = 128,
+        weights: str = "precision",
         loss: str = "squared",
         fit_intercept: bool = True,
         standardize: bool = False,
@@ -258,6 +262,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.cv = cv
         self.rule = rule
         self.max_k = max_k
+        self.weights = weights
         self.loss = loss
         self.fit_intercept = fit_intercept
         self.standardize = standardize

@@ -30,6 +30,9 @@ _PLAUSIBLE = np.log(20)
 class Rule:
     name: ClassVar[str]
     uses_folds: ClassVar[bool]
+    # A criterion's scores compare only if they take the same weight to be worth one row.
+    given_row_weight: float | None = None
+    row_weight: float | None = None  # That of the last scores.
 
     def __init__(self, problem: Problem, options: _core.Options, make_folds: Callable[[], Subsets]) -> None:
         self._problem, self._options, self._make_folds = problem, options, make_folds
@@ -63,9 +66,6 @@ class Rule:
 
     def wants_every_size(self, results: Results, best: int) -> bool:
         return True
-
-    def warn_of_choice(self, best: int) -> None:
-        """Called once, when the choice is final."""
 
     # A path can find a subset that a search at its one size misses. These give the final fit that rival,
     # before it runs or after.
@@ -181,13 +181,17 @@ class Criterion(Rule):
                     f"{type(candidate.constraint).__name__} whose coefficients are dense; "
                     'use rule="min" or "1se".'
                 )
-        self._fits = fits = _core.weigh(self._problem.source(), self._pairs(grid), self._options)
+        source, counts_weights = self._problem.source(), self._problem.counts_weights
+        self._fits = fits = _core.weigh(
+            source, self._pairs(grid), self._options, counts_weights, self.given_row_weight
+        )
+        self.row_weight = fits[0].row_weight
         stopped = [fit.status == _core.Status.stopped for fit in fits]
         warn_of_stopped(c.constraint for (c, _), is_stopped in zip(grid, stopped, strict=True) if is_stopped)
-        if self._problem.weights is not None and fits[0].weight < 2:
+        if self._problem.weights is not None and counts_weights and fits[0].weight < 2:
             raise ValueError(
-                f'rule="{self.name}" counts a weight as that many rows, and these sum to {fits[0].weight:g}; '
-                "rescale them to sum to the number of observations."
+                f'weights="frequency" takes a weight as that many rows, and these sum to {fits[0].weight:g}; '
+                'if they are not counts, use weights="precision".'
             )
         n = fits[0].weight * (1 if self._problem.classes is not None else self._problem.n_targets)
         rss, k = np.array([(2 * fit.loss, fit.nonzeros) for fit in fits]).T
@@ -211,15 +215,6 @@ class Criterion(Rule):
     def rival(self, grid: Grid, results: Results, best: int) -> _core.Weighed:
         return self._fits[best]
 
-    def warn_of_choice(self, best: int) -> None:
-        fit = self._fits[best]
-        rows = max(fit.weight * self._problem.n_targets - fit.nonzeros - 1, 1)
-        if self._problem.loss == _core.Loss.poisson and 2 * fit.loss / rows > 1.5 + 3 * np.sqrt(2 / rows):
-            warn(
-                f"The counts vary {2 * fit.loss / rows:.3g} times as much as the Poisson loss allows, so "
-                f'rule="{self.name}" keeps false columns. Use rule="1se", which assumes no variance.'
-            )
-
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         raise NotImplementedError
 
@@ -240,9 +235,10 @@ class Bic(Criterion):
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         fits = self._fits
         if self._problem.loss != _core.Loss.squared:
-            return np.array([fit.misfit for fit in fits]) + k * np.log(fits[0].observations)
+            return np.array([fit.misfit for fit in fits]) + k * np.log(max(fits[0].observations, 2))
         floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
-        return n * np.log(np.maximum(rss, floor) / n) + k * np.log(n)
+        rows = n / fits[0].row_weight
+        return rows * np.log(np.maximum(rss, floor) / n) + k * np.log(max(rows, 2))
 
 
 class Ebic(Bic):

@@ -45,6 +45,10 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         state["report_"] = Report(**state["report_"])
         facts = _LATER_FIT_FACTS | {"null_rss": 2 * state["report_"].null_loss}
         state["_fit"] = state["_fit"] | {name: facts[name] for name in facts if name not in state["_fit"]}
+    if version <= 3 and "weights" in parameters:
+        state.update(weights="precision")
+    if version <= 3 and "report_" in state:
+        state["_fit"] |= _error_facts(state["_fit"], state["report_"])
     if version == 1 and "loss" in parameters:
         state.update(loss="squared", time_limit=60.0)
     if version <= 2:
@@ -56,3 +60,12 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         }
         state["cv_results_"] = results | halves
     return state
+
+
+def _error_facts(fit: dict[str, Any], report: Report) -> dict[str, Any]:
+    """These were not recorded, so a summary withholds the standard errors that they may falsify."""
+    return {
+        "has_gaps": fit["encoding"].get("means") is not None,
+        "has_weights": report.weight != fit["n_rows"],
+        "scale_free_errors": None,
+    }

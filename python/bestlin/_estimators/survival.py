@@ -203,7 +203,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
 
     Parameters
     ----------
-    candidates, ridge, cv, rule, max_k
+    candidates, ridge, cv, rule, max_k, weights
         As in `BestLinearModelCV`. An integer `cv` gives each fold its share of the events.
     fit_intercept, standardize, keep, degree, interaction_only, missing
         As in `BestLinearSurvival`.
@@ -226,6 +226,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         cv: Any = 5,
         rule: str = "min",
         max_k: int = 128,
+        weights: str = "precision",
         fit_intercept: bool = True,
         standardize: bool = False,
         keep: Any = None,
@@ -244,6 +245,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         self.cv = cv
         self.rule = rule
         self.max_k = max_k
+        self.weights = weights
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.keep = keep

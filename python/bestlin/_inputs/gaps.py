@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from bestlin import _core
@@ -19,6 +20,22 @@ def has_gaps(X: Any) -> bool:
         return X.covariates is not None and has_gaps(X.covariates)
     entries = X.data if sparse.issparse(X) else X
     return entries.dtype.kind == "f" and bool(np.isnan(entries.min(initial=0)))
+
+
+def rows_with_gaps(X: Any, columns: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Marks the rows that lack a number, or a call, in any of these columns."""
+    if isinstance(X, Genotypes):
+        first = X._n_variants
+        marked, others = X._lacks_calls(columns[columns < first]), columns[columns >= first] - first
+        return marked | rows_with_gaps(X.covariates, others) if others.size else marked
+    marked, step = np.zeros(X.shape[0], dtype=bool), _ENTRIES_AT_ONCE // X.shape[0] + 1
+    if sparse.issparse(X):
+        entries = X[:, columns].tocoo()
+        marked[entries.row[np.isnan(entries.data)]] = True
+        return marked
+    for first in range(0, len(columns), step):
+        marked |= np.isnan(X[:, columns[first : first + step]]).any(axis=1)
+    return marked
 
 
 def column_means(X: Any, weights: Floats) -> Floats:

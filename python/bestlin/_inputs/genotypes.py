@@ -196,6 +196,11 @@ class Genotypes:
             files.bytes, len(files.fam), len(files.bim), self._rows, self._variants, covariates
         )
 
+    def _lacks_calls(self, variants: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Marks the samples with a missing call in any of these variants."""
+        listed = variants if self._variants is None else self._variants[variants]
+        return _picked(self._files.lacks_calls(listed), self._rows)
+
     def _split(self, columns: NDArray[np.int64]) -> tuple[Listed, Listed]:
         """Into the variants and the covariates."""
         is_variant = columns < self._n_variants

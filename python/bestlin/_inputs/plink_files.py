@@ -60,6 +60,15 @@ class PlinkFiles:
         """Of what gives rows and columns their meaning."""
         return zlib.crc32(" ".join([*self.fam[:, 1], *self.bim[:, [1, 4, 5]].flat]).encode())
 
+    def lacks_calls(self, variants: NDArray[Any]) -> NDArray[np.bool_]:
+        """Marks the samples with a missing call, which is the bits 01, in any of these variants."""
+        self.check_unchanged()
+        calls = self.bytes[_HEADER:].reshape(len(self.bim), -1)
+        marks = np.zeros(calls.shape[1], np.uint8)
+        for variant in variants:
+            marks |= calls[variant] & ~(calls[variant] >> 1)
+        return np.unpackbits(marks, bitorder="little")[: 2 * len(self.fam) : 2].astype(bool)
+
     def check_unchanged(self) -> None:
         """Reading past the end of a file that has shrunk would end the process."""
         if self._map.size() != len(self._map):

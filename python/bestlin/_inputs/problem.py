@@ -21,6 +21,7 @@ from .outcomes import read_classes, read_survival
 from .recoding import recoded
 from .terms import Terms
 from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
+from .weights import are_frequencies, mean_weight
 
 LOSSES = {name: loss for name, loss in _core.Loss.__members__.items() if name != "multinomial"}
 
@@ -43,6 +44,7 @@ class Problem:
     unfilled: Any = None  # X with its gaps, if means have filled any.
     table: Any = None  # X as it was given, if it has categorical columns.
     codes: Codes = field(default_factory=dict)
+    counts_weights: bool = True  # Whether a weight is that many rows. If not, their scale means nothing.
 
     @property
     def n_rows(self) -> int:
@@ -55,6 +57,14 @@ class Problem:
     def row_weights(self) -> Floats:
         """In memory, and ones if none were given."""
         return np.ones(self.n_rows) if self.weights is None else np.asarray(self.weights, np.float64)
+
+    def with_relative_weights(self) -> "Problem":
+        """Weights that are not counts get the mean 1. Equal ones are then counts after all."""
+        if self.counts_weights:
+            return self
+        weights = self.row_weights()
+        mean, are_equal = mean_weight(weights)
+        return replace(self, weights=weights / mean, counts_weights=are_equal)
 
     def source(self, subsets: Sequence[NDArray[np.intp] | None] = ()) -> _core.Source:
         """The rows, with lists of row numbers for the core to sum over. None is what the next list lacks."""
@@ -102,7 +112,7 @@ def check_problem(
     strata: Any = None,
     class_weight: Any = None,
 ) -> Problem:
-    """`parameters` are an estimator's, of which this reads those that shape the features."""
+    """`parameters` are an estimator's, of which this reads those that say how to read the data."""
     if y is None:
         raise ValueError("bestlin requires y to be passed, but the target y is None.")
     fills_gaps = choice(parameters.get("missing", "error"), "missing", {"error": False, "mean": True})
@@ -140,6 +150,8 @@ def check_problem(
         problem = Problem(X, values, sample_weight, terms, kind, target_names=outcome_names(y))
     if codes:
         problem = _with_shares(replace(problem, table=table, codes=codes))
+    if not are_frequencies(parameters.get("weights", "precision")) and sample_weight is not None:
+        problem = replace(problem, counts_weights=False)
     if fills_gaps:
         problem = _with_gaps_filled(problem)
     if offset is None:

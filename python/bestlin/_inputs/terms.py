@@ -69,10 +69,14 @@ class Terms:
         )
         return " ".join(names)
 
+    def factors_of(self, terms: Iterable[int]) -> list[int]:
+        """The factors that these terms multiply, in rising order."""
+        order = self.numbering
+        return sorted({factor for term in terms for factor in order.factors(int(term))})
+
     def columns_of(self, terms: Iterable[int]) -> list[int]:
         """The columns that these terms read, in rising order."""
-        order = self.numbering
-        return sorted({self.column_of(factor) for term in terms for factor in order.factors(int(term))})
+        return sorted({self.column_of(factor) for factor in self.factors_of(terms)})
 
     @cached_property
     def units(self) -> NDArray[np.int64] | None:

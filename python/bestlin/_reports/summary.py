@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from bestlin._constraints import group_labels
 from bestlin._parameters import integer
+from bestlin._reports.errors import errors_of
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line, printable
 
 _INTERCEPT = -1  # Its place among the standard errors, which is last.
@@ -41,9 +42,10 @@ class Summary(ShownAsTable):
     table : dict of columns
         Uncut and unrounded, ready for ``pandas.DataFrame``. The intercept comes first, then the nonzero
         terms by falling standardised size. The columns are ``term``, ``coef`` and ``standardized`` (0 for
-        the intercept); ``target`` if y is 2-d; and for ordinary least squares of full rank, ``std_error``
-        and the 95% interval's ``lower`` and ``upper``. Other losses add exp(coef), as ``odds_ratio``,
-        ``rate_ratio`` (Poisson), ``mean_ratio`` (Gamma) or ``hazard_ratio``; ``target`` then names the class.
+        the intercept); ``target`` if y is 2-d; and for ordinary least squares of full rank and no gaps,
+        ``std_error`` and the 95% interval's ``lower`` and ``upper``. Other losses add exp(coef), as
+        ``odds_ratio``, ``rate_ratio`` (Poisson), ``mean_ratio`` (Gamma) or ``hazard_ratio``; ``target`` then
+        names the class.
         There is also ``target_name`` if y's columns have names, and ``group`` if the constraint has groups.
     r_squared : float
         On the training rows, pooled over the targets. For another loss it is `deviance_explained`.
@@ -51,7 +53,7 @@ class Summary(ShownAsTable):
         One less the deviance over that of the intercept-only model.
     """
 
-    def __init__(self, model: Any, max_rows: int | None) -> None:
+    def __init__(self, model: Any, max_rows: int | None, counts_weights: bool) -> None:
         self._max_rows = None if max_rows is None else integer(max_rows, "max_rows", 1)
         self._fit, self._report, self._terms = dict(model._fit), model.report_, model._terms()
         self._loss, self._classes = self._fit["loss"], getattr(model, "classes_", None)
@@ -60,8 +62,8 @@ class Summary(ShownAsTable):
         self._is_in_units_of_y = self._fit["activation"] is None and self._loss not in _RATIOS
         self._coef = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
         self._standardized = self._standardize(model.support_)
-        errors = self._fit["standard_errors"] if self._is_ols() else None
-        self._errors = None if errors is None else np.atleast_2d(errors)
+        self._doubt = errors_of(self._fit, self._report, counts_weights)
+        self._errors = self._doubt.values
         about_mean = self._fit["loss_about_mean"]
         rss, total = self._report.rss, self._fit["null_rss"] if about_mean is None else 2 * about_mean
         self.r_squared: float = 1 - rss / total if total > 0 else float(rss == 0)
@@ -72,9 +74,6 @@ class Summary(ShownAsTable):
     @property
     def table(self) -> dict[str, Any]:
         return self._columns(range(len(self._coef)), None, self._terms.name)
-
-    def _is_ols(self) -> bool:
-        return self._report.noise_variance is not None
 
     def _standardize(self, support: Any) -> Any:
         values = np.zeros_like(self._coef)
@@ -111,7 +110,7 @@ class Summary(ShownAsTable):
                 columns[_RATIOS[self._loss]] = np.exp(coef)
         if self._errors is not None:
             error = self._errors[target, term]
-            margin = stdtrit(self._report.weight - self._report.rank, 0.975) * error
+            margin = stdtrit(self._doubt.freedom, 0.975) * error
             columns |= {"std_error": error, "lower": coef - margin, "upper": coef + margin}
         return columns
 
@@ -227,18 +226,7 @@ class Summary(ShownAsTable):
         if not self._fit["fit_intercept"]:
             measures = "sd and R^2 are" if self._fit["loss_about_mean"] is None else "sd is"
             notes.append(f"With no intercept, {measures} measured about zero.")
-        if self._errors is not None:
-            notes.append(
-                "Standard errors assume independent errors of equal variance, and columns chosen without "
-                "looking at y. A weight counts as that many rows."
-            )
-        elif self._is_ols():
-            notes.append(
-                "No standard errors: they need independent columns, and more rows than columns. "
-                "A weight counts as that many rows, so scale small weights up."
-            )
-        else:
-            notes.append("No standard errors here: bestlin.inference gives what is valid for this model.")
+        notes.append(self._doubt.note)
         if "selection score" in self._facts:
             notes.append("The selection score picked this model, so it understates the error on new data.")
         if advice := _ADVICE.get(self._fit.get("rule", "")):

@@ -17,12 +17,14 @@ from bestlin._inputs.problem import Problem
 from bestlin._inputs.recoding import in_original_terms
 from bestlin._inputs.unseen import effect_variances
 from bestlin._inputs.vectors import checked_vector, require_offset
+from bestlin._inputs.weights import mean_weight
 from bestlin._parameters import Floats, choice, probability
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 from bestlin._warn import warn
 
-from .figures import Figures, Question, after_selection, coefficients, critical_value, without_selection
+from .figures import Figures, after_selection, coefficients, without_selection
+from .question import Question, critical_value
 from .resampling import require_estimator
 
 _MOST_ROWS = 30
@@ -36,7 +38,8 @@ class _Intervals:
     mean: Predictor
     spread: Predictor  # Its squares add up to the variance of the mean.
     unknown: Predictor  # It is 0 for any row whose mean the data determine.
-    noise_variance: float
+    noise_variance: float  # At weight 1.
+    usual_variance: float  # Of a row like those of the fit.
     critical: float
     needs_offset: bool
 
@@ -46,12 +49,7 @@ class _Intervals:
         model, rows = self.mean.reading(X)
         spread, unknown = self.spread.on(model.terms), self.unknown.on(model.terms)
         mean = computed(model(rows, offset))
-        weights = (
-            1.0 if sample_weight is None else checked_vector(sample_weight, "sample_weight", len(mean), 1)
-        )
-        if not np.all(weights > 0):
-            raise ValueError("sample_weight must be positive: a row of weight 0 has no bounds.")
-        variance = computed((spread(rows) ** 2).sum(axis=1)) + self.noise_variance / weights
+        variance = computed((spread(rows) ** 2).sum(axis=1)) + self._noise(sample_weight, len(mean))
         if model is not self.mean:  # A new level's effect is as uncertain as those of the fit are varied.
             doubt = effect_variances(self.mean.coef, model.terms)
             variance += replace(model, coef=doubt, intercept=0.0)(rows)
@@ -63,6 +61,14 @@ class _Intervals:
                 "determine. Drop the columns that have no figures."
             )
         return np.column_stack([mean - margin, mean + margin])
+
+    def _noise(self, sample_weight: Any, n_rows: int) -> Any:
+        if sample_weight is None:
+            return self.usual_variance
+        weights = checked_vector(sample_weight, "sample_weight", n_rows, 1)
+        if not np.all(weights > 0):
+            raise ValueError("sample_weight must be positive: a row of weight 0 has no bounds.")
+        return self.noise_variance / weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +98,8 @@ class Inference(ShownAsTable):
         ----------
         X : rows like those of the fit
         sample_weight : array of shape (rows,), optional
-            The new rows' precisions; 1 by default.
+            The new rows' precisions, on the scale of the fit's weights. Leave it out for a survey's weights:
+            the new rows then vary as those of the fit do on average.
         offset : float or array of shape (rows,), optional
             Needed if the data had one.
         """
@@ -121,8 +128,8 @@ def inference(
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    weights: str = "precision",
-    errors: str = "classical",
+    weights: str | None = None,
+    errors: str = "auto",
     level: float = 0.95,
     random_state: Any = 0,
     offset: ArrayLike | None = None,
@@ -131,7 +138,7 @@ def inference(
     """Standard errors, p-values and intervals for a model's coefficients, where they are valid.
 
     With no constraint they are the usual ones. If the model chooses columns, they come from repeated splits
-    of the rows, and allow for that choice.
+    of the rows, and allow for that choice. They use only the rows without gaps in the tested columns.
 
     Parameters
     ----------
@@ -140,19 +147,21 @@ def inference(
         and keeps its ``constraint_`` and ``ridge_``.
     X, y, sample_weight, offset, strata
         As in the model's `fit`.
-    weights : {"precision", "frequency"}
-        Whether a weight divides a row's variance, or counts as that many rows.
-    errors : {"classical", "robust"}
+    weights : {"precision", "frequency"}, optional
+        With "precision", the default unless a CV estimator has the other, only the weights' ratios matter:
+        it serves for a survey's weights too. With "frequency" a weight counts as that many rows.
+    errors : {"auto", "classical", "robust"}
         Robust errors let the variance differ between rows: HC3 for least squares, and otherwise the
-        sandwich. They are only for a model with no constraint.
+        sandwich. "auto" takes them for unequal weights that are not frequencies, and for counts that vary too
+        much. Only a model with no constraint can ask for "robust".
     level : float
         The probability that an interval holds its coefficient.
     random_state : int, RandomState, Generator or None
         Seeds the splits.
     """
     require_estimator(model)
-    counts_weights = choice(weights, "weights", {"precision": False, "frequency": True})
-    is_robust = choice(errors, "errors", {"classical": False, "robust": True})
+    counts_weights = model._counts_weights(weights)
+    kind_of_errors = choice(errors, "errors", _core.Errors.__members__)
     level = probability(level, "level")
     constraint, ridge = model._choice()
     problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
@@ -163,19 +172,27 @@ def inference(
         )
     if vars(model).get("class_weight") is not None:
         raise ValueError("inference cannot take class_weight, which falsifies the likelihood; leave it out.")
-    question = Question(problem, fit_options(vars(model), problem, ridge), is_robust, counts_weights, level)
+    unit = 1.0 if counts_weights else mean_weight(problem.row_weights())[0]
+    problem = replace(problem, counts_weights=counts_weights or sample_weight is None).with_relative_weights()
+    question = Question(problem, fit_options(vars(model), problem, ridge), kind_of_errors, level)
     with problem.terms.naming_errors():
         figures = _figures(question, model._coded(problem, question.options), constraint, random_state)
     first = 0 if question.options.fit_intercept and problem.loss != _core.Loss.cox else 1
     table: dict[str, Any] = {"term": ["(intercept)", *problem.terms.names(range(len(problem.terms)))][first:]}
     table |= {name: getattr(figures, name)[first:] for name in _FIGURES}
     kind = "no constraint" if constraint is None else one_line(constraint)
+    data = f"{problem.n_rows:,} rows"
+    if figures.is_complete is not None:
+        data = f"{figures.is_complete.sum():,} complete rows of {problem.n_rows:,}"
+        question = question.on(figures.is_complete)
+    if sample_weight is not None:
+        data += ", with frequency weights" if counts_weights else ", with weights whose scale does not matter"
     facts = {
         "model": f"{kind}, {problem.loss.name} loss" + (f", ridge {ridge:g}" if ridge else ""),
-        "data": f"{problem.n_rows:,} rows" + ("" if sample_weight is None else f", with {weights} weights"),
+        "data": data,
         "method": figures.method,
     }
-    return Inference(table, level, facts, figures.notes, _intervals(question, figures))
+    return Inference(table, level, facts, figures.notes, _intervals(question, figures, unit))
 
 
 def _figures(question: Question, coded: Problem, constraint: Constraint | None, random_state: Any) -> Figures:
@@ -185,8 +202,8 @@ def _figures(question: Question, coded: Problem, constraint: Constraint | None, 
     selects = constraint is not None and compiled.selects
     if constraint is None and options.ridge == 0 and not has_activation:
         return without_selection(question)
-    if question.is_robust and selects:
-        raise ValueError(f'errors="robust" is not offered with {type(constraint).__name__}; use "classical".')
+    if question.errors == _core.Errors.robust and selects:
+        raise ValueError(f'errors="robust" is not offered with {type(constraint).__name__}; use "auto".')
     (result,) = in_original_terms(
         _core.fit(coded.source(), [(compiled, options.ridge)], options, False), coded.terms
     )
@@ -205,15 +222,16 @@ def _figures(question: Question, coded: Problem, constraint: Constraint | None, 
     return Figures(coefficients(result), "none", [f"No figures: {reason}."])
 
 
-def _intervals(question: Question, figures: Figures) -> _Intervals | str:
+def _intervals(question: Question, figures: Figures, unit: float) -> _Intervals | str:
+    """`unit` is the user's weight that the question has as 1."""
     found = figures.covariance
     if found is None or question.problem.loss != _core.Loss.squared:
         return (
             "predict_interval needs ordinary least squares, with noise to measure and no constraint or "
             "ridge. For other models use conformal prediction, as MAPIE does."
         )
-    if question.is_robust:
-        return 'predict_interval needs the one variance that errors="robust" denies; use "classical".'
+    if question.errors == _core.Errors.robust:
+        return 'predict_interval needs the one variance that errors="robust" denies; use "auto".'
     terms, threads = question.problem.terms, question.options.threads or None
     mean = Predictor(figures.coef[1:], figures.coef[0], terms, None, "squared", threads)
     zeros = np.zeros((1, len(figures.coef)))  # Either matrix may have no rows.
@@ -222,4 +240,13 @@ def _intervals(question: Question, figures: Figures) -> _Intervals | str:
         for rows in (np.r_[found.root, zeros], np.r_[found.unknown, zeros])
     )
     critical = critical_value(1 - question.level, found.freedom)
-    return _Intervals(mean, spread, unknown, found.dispersion, critical, question.problem.offset is not None)
+    usual = found.dispersion if question.problem.counts_weights else _mean_noise(question, mean, found)
+    has_offset = question.problem.offset is not None
+    return _Intervals(mean, spread, unknown, found.dispersion * unit, usual, critical, has_offset)
+
+
+def _mean_noise(question: Question, mean: Predictor, found: _core.Covariance) -> float:
+    """Unweighted, so that it is right both for precisions and for a survey's weights."""
+    problem = question.problem
+    residuals = np.ravel(computed(problem.y)) - computed(mean(problem.X, problem.offset))
+    return float(np.sum(residuals[problem.row_weights() > 0] ** 2) / found.freedom)

@@ -18,6 +18,8 @@ from bestlin._parameters import Floats, probability
 from bestlin._reports.table import Column, ShownAsTable, Table, printable
 from bestlin._warn import warn
 
+from .effective_rows import in_rows
+
 _MOST_ROWS = 30
 _MOST_NAMES = 6
 _NOTABLE = 0.2  # A column outside the sets is printed if its inclusion is at least this.
@@ -109,6 +111,7 @@ def posterior(
     keep: Any = None,
     level: float = 0.95,
     sample_weight: ArrayLike | None = None,
+    weights: str = "precision",
     random_state: Any = 0,
     n_threads: int | None = None,
     missing: str = "error",
@@ -126,7 +129,9 @@ def posterior(
     level : float
         The probability that a credible set must reach.
     sample_weight : array of shape (rows,), optional
-        A weight counts as that many rows.
+    weights : {"precision", "frequency"}
+        As in `inference`. Weights that are not frequencies count as the rows that they are worth, as under
+        ``rule="evidence"``.
     random_state : int, RandomState, Generator or None
     n_threads : int, optional
         It does not change the result.
@@ -134,7 +139,7 @@ def posterior(
         As in `BestLinearModel`.
     """
     level = probability(level, "level")
-    problem = check_problem(X, y, sample_weight, {"missing": missing})
+    problem = check_problem(X, y, sample_weight, {"missing": missing, "weights": weights})
     terms = problem.terms
     options = model_options(_core.Options, terms, None, n_threads)
     kept_terms = terms.indices(keep)
@@ -142,7 +147,7 @@ def posterior(
     problem = with_indicators(problem, symmetric_columns(terms, [None], True, options))
     coded, options = problem.terms, options_on(problem.terms, options)
     with coded.naming_errors():
-        average, found = _core.posterior(problem.source(), level, options)
+        average, found = _core.posterior(in_rows(problem, options).source(), level, options)
     (average,) = in_original_terms([average], coded)
     _warn_of_doubts(found)
     inclusion, coef, intercept = found.inclusion, average.coef.copy(), float(average.intercept[0])

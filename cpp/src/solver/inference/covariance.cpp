@@ -14,12 +14,13 @@ constexpr double kFullLeverage = 1 - 1e-9;
 // digits to the condition of X.
 class Basis {
  public:
-  Basis(const Objective& objective, bool has_intercept)
-      : objective_(objective), ones_(has_intercept ? 1 : 0), all_(sequence(0, objective.features())) {
+  Basis(const Objective& objective, const Indices& columns, bool has_intercept)
+      : objective_(objective), ones_(has_intercept ? 1 : 0), all_(columns) {
     const Factor factor = objective.factor(all_, {0, 1});
     split_ = split_by_rank(factor.x, objective.errors(all_), factor.y);
   }
 
+  const Indices& columns() const { return all_; }
   Index size() const { return count(split_.independent) + ones_; }
   double least_rss() const { return split_.left.squaredNorm(); }
 
@@ -27,9 +28,9 @@ class Basis {
   Mat of(const Mat& copy) const {
     Mat centred(copy.rows(), count(split_.independent));
     for (Index i = 0; i < centred.cols(); ++i) {
-      const Index j = split_.independent[i];
+      const Index j = all_[split_.independent[i]];
       const double centre = objective_.mean(j) - objective_.rows().shifts().x[j];
-      centred.col(i) = (copy.col(j).array() - centre) / objective_.norm(j);
+      centred.col(i) = (copy.col(split_.independent[i]).array() - centre) / objective_.norm(j);
     }
     Mat rows = Mat::Zero(copy.rows(), size());
     add_times(centred, split_.inverse, rows.leftCols(centred.cols()));
@@ -39,7 +40,7 @@ class Basis {
 
   // For each feature and the intercept, before the columns get their norms back.
   Mat spread(const Mat& coordinates) const {
-    const Index p = objective_.features();
+    const Index p = count(all_);
     Mat all =
         spread_rows(times(split_.inverse, coordinates.topRows(size() - ones_)), split_.independent, p + 1);
     if (ones_ > 0) all.row(p) = coordinates.bottomRows(1);
@@ -48,18 +49,18 @@ class Basis {
 
   // The same for the combinations of the columns that are zero.
   Mat dependencies() const {
-    Mat all = spread_rows(split_.weights, split_.independent, objective_.features() + 1);
+    Mat all = spread_rows(split_.weights, split_.independent, count(all_) + 1);
     for (Index i = 0; i < all.cols(); ++i) all(split_.dependent[i], i) = -1;
     return all;
   }
 
   // With `rounding`, an intercept below that share of its terms is 0.
   Mat in_data_units(Mat values, double rounding) const {
-    const Index p = objective_.features();
+    const Index p = count(all_);
     values.topRows(p).array().colwise() /= objective_.norms(all_).array();
     values.row(p) /= std::sqrt(objective_.weight());
     if (ones_ == 0) return values;
-    const Vec means = Vec::NullaryExpr(p, [&](Index j) { return objective_.mean(j); });
+    const Vec means = Vec::NullaryExpr(p, [&](Index j) { return objective_.mean(all_[j]); });
     for (Index c = 0; c < values.cols(); ++c) {
       const Vec terms = means.cwiseProduct(values.col(c).head(p));
       const double intercept = values(p, c) - terms.sum();
@@ -75,6 +76,15 @@ class Basis {
   Index ones_;
   Indices all_;
   RankSplit split_;
+};
+
+// What one pass over the rows is to add up.
+struct Pass {
+  bool is_robust;
+  bool counts_weights;
+  // Uneven rows have leverages far above the mean, which hide much of their noise from the plain sandwich.
+  bool corrects_leverage = false;
+  Mat inverse_bread{};  // It gives the leverages under a likelihood. If it is empty, the weights alone do.
 };
 
 // Sums over the rows, in the basis.
@@ -106,20 +116,28 @@ struct Sandwich {
   }
 
   void add_likelihood(const Mat& z, const RowLoss& bound, const Expansion& at, const Loss& loss,
-                      const CovarianceRequest& request) {
+                      const Pass& pass) {
     const Vec& weights = bound.outcomes().weights;
-    bread += gram_of(bound.information(at, !request.is_robust).cwiseSqrt().asDiagonal() * z);
+    bread += gram_of(bound.information(at, !pass.is_robust).cwiseSqrt().asDiagonal() * z);
     if (loss.is_survival) bread -= gram_of(bound.ties(at, z));
     pearson +=
         at.descent.col(0).cwiseAbs2().cwiseQuotient(bound.information(at, true).cwiseMax(1e-300)).sum();
-    if (!request.is_robust) return;
+    if (!pass.is_robust) return;
     Mat scores = bound.scores(at, z);
-    if (!loss.is_survival) {
-      const Vec factors = inflations(z, weights, request.counts_weights);
-      // Huber's residuals shrink with leverage as those of least squares do.
-      if (loss.has_scale) scores.array().colwise() *= factors.array();
+    Vec factors;
+    if (!loss.is_survival || pass.corrects_leverage) factors = inflations(z, weights, pass.counts_weights);
+    if (pass.inverse_bread.size() > 0) {
+      Eigen::ArrayXd leverages = times(z, pass.inverse_bread)
+                                     .cwiseProduct(z)
+                                     .rowwise()
+                                     .sum()
+                                     .cwiseProduct(bound.information(at, true));
+      if (pass.counts_weights) leverages /= weights.array().max(1.0);
+      factors = (leverages < kFullLeverage).select((1 - leverages).inverse(), 0.0);
     }
-    if (request.counts_weights) scores.array().colwise() /= weights.array().sqrt();
+    // Huber's residuals shrink with leverage as those of least squares do.
+    if (loss.has_scale || pass.corrects_leverage) scores.array().colwise() *= factors.array();
+    if (pass.counts_weights) scores.array().colwise() /= weights.array().sqrt();
     meat += gram_of(scores);
   }
 
@@ -130,26 +148,32 @@ struct Sandwich {
 };
 
 Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& model, const Loss* loss,
-                  const CovarianceRequest& request) {
+                  const Indices& blocks, const Pass& pass) {
   Sandwich sums(basis.size());
-  const double scale = with_scales(objective.rows(), model.probes(0, 0, loss))[0].scale;
-  for (Index block = 1; block <= request.blocks; ++block) {
-    Gathered copy = std::move(objective.rows().gather({{block, sequence(0, objective.features())}})[0]);
+  const double scale = with_scales(objective.rows(), model.probes(objective.subset(), 0, loss))[0].scale;
+  Indices places = model.columns;
+  for (Index& place : places) place = position_in(basis.columns(), place);
+  for (const Index block : blocks) {
+    Gathered copy = std::move(objective.rows().gather({{block, basis.columns()}})[0]);
     Vec u = Vec::Constant(copy.x.rows(), model.offset[0]);
-    add_columns(copy.x, model.columns, model.coef.col(0), u);
+    add_columns(copy.x, places, model.coef.col(0), u);
     const Mat z = basis.of(copy.x);
     Outcomes& outcomes = copy.outcomes;
     if (loss == nullptr) {
       if (outcomes.offset.size() > 0) u += outcomes.offset;
-      sums.add_least_squares(z, outcomes.y - u, outcomes.weights, request.counts_weights);
+      sums.add_least_squares(z, outcomes.y - u, outcomes.weights, pass.counts_weights);
       continue;
     }
     outcomes.scale = scale;
     const auto bound = loss->bind(std::move(outcomes));
-    sums.add_likelihood(z, *bound, bound->at(u), *loss, request);
+    sums.add_likelihood(z, *bound, bound->at(u), *loss, pass);
   }
   if (loss == nullptr) sums.bread.setIdentity();
   return sums;
+}
+
+Cholesky factor_of_bread(const Mat& bread) {
+  return {bread, Vec(), bread.size() > 0 ? 1e-13 * bread.diagonal().maxCoeff() : 0.0};
 }
 
 // A matrix that gives this one when it is multiplied by its own transpose.
@@ -179,33 +203,46 @@ Mat without_rounding(const Mat& directions) {
 
 }  // namespace
 
-Covariance covariance_of(const Objective& objective, const Model& model, const Loss* loss,
-                         const CovarianceRequest& request) {
-  const Basis basis(objective, objective.centred() && (loss == nullptr || !loss->is_survival));
+bool are_uneven(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling) {
+  return !sampling.counts_weights || overdispersion(objective, model, loss, sampling) > 1;
+}
+
+Covariance covariance_of(const Objective& objective, const Indices& columns, const Model& model,
+                         const Loss* loss, const CovarianceRequest& request) {
+  const Basis basis(objective, columns, objective.centred() && (loss == nullptr || !loss->is_survival));
+  const Sampling sampling = request.sampling;
+  const bool is_uneven = request.errors != Errors::classical && are_uneven(objective, model, loss, sampling);
   Covariance found;
+  // Huber's loss is no likelihood of the data, so it has only the sandwich.
+  found.is_robust = request.errors == Errors::robust || is_uneven || (loss != nullptr && loss->has_scale);
   found.freedom =
-      (request.counts_weights ? objective.weight() : volume(objective.row_count())) - volume(basis.size());
+      (sampling.counts_weights ? objective.weight() : volume(objective.row_count())) - volume(basis.size());
   const double freedom = found.freedom > 0 ? found.freedom : 1.0;
   Mat root = Mat::Identity(basis.size(), basis.size());
   Mat unknown(basis.size(), 0);
   if (loss == nullptr) found.dispersion = basis.least_rss() / freedom;
   if (loss == nullptr || loss->has_scale)
     found.is_exact = objective.rounding({0, 1}).is_perfect(basis.least_rss());
-  if (loss != nullptr || request.is_robust) {
-    const Sandwich sums = sum_rows(objective, basis, model, loss, request);
-    if (loss != nullptr && loss->has_dispersion) {
+  if (loss != nullptr || found.is_robust) {
+    Pass pass{found.is_robust, sampling.counts_weights, is_uneven};
+    if (is_uneven && loss != nullptr && !loss->is_survival && !loss->has_scale) {
+      const Sandwich first =
+          sum_rows(objective, basis, model, loss, request.blocks, {false, sampling.counts_weights});
+      pass.inverse_bread = factor_of_bread(first.bread).solve_spread(root);
+    }
+    const Sandwich sums = sum_rows(objective, basis, model, loss, request.blocks, pass);
+    // Precisions of an unknown scale leave the variance of counts unknown too.
+    if (loss != nullptr && (loss->has_dispersion || (sampling.is_poisson && !sampling.counts_weights))) {
       found.dispersion = sums.pearson / freedom;
       found.is_exact = sums.pearson < 1e-20 * objective.weight();
     }
-    const Cholesky bread(sums.bread, Vec(),
-                         basis.size() > 0 ? 1e-13 * sums.bread.diagonal().maxCoeff() : 0.0);
-    root = request.is_robust
+    const Cholesky bread = factor_of_bread(sums.bread);
+    root = found.is_robust
                ? bread.solve_spread(root_of(sums.meat))
                : spread_rows(bread.inverse_transposed().transpose(), bread.members(), basis.size());
     unknown = side_by_side(sums.unknown, flat_directions(sums.bread, bread));
-    found.pearson = sums.pearson / freedom;
   }
-  if (!request.is_robust) root *= std::sqrt(found.dispersion);
+  if (!found.is_robust) root *= std::sqrt(found.dispersion);
   found.root = basis.in_data_units(basis.spread(root), 0);
   found.unknown =
       basis.in_data_units(side_by_side(basis.dependencies(), without_rounding(basis.spread(unknown))), 1e-6);

@@ -21,8 +21,26 @@ class Tester {
     // Counts may vary more than Poisson's law says. Two classes cannot.
     least_variance_ = loss != nullptr ? 1.0 : std::pow(1e-13 * rounding.length + rounding.target, 2) + 1e-300;
     most_variance_ = loss != nullptr && loss->can_separate() ? 1.0 : kInfinity;
+    inflations_.setOnes(count(members_));
+    least_inflation_ = loss == nullptr ? 1.0 : 0.0;
   }
 
+  // Scales each member's errors by as much as the sandwich does in the model with no column added.
+  void take_sandwich(const Covariance& found) {
+    test_->is_robust = true;
+    const double variance =
+        std::clamp(split_.left.squaredNorm() / test_->freedom, least_variance_, most_variance_);
+    for (Index i = 0; i < count(members_); ++i) {
+      const Index place = split_.independent[i];
+      const double classical =
+          std::sqrt(variance) * split_.inverse.row(i).norm() / objective_->norm(members_[i]);
+      const bool is_known = found.unknown.row(place).isZero(0) && !found.root.row(place).isZero(0);
+      inflations_[i] =
+          is_known ? std::max(found.root.row(place).norm() / classical, least_inflation_) : kInfinity;
+    }
+  }
+
+  Model least_squares_model() const { return objective_->model(members_, split_.solution, 0); }
   const Objective& objective() const { return *objective_; }
   Index answers() const { return count(members_) + 1; }
 
@@ -55,11 +73,11 @@ class Tester {
       // Nothing can be said of a member if the others, with one more column, span it.
       Eigen::Array<bool, Eigen::Dynamic, 1> replaces = left <= floor && a.abs() > 1e-4;
       for (const Index member : members_) replaces[member] = false;
-      if (replaces.any()) continue;
+      if (replaces.any() || std::isinf(inflations_[i])) continue;
       const Eigen::ArrayXd coef = split_.solution(i) - a * added;
-      const Eigen::ArrayXd error = (variance * (h[i] + a.square() * inverse)).sqrt();
+      const Eigen::ArrayXd error = inflations_[i] * (variance * (h[i] + a.square() * inverse)).sqrt();
       const Index place = split_.independent[i];
-      test_->statistic[place] = (coef.abs() / error).minCoeff();
+      test_->statistic[place] = (coef.abs() / error).minCoeff(&test_->rivals[place]);
       test_->lower[place] = (coef - test_->critical * error).minCoeff() / objective_->norm(members_[i]);
       test_->upper[place] = (coef + test_->critical * error).maxCoeff() / objective_->norm(members_[i]);
     }
@@ -70,6 +88,8 @@ class Tester {
   SplitTest* test_;
   RankSplit split_;
   Indices members_;
+  Vec inflations_;
+  double least_inflation_ = 0;  // Under a Loss the classical errors rest on the scale of the weights.
   double least_variance_ = 0;
   double most_variance_ = 0;
 };
@@ -91,7 +111,16 @@ void run_testers(const std::vector<Tester>& testers) {
   }
 }
 
-void test_under_loss(RowSums& rows, SplitTest& test, const Options& options, const Settings& settings) {
+// `objective` is on the rows as they were given.
+void adapt_errors(Tester& tester, const SplitTest& test, const Objective& objective, const Model& model,
+                  const Loss* loss, CovarianceRequest request) {
+  if (request.errors == Errors::classical || !are_uneven(objective, model, loss, request.sampling)) return;
+  request.blocks = {test.subset};
+  tester.take_sandwich(covariance_of(objective, test.columns, model, loss, request));
+}
+
+void test_under_loss(RowSums& rows, SplitTest& test, const CovarianceRequest& request, const Options& options,
+                     const Settings& settings) {
   Options keeping = options;
   sort_unique(keeping.keep = test.columns);
   const Sparse no_others(0);
@@ -101,25 +130,28 @@ void test_under_loss(RowSums& rows, SplitTest& test, const Options& options, con
   if (fit.fell_short()) return;
   const auto linear = half[0].rows().linearized({fit.model.probes(test.subset, 0, settings.loss)});
   const std::vector<Objective> quadratic = Objective::of(*linear, {0}, options);
-  run_testers({{quadratic[0], test, settings.loss}});
+  Tester tester(quadratic[0], test, settings.loss);
+  adapt_errors(tester, test, half[0].without_keep(), fit.model, settings.loss, request);
+  run_testers({tester});
 }
 
 }  // namespace
 
-void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, Options options,
-                     const Settings& settings) {
+void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, const CovarianceRequest& request,
+                     Options options, const Settings& settings) {
   options.keep.clear();
   Index widest = 0;
   for (SplitTest& test : tests) {
     test.statistic.setZero(count(test.columns));
     test.upper.setConstant(count(test.columns), kInfinity);
     test.lower = -test.upper;
+    test.rivals.assign(test.columns.size(), -1);
     widest = std::max(widest, count(test.columns));
   }
   const Indices open =
       where(count(tests), [&](Index i) { return !tests[i].columns.empty() && tests[i].freedom >= 1; });
   if (settings.loss != nullptr) {
-    for (const Index i : open) test_under_loss(rows, tests[i], options, settings);
+    for (const Index i : open) test_under_loss(rows, tests[i], request, options, settings);
     return;
   }
   const Index at_once = std::max<Index>(rows.room() / ((rows.features() + rows.rows()) * (widest + 8)), 1);
@@ -128,8 +160,11 @@ void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, Options optio
     for (Index i = batch.begin; i < batch.end; ++i) subsets.push_back(tests[open[i]].subset);
     const std::vector<Objective> objectives = Objective::of(rows, subsets, options);
     std::vector<Tester> testers;
-    for (Index i = 0; i < batch.size(); ++i)
-      testers.emplace_back(objectives[i], tests[open[batch.begin + i]], nullptr);
+    for (Index i = 0; i < batch.size(); ++i) {
+      SplitTest& test = tests[open[batch.begin + i]];
+      Tester& tester = testers.emplace_back(objectives[i], test, nullptr);
+      adapt_errors(tester, test, objectives[i], tester.least_squares_model(), nullptr, request);
+    }
     run_testers(testers);
   });
 }

@@ -4,7 +4,7 @@
 // So each member is tested again with any one other column added, and the weakest result counts.
 #pragma once
 
-#include "objective/objective.hpp"
+#include "solver/inference/covariance.hpp"
 #include "solver/task.hpp"
 
 namespace bestlin {
@@ -19,10 +19,13 @@ struct SplitTest {
   Vec statistic{};
   Vec lower{};
   Vec upper{};
+  Indices rivals{};  // The added column that gave that statistic; −1 where there was no test.
+  bool is_robust = false;
   bool separates = false;  // Then the columns that do so get statistics near 0.
 };
 
 // For one target. Under a Loss they are Wald's tests, on the quadratic model at each subset's own fit.
-void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, Options options, const Settings& settings);
+void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, const CovarianceRequest& request,
+                     Options options, const Settings& settings);
 
 }  // namespace bestlin

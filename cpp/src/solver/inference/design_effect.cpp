@@ -1,0 +1,112 @@
+#include "solver/inference/design_effect.hpp"
+
+namespace bestlin {
+namespace {
+
+using Array = Eigen::ArrayXd;
+
+constexpr double kClearExcess = 3;  // In standard errors.
+constexpr Index kColumnsAtOnce = 16;
+
+// The matrices are rows × targets, for a weight of 1.
+struct Misses {
+  Array weights;
+  Mat residuals;  // Minus the loss's slope.
+  Mat variances;  // Its curvature. For counts that is their mean.
+};
+
+Misses misses_of(const Objective& objective, const Model& model, const Loss* loss) {
+  Gathered rows = std::move(objective.rows().gather({{objective.subset(), model.columns, model.coef}})[0]);
+  Mat& u = rows.x;
+  if (model.columns.empty()) u.setZero(rows.outcomes.rows(), objective.targets());
+  u.rowwise() += model.offset.transpose();
+  const Array weights = rows.outcomes.weights;
+  if (loss == nullptr) {
+    if (rows.outcomes.offset.size() > 0) u += rows.outcomes.offset;
+    return {weights, rows.outcomes.y - u, {}};
+  }
+  const Expansion at = loss->bind(std::move(rows.outcomes))->at(u);
+  return {weights, at.descent.array().colwise() / weights, at.curvature.array().colwise() / weights};
+}
+
+// Σ w² v² / Σ w v²: the mean weight of the rows in which v varies. 0 if it is 0.
+double weight_behind(const Array& weights, const Array& values) {
+  const Array shares = weights / weights.maxCoeff() * (values / values.abs().maxCoeff()).square();
+  return shares.allFinite() && shares.sum() > 0 ? (weights * shares).sum() / shares.sum() : 0.0;
+}
+
+// The largest of those among the columns. A marker of a few heavy rows has far more than most.
+double weight_behind_columns(const Objective& objective, const Indices& columns) {
+  double largest = 0;
+  for (Index first = 0; first < count(columns); first += kColumnsAtOnce) {
+    const Indices some = pick(columns, sequence(first, std::min(first + kColumnsAtOnce, count(columns))));
+    const Gathered rows = std::move(objective.rows().gather({{objective.subset(), some}})[0]);
+    for (Index i = 0; i < count(some); ++i) {
+      const double centre = objective.mean(some[i]) - objective.rows().shifts().x[some[i]];
+      largest = std::max(largest, weight_behind(rows.outcomes.weights, rows.x.col(i).array() - centre));
+    }
+  }
+  return largest;
+}
+
+// With the degrees of freedom that the fit took out of them put back.
+Array squared_residuals(const Misses& misses, Index target, const Model& model, double rows) {
+  const double fitted = volume(count(nonzero_rows(model.coef.col(target))) + 1);
+  return misses.residuals.col(target).array().square() * rows / std::max(rows - fitted, 1.0);
+}
+
+// Under Poisson's law (y − μ)² − y has mean 0 and variance 2μ². Its sum tests for a variance that grows
+// faster than the mean, and its sum over μ for one that is a multiple of it.
+double overdispersion_of(const Misses& misses, Index target, const Model& model, Sampling sampling) {
+  const Array copies = sampling.counts_weights ? misses.weights : Array::Ones(misses.weights.size());
+  const Array means = misses.variances.col(target).array().max(1e-100);
+  const Array squares = squared_residuals(misses, target, model, copies.sum());
+  const Array excess = copies * (squares - misses.residuals.col(target).array() - means);
+  const bool is_clear = excess.sum() > kClearExcess * std::sqrt(2 * (copies * means.square()).sum()) ||
+                        (excess / means).sum() > kClearExcess * std::sqrt(2 * copies.sum());
+  return is_clear ? std::max((copies * squares).sum() / (copies * means).sum(), 1 + 1e-9) : 1.0;
+}
+
+}  // namespace
+
+double overdispersion(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling) {
+  return sampling.is_poisson ? overdispersion_of(misses_of(objective, model, loss), 0, model, sampling) : 1.0;
+}
+
+double kish_row_weight(const Objective& objective) {
+  const Vec weights = objective.rows().gather({{objective.subset(), {}}})[0].outcomes.weights;
+  return weight_behind(weights, Array::Ones(weights.size()));
+}
+
+double row_weight_at(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling) {
+  const Misses misses = misses_of(objective, model, loss);
+  const Array& weights = misses.weights;
+  const bool is_even = sampling.counts_weights || weights.minCoeff() == weights.maxCoeff();
+  const double kish = weight_behind(weights, Array::Ones(weights.size()));
+  double largest = 0;
+  for (Index t = 0; t < objective.targets(); ++t) {
+    double own = 0;
+    if (is_even) {
+      own = sampling.counts_weights ? 1.0 : weights[0];
+      if (sampling.is_poisson) own *= overdispersion_of(misses, t, model, sampling);
+    } else {
+      // It is near Kish's for a survey's weights, and near the mean weight for precisions.
+      own = weight_behind(weights, misses.residuals.col(t));
+      // y may be a rate in any unit, with its exposure as the weight.
+      if (sampling.is_poisson)
+        own *= (weights * squared_residuals(misses, t, model, volume(weights.size()))).sum() /
+               (weights * misses.variances.col(t).array()).sum();
+    }
+    largest = std::max(largest, own);
+  }
+  if (is_even) return largest;
+  if (!(largest > 0)) return kish;
+  // A loss that estimates its scale reads the total as its degrees of freedom, which the rows bound.
+  if (loss == nullptr || loss->log_power > 0 || !loss->is_convex())
+    largest = std::max(largest, weights.mean());
+  const Indices chosen =
+      filtered(pick(model.columns, nonzero_rows(model.coef)), [&](Index j) { return !objective.is_kept(j); });
+  return largest * std::max(weight_behind_columns(objective, chosen) / kish, 1.0);
+}
+
+}  // namespace bestlin
