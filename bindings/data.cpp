@@ -54,12 +54,16 @@ Matrix compressed(const py::array& values, const py::array& indices, const py::a
 // `file` is all of a .bed file. A list that is None means all.
 Matrix plink(const py::array_t<std::uint8_t, py::array::c_style>& file, Index samples, Index variants,
              const std::optional<Integers>& rows, const std::optional<Integers>& columns,
-             const std::optional<Matrix>& covariates) {
+             const std::optional<Doubles>& missing_as, const std::optional<Matrix>& covariates) {
   MatrixView view = MatrixView::plink(file.data(), file.size(), samples, variants);
   if (rows) view = view.with_samples(rows->data(), rows->size());
   if (columns) view = view.with_variants(columns->data(), columns->size());
+  if (missing_as) {
+    require(missing_as->size() == view.columns, "There must be a value for each variant's missing calls.");
+    view = view.with_missing_as(missing_as->data());
+  }
   if (covariates) view = view.with_covariates(covariates->view);
-  return {view, py::make_tuple(file, rows, columns, covariates)};
+  return {view, py::make_tuple(file, rows, columns, missing_as, covariates)};
 }
 
 // The entries of X, as a fit reads them.

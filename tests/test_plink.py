@@ -1,5 +1,6 @@
 """A PLINK file gives the results of the matrix that bed-reader decodes, and a bad one is refused by name."""
 
+import os
 import pickle
 import re
 import shutil
@@ -313,13 +314,6 @@ def test_a_covariate_of_one_level(small):
     np.testing.assert_array_equal(model.predict(elsewhere), model.predict(genotypes))
 
 
-def test_covariates_indexed_by_sample_must_be_in_order(small):
-    ages = pd.Series(np.arange(7.0), bl.read_plink(small).samples)
-    assert bl.read_plink(small, covariates=ages).shape == (7, 6)
-    with pytest.raises(ValueError, match="another order"):
-        bl.read_plink(small, covariates=ages[::-1])
-
-
 @pytest.mark.parametrize(
     ("line", "complaint"),
     [
@@ -453,9 +447,10 @@ def test_a_phenotype_that_is_no_number(small):
         _ = bl.read_plink(small).phenotype
 
 
-def test_a_file_that_changes_while_open(small):
+@pytest.mark.parametrize("change", [lambda data: data + b"\0", lambda data: data[:3] + data[:2:-1]])
+def test_a_file_that_changes_while_open(small, change):
+    os.utime(f"{small}.bed", (1e9, 1e9))
     genotypes = bl.read_plink(small)
-    with Path(f"{small}.bed").open("ab") as file:
-        file.write(b"\0")
+    edit(small, ".bed", change)
     with pytest.raises(ValueError, match=r"small\.bed has changed"):
         np.asarray(genotypes)

@@ -204,6 +204,7 @@ def plink(
     variants: int,
     rows: NDArray[Any] | None,
     columns: NDArray[Any] | None,
+    missing_as: NDArray[np.float64] | None,
     covariates: Matrix | None,
 ) -> Matrix: ...
 def entries(X: Matrix) -> NDArray[np.float64]: ...

@@ -199,6 +199,20 @@ TEST(selections_of_a_plink_file_and_covariates) {
   }
 }
 
+TEST(missing_calls_may_take_other_values) {
+  const BedFile file(203, 6);
+  const Indices variants{5, 0, 2};
+  std::vector<double> values{0.25, 2, 0};
+  Mat X = part(file.X, sequence(0, 203), variants);
+  for (Index j = 0; j < 3; ++j) {
+    for (Index i = 0; i < 203; ++i) X(i, j) = file.code(i, variants[j]) == 1 ? values[j] : X(i, j);
+  }
+  const MatrixView view = file.view().with_variants(variants.data(), 3).with_missing_as(values.data());
+  check_contract(view, 1, X);
+  values[1] = 3;
+  CHECK_REFUSED("from 0 to 2", make_design(view, 1));
+}
+
 TEST(sketch_of_a_plink_file) {
   const BedFile file(2601, 903);
   check_sketch(file.view(), file.X);

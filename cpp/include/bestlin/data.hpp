@@ -96,6 +96,14 @@ struct MatrixView {
     return view;
   }
 
+  /// For plink(): a missing call takes this value, from 0 to 2, in place of the file's mean. There is one for
+  /// each variant of the view. To predict, pass the means of the file that the model was fitted to.
+  MatrixView with_missing_as(const double* each) const {
+    MatrixView view = *this;
+    view.bed.missing_as = each;
+    return view;
+  }
+
   /// For plink(): the columns of `more` follow the variants. It has a row for each row of this view.
   MatrixView with_covariates(const MatrixView& more) const {
     MatrixView view = *this;
@@ -129,6 +137,7 @@ struct MatrixView {
     Index variants = 0;
     const Index* listed_samples = nullptr;  ///< Null means all, in the file's order.
     const Index* listed_variants = nullptr;
+    const double* missing_as = nullptr;  ///< Null means the file's means.
   } bed;
   std::shared_ptr<const MatrixView> covariates;
 

@@ -31,6 +31,10 @@ Lines checked_lines(const MatrixView& X) {
           bed.variants, " variants; pass the whole file, and the numbers of lines in its .fam and .bim.");
   check_listed(bed.listed_samples, X.rows, bed.samples, "sample");
   check_listed(bed.listed_variants, X.columns - X.covariate_columns(), bed.variants, "variant");
+  for (Index j = 0; bed.missing_as != nullptr && j < X.columns - X.covariate_columns(); ++j) {
+    require(bed.missing_as[j] >= 0 && bed.missing_as[j] <= 2, "A missing call of variant ", j, " is to be ",
+            bed.missing_as[j], "; give a number of copies, from 0 to 2.");
+  }
   return {file + kBedHeader, bed.samples, bed.variants, bed.listed_variants};
 }
 
@@ -73,9 +77,10 @@ std::vector<std::uint8_t> call_mask(const ConstVecRef& entries) {
   return mask;
 }
 
-Census::Census(Lines lines, Index samples, Index columns)
+Census::Census(Lines lines, Index samples, Index columns, const double* means)
     : lines_(std::move(lines)),
       samples_(samples),
+      means_(means),
       everyone_(call_mask(Vec::Ones(samples))),
       entries_(columns) {}
 
@@ -89,7 +94,8 @@ void Census::prepare(const Indices& columns) const {
     const Index called = samples_ - counts[3 * i];
     const Index copies = 2 * (called - counts[3 * i + 2]) - counts[3 * i + 1];
     Entry& entry = entries_[needed[i]];
-    entry.mean.store(called > 0 ? volume(copies) / volume(called) : 0.0, std::memory_order_relaxed);
+    const double own = called > 0 ? volume(copies) / volume(called) : 0.0;
+    entry.mean.store(means_ != nullptr ? means_[needed[i]] : own, std::memory_order_relaxed);
     entry.missing.store(counts[3 * i], std::memory_order_release);
   }
 }
@@ -99,7 +105,7 @@ Calls::Calls(const MatrixView& X)
       columns_(X.columns - X.covariate_columns()),
       samples_(X.bed.listed_samples),
       lines_(checked_lines(X)),
-      census_(std::make_shared<const Census>(lines_, X.bed.samples, columns_)) {
+      census_(std::make_shared<const Census>(lines_, X.bed.samples, columns_, X.bed.missing_as)) {
   is_shuffled_ = samples_ != nullptr && !std::is_sorted(samples_, samples_ + rows_);
 }
 

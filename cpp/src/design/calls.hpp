@@ -41,7 +41,8 @@ std::vector<std::uint8_t> call_mask(const ConstVecRef& entries);
 // prediction reads only its own, and a fit finds the line in cache for its first product.
 class Census {
  public:
-  Census(Lines lines, Index samples, Index columns);
+  // `means` stand in for the file's own, unless that is null.
+  Census(Lines lines, Index samples, Index columns, const double* means);
 
   double mean(Index column) const { return counted(column).mean.load(std::memory_order_relaxed); }
   Index missing(Index column) const { return counted(column).missing.load(std::memory_order_relaxed); }
@@ -65,6 +66,7 @@ class Census {
 
   Lines lines_;
   Index samples_;
+  const double* means_;
   std::vector<std::uint8_t> everyone_;
   mutable std::vector<Entry> entries_;
 };

@@ -19,6 +19,7 @@ from bestlin._inputs.frames import as_pandas, is_frame, table_part
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
 from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.predictions import Predictor, with_columns_of
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import in_original_terms
@@ -149,6 +150,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             require_offset(offset)
         elif self._fit["has_offset"] and offset is None:  # It was stored when the offset was optional.
             warn("This model was fitted with an offset, and none is given, so it is taken as offset=0.")
+        (offset,) = paired(X, offset=offset)
         link = self._fit["activation"], self._fit["loss"]
         model = Predictor(self.coef_, self.intercept_, self._terms(), *link, self.n_threads, is_linear)
         model, rows = model.reading(X, self._explain_columns)
@@ -200,7 +202,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             "degree": problem.terms.degree,
             "interaction_only": problem.terms.interaction_only,
             "labels": problem.terms.labels,
-            "encoding": dict(vars(problem.terms.encoding)),
+            "encoding": dict(vars(problem.terms_to_predict(self.support_).encoding)),
             "target_names": problem.target_names,
             "activation": activation,
             "loss": problem.loss.name,

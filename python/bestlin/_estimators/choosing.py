@@ -12,6 +12,7 @@ from bestlin._constraints import Constraint, GroupSparse, Sparse
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
 from bestlin._constraints.grids import Candidate, expand_candidates, listed_candidates
 from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import choice, integer, number
 from bestlin._warn import warn
@@ -60,6 +61,7 @@ class ChoosingEstimator(LinearEstimator):
                 f'The groups parameter is ignored by rule="{self.rule}", which takes the rows to be '
                 'independent. To keep each group on one side of every split, use rule="min" or "1se".',
             )
+        (groups,) = paired(X, groups=groups)
         options = fit_options(vars(self), problem)
         folds = cache(lambda: fold_subsets(self.cv, X, problem, groups, options.seed))
         coded, left_out, (rule, grid, results, best) = self._choose_charging_levels(

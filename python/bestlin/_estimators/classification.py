@@ -15,6 +15,7 @@ from sklearn.metrics import accuracy_score
 from bestlin import _core
 from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed, is_dask
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats
 
@@ -43,6 +44,7 @@ class Classifier(ClassifierMixin, LinearEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: ArrayLike | None = None) -> float:
         """The share of the rows whose class is predicted."""
+        y, sample_weight = paired(X, y=y, sample_weight=sample_weight)
         predicted = computed(self.predict(X, offset))
         return float(accuracy_score(computed(y), predicted, sample_weight=computed(sample_weight)))
 

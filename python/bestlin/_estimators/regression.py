@@ -14,6 +14,7 @@ from sklearn.utils import Tags, column_or_1d
 from bestlin import _core
 from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats, choice
 
@@ -34,6 +35,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: ArrayLike | None = None) -> float:
         """R², averaged over the targets."""
+        y, sample_weight = paired(X, y=y, sample_weight=sample_weight)
         predicted = computed(self.predict(X, offset))
         return float(r2_score(computed(y), predicted, sample_weight=computed(sample_weight)))
 

@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from bestlin._reports.report import Report
 
 # Raise it, and migrate in `restored`, whenever a release changes the state.
@@ -49,6 +51,8 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         state.update(weights="precision")
     if version <= 3 and "report_" in state:
         state["_fit"] |= _error_facts(state["_fit"], state["report_"])
+    if version <= 3 and "hazards" in state.get("_fit", ()):  # It kept no censored times.
+        state["unique_times_"] = np.unique(state["_fit"]["hazards"][:, 1])
     if version == 1 and "loss" in parameters:
         state.update(loss="squared", time_limit=60.0)
     if version <= 2:

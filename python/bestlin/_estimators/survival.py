@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 
 from bestlin import _core
 from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed
-from bestlin._inputs.outcomes import read_survival
+from bestlin._inputs.outcomes import plain_label, read_survival
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.vectors import checked_strata, checked_vector
-from bestlin._parameters import Floats
+from bestlin._parameters import Floats, flag
 
 from .base import LinearEstimator
 from .choosing import ChoosingEstimator
-
-_CERTAIN_EVENT = 7.0  # Beyond this log hazard the survival is below the least double.
+from .survival_curves import Baseline, SurvivalFunction, checked_times
 
 
 class SurvivalModel(LinearEstimator):
@@ -43,18 +43,35 @@ class SurvivalModel(LinearEstimator):
         strata : array of shape (rows,)
             Needed if, and only if, the model was fitted with strata.
         """
-        risks = np.asarray(computed(self.predict(X, offset)))
-        when = check_array(np.atleast_1d(times), dtype=np.float64, ensure_2d=False, input_name="times")
-        if when.ndim != 1 or when.min() < 0:
-            raise ValueError("times must be a 1-d array of times, each 0 or more.")
-        numbers = self._stratum_numbers(strata, len(risks))
-        stratum, time, level = self._fit["hazards"].T
-        log_hazards = np.empty((len(risks), len(when)))
-        for number in np.unique(numbers):
-            steps = stratum == number
-            levels = np.append(-np.inf, level[steps])
-            log_hazards[numbers == number] = levels[np.searchsorted(time[steps], when, side="right")]
-        return np.exp(-np.exp(np.minimum(log_hazards + risks[:, None], _CERTAIN_EVENT)))
+        risks, numbers = self._risks_and_strata(X, offset, strata)
+        return self._survival(risks, numbers, checked_times(np.atleast_1d(times)))
+
+    def predict_survival_function(
+        self,
+        X: Any,
+        return_array: bool = False,
+        *,
+        offset: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> NDArray[Any]:
+        """The curves of `predict_survival` in scikit-survival's forms, which its scorers take.
+
+        Parameters
+        ----------
+        X, offset, strata
+            As in `predict_survival`.
+        return_array : bool
+            If True, the curves at `unique_times_`, of shape (rows, times). Otherwise an array with a step
+            function of time for each row, which holds those times as ``x`` and those values as ``y``.
+        """
+        risks, numbers = self._risks_and_strata(X, offset, strata)
+        if flag(return_array, "return_array"):
+            return self._survival(risks, numbers, self.unique_times_)
+        baselines = {number: self._baseline(number) for number in np.unique(numbers)}
+        pairs = zip(risks, numbers, strict=True)
+        return np.array(
+            [SurvivalFunction(self.unique_times_, baselines[n], risk) for risk, n in pairs], object
+        )
 
     def score(
         self,
@@ -68,6 +85,7 @@ class SurvivalModel(LinearEstimator):
 
         A pair counts by the product of its weights. With `strata`, only pairs within a stratum count.
         """
+        y, sample_weight, strata = paired(X, y=y, sample_weight=sample_weight, strata=strata)
         risks = np.asarray(computed(self.predict(X, offset)))
         n_rows = len(risks)
         times, events = (checked_vector(part, "y", n_rows, 1) for part in read_survival(y))
@@ -78,6 +96,21 @@ class SurvivalModel(LinearEstimator):
             raise ValueError("sample_weight has a negative value; give weights of 0 or more.")
         numbers = np.empty(0) if strata is None else checked_strata(strata, n_rows)[1]
         return _core.concordance(risks, times, events, weights, numbers)
+
+    def _risks_and_strata(self, X: Any, offset: Any, strata: Any) -> tuple[Floats, NDArray[np.intp]]:
+        (strata,) = paired(X, strata=strata)
+        risks = np.asarray(computed(self.predict(X, offset)))
+        return risks, self._stratum_numbers(strata, len(risks))
+
+    def _baseline(self, number: int) -> Baseline:
+        stratum, time, level = self._fit["hazards"].T
+        return Baseline(time[stratum == number], np.append(-np.inf, level[stratum == number]))
+
+    def _survival(self, risks: Floats, numbers: NDArray[np.intp], times: Floats) -> Floats:
+        curves = np.empty((len(risks), len(times)))
+        for number in np.unique(numbers):
+            curves[numbers == number] = self._baseline(number).survival(risks[numbers == number, None], times)
+        return curves
 
     def _stratum_numbers(self, strata: Any, n_rows: int) -> NDArray[np.intp]:
         known = self._fit["strata"]
@@ -91,17 +124,21 @@ class SurvivalModel(LinearEstimator):
             return np.zeros(n_rows, dtype=np.intp)
         labels, numbers = checked_strata(strata, n_rows)
         places = {label: place for place, label in enumerate(known.tolist())}
-        if unseen := [label for label in labels.tolist() if label not in places]:
+        # JSON gives back a label that is not plain data, such as an interval, by its name.
+        found = [places.get(label, places.get(plain_label(label), -1)) for label in labels.tolist()]
+        if -1 in found:
             raise ValueError(
-                f"The stratum {unseen[0]!r} was not in the fit, so it has no baseline hazard; drop its rows."
+                f"The stratum {labels.tolist()[found.index(-1)]!r} was not in the fit, so it has no baseline "
+                "hazard; drop its rows."
             )
-        return np.array([places[label] for label in labels.tolist()])[numbers]
+        return np.array(found)[numbers]
 
     def _loss_name(self) -> str:
         return "cox"
 
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
         self._fit |= {"hazards": result.hazards.reshape(-1, 3), "strata": problem.stratum_labels}
+        self.unique_times_ = np.unique(problem.y[problem.row_weights() > 0])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -133,6 +170,8 @@ class BestLinearSurvival(SurvivalModel):
         The logs of the hazard ratios.
     intercept_ : float
         Always 0.
+    unique_times_ : array of shape (times,)
+        The distinct times of the rows of positive weight, censored ones too, in rising order.
     support_, report_, n_iter_, n_features_in_, feature_names_in_
         As in `BestLinearModel`.
     """
@@ -214,7 +253,7 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
     ----------
     constraint_, ridge_, best_index_, cv_results_
         As in `BestLinearModelCV`.
-    coef_, intercept_, support_, report_, n_iter_
+    coef_, intercept_, unique_times_, support_, report_, n_iter_
         As in `BestLinearSurvival`, of the final fit.
     """
 

@@ -23,6 +23,7 @@ from bestlin._parameters import Floats
 
 from .frames import frame_values
 from .matrices import checked_matrix, unmasked, view_of
+from .row_order import changed_rows, partitions, require_fixed_order
 from .terms import Terms
 
 # Dask already runs a task on each of its threads, so more would oversubscribe the workers.
@@ -36,6 +37,7 @@ def checked_array(array: Any, name: str) -> Any:
     """Checks all that can be known without computing a chunk."""
     if dask.config.get("array.query-planning", None):
         raise ValueError("bestlin cannot use Dask's array.query-planning; turn that setting off.")
+    require_fixed_order(array, name)
     if hasattr(array, "to_dask_array"):
         array = _frame_as_array(array)
     if not isinstance(array, da.Array):
@@ -68,10 +70,9 @@ def _stacked(blocks: Sequence[Any], shapes: Sequence[tuple[Any, ...]], meta: Any
 
 
 def _frame_as_array(frame: Any) -> Any:
-    """By way of the query's real partitions: planning it may merge those that the frame declares."""
     width = (len(frame.columns),) if frame.ndim == 2 else ()
     convert = dask.delayed(_frame_chunk)
-    blocks = [convert(partition) for partition in frame.optimize().to_delayed()]
+    blocks = [convert(partition) for partition in partitions(frame)]
     return _stacked(blocks, [(np.nan, *width)] * len(blocks), np.empty((0,) * frame.ndim))
 
 
@@ -136,11 +137,7 @@ def remote_source(
             merged = _merged(answers, filled)
             checksums.add(merged[-1])
             if len(checksums) > 1:
-                raise ValueError(
-                    "The values or the order of X's rows changed between two passes, as they can after a "
-                    "shuffle or a random draw. Compute X and y together once, with dask.persist(X, y), and "
-                    "fit those."
-                )
+                raise changed_rows()
             return merged[:-1]
         one_by_one = (_merged(answers, [chunk])[:-1] for chunk in filled)
         return next((answer for answer in one_by_one if answer.size), np.empty(0))

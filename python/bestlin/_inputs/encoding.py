@@ -31,6 +31,7 @@ class Encoding:
     means: Floats | None = None  # Of the encoded columns, if they are to fill gaps.
     alleles: NDArray[Any] | None = None  # Of the variants, if the fit was on Genotypes.
     shares: dict[int, Floats] = field(default_factory=dict)  # Each level's part of the training weight.
+    call_means: Floats | None = None  # What their missing calls stood for; 0 where the model needs none.
 
     def indicated(self, column: int) -> list[Any]:
         """The levels that have an indicator."""

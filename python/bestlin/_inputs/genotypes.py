@@ -14,6 +14,7 @@ from bestlin._parameters import Floats
 
 from .frames import column_names, is_frame, table_part
 from .plink_files import PlinkFiles
+from .samples import Cohort, by_sample
 
 # Libraries call np.asarray on whatever they are given, and doubles take 32 times the file's size.
 _MOST_DECODED = 2**28
@@ -30,22 +31,25 @@ def read_plink(path: str | os.PathLike[str], *, covariates: Any = None) -> "Geno
     path : str or path
         The .bed file or its stem. The .bim and .fam files must lie beside it.
     covariates : array or table, optional
-        More columns, which follow the variants. They have a row for each sample, in the order of the .fam.
+        More columns, which follow the variants. A table or Series with sample identifiers (a column ``IID``
+        or ``#IID``, with or without ``FID``, or its index) is matched by them. Anything else has a row for
+        each sample, in the order of the .fam. The same holds for y, and every other value for a row.
 
     Returns
     -------
     Genotypes
     """
     files = PlinkFiles(path)
-    return Genotypes(files, None, None, _checked_covariates(covariates, files))
+    return Genotypes(files, None, files.included_variants(), _checked_covariates(covariates, files))
 
 
 class Genotypes:
     """What `read_plink` returns: a row for each sample, and columns for the variants and then covariates.
 
-    An entry counts allele 1. A missing call is its variant's mean over the whole file, in any selection.
-    `[rows]` and `[rows, columns]` select without copying the file, each axis on its own, and always keep both
-    axes. `numpy.asarray` decodes a selection of up to 2²⁸ entries. A pickle holds the file's path.
+    An entry counts allele 1. A missing call is its variant's mean over the whole file, in any selection; for
+    a fitted model, over the file of the fit. `[rows]` and `[rows, columns]` select without copying the file,
+    each axis on its own, and always keep both axes. `numpy.asarray` decodes a selection of up to 2²⁸
+    entries. A pickle holds the file's path.
 
     Attributes
     ----------
@@ -55,8 +59,16 @@ class Genotypes:
 
     ndim = 2
 
-    def __init__(self, files: PlinkFiles, rows: Listed, variants: Listed, covariates: Any) -> None:
+    def __init__(
+        self,
+        files: PlinkFiles,
+        rows: Listed,
+        variants: Listed,
+        covariates: Any,
+        call_means: Floats | None = None,
+    ) -> None:
         self._files, self._rows, self._variants, self.covariates = files, rows, variants, covariates
+        self._call_means = call_means  # What each variant's missing calls are, if not the file's means.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,7 +87,7 @@ class Genotypes:
 
     @property
     def phenotype(self) -> Floats:
-        """The sixth field of the .fam file, with NaN for −9 and NA."""
+        """The sixth field of the .fam file, with NaN for −9, words, and 0 among cases and controls."""
         return _picked(self._files.phenotype, self._rows).copy()
 
     @property
@@ -113,6 +125,7 @@ class Genotypes:
             _within(self._rows, rows),
             _within(self._variants, variants),
             _selected(self.covariates, rows, others),
+            None if self._call_means is None else _picked(self._call_means, variants),
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -135,10 +148,12 @@ class Genotypes:
         return f"<Genotypes of {self._files.bed_path.name}: {size}>"
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return str(self._files.bed_path), self._files.fingerprint, self._rows, self._variants, self.covariates
+        selection = self._rows, self._variants, self.covariates, self._call_means
+        return str(self._files.bed_path), self._files.fingerprint, *selection
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        path, fingerprint, self._rows, self._variants, self.covariates = state
+        path, fingerprint, self._rows, self._variants, self.covariates, *means = state
+        self._call_means = means[0] if means else None
         self._files = PlinkFiles(path)
         if self._files.fingerprint != fingerprint:
             raise ValueError(
@@ -149,6 +164,9 @@ class Genotypes:
     @property
     def _n_variants(self) -> int:
         return len(self._files.bim if self._variants is None else self._variants)
+
+    def _cohort(self) -> Cohort:
+        return Cohort(self._files.fam, np.arange(len(self)) if self._rows is None else self._rows)
 
     def _column_names(self) -> list[str]:
         """A variant without an identifier is named by its place, and a covariate by its position."""
@@ -187,13 +205,34 @@ class Genotypes:
 
     def _with_covariates(self, matrix: Any) -> "Genotypes":
         """The same samples and variants, with this matrix in place of the covariates."""
-        return Genotypes(self._files, self._rows, self._variants, _selected(matrix, None, None))
+        covariates = _selected(matrix, None, None)
+        return Genotypes(self._files, self._rows, self._variants, covariates, self._call_means)
+
+    def _with_call_means(self, means: Floats | None) -> "Genotypes":
+        return Genotypes(self._files, self._rows, self._variants, self.covariates, means)
+
+    def _means_of_calls(self, variants: NDArray[np.intp]) -> Floats:
+        """What a missing call stands for in each of these variants, which alone are read. The rest get 0."""
+        means = np.zeros(self._n_variants)
+        if self._call_means is not None:
+            means[variants] = self._call_means[variants]
+        elif variants.size:
+            everyone = Genotypes(self._files, None, _within(self._variants, variants), None)
+            sums = _core.correlate(everyone._view(None), np.ones((len(everyone), 1)))
+            means[variants] = np.clip(sums.ravel() / len(everyone), 0, 2)
+        return means
 
     def _view(self, covariates: _core.Matrix | None) -> _core.Matrix:
         files = self._files
         files.check_unchanged()
         return _core.plink(
-            files.bytes, len(files.fam), len(files.bim), self._rows, self._variants, covariates
+            files.bytes,
+            len(files.fam),
+            len(files.bim),
+            self._rows,
+            self._variants,
+            self._call_means,
+            covariates,
         )
 
     def _lacks_calls(self, variants: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -213,6 +252,7 @@ class Genotypes:
 def _checked_covariates(covariates: Any, files: PlinkFiles) -> Any:
     if covariates is None:
         return None
+    covariates = by_sample(covariates, "covariates", Cohort(files.fam, np.arange(len(files.fam))))
     if not is_frame(covariates):
         if hasattr(covariates, "to_frame"):
             covariates = covariates.to_frame()
@@ -223,21 +263,9 @@ def _checked_covariates(covariates: Any, files: PlinkFiles) -> Any:
     if len(shape) != 2 or shape[0] != len(files.fam):
         raise ValueError(
             f"covariates has shape {shape}, but {files.fam_path} has {len(files.fam)} samples; give an "
-            "array or a table with a row for each, in that file's order."
+            "array with a row for each, in that file's order, or a table with a column IID."
         )
-    if hasattr(covariates, "iloc"):
-        _require_sample_order(covariates.index.get_level_values(-1), files)
     return _selected(covariates, None, None)
-
-
-def _require_sample_order(index: Any, files: PlinkFiles) -> None:
-    """Rows are matched by position, so an index of the samples in another order would mix them up."""
-    labels, samples = list(map(str, index)), files.fam[:, 1].tolist()
-    if labels != samples and set(labels) == set(samples) and list(index) != list(range(len(index))):
-        raise ValueError(
-            f"The index of covariates lists the samples in another order than {files.fam_path}; reorder its "
-            "rows to that of read_plink(path).samples, or drop the index if it does not name samples."
-        )
 
 
 def _listed(key: Any, size: int, axis: str) -> Listed:

@@ -22,9 +22,13 @@ def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__") and data.__dask_graph__() is not None
 
 
-def computed(values: Any) -> Any:
+def computed(values: Any, name: str = "The data") -> Any:
     """For scikit-learn, which would compute a lazy array again each time it looks at it."""
-    return values.compute() if is_dask(values) else decoded(values)
+    if not is_dask(values):
+        return decoded(values)
+    from . import row_order
+
+    return row_order.in_memory(values, name)
 
 
 def checked_matrix(X: Any) -> Any:

@@ -58,6 +58,14 @@ def numbered(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
         ) from None
 
 
+def plain_label(label: Any) -> Any:
+    """Text, a number, or a tuple of those. Anything else, such as an interval, goes by its name."""
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, tuple):
+        return tuple(map(plain_label, label))
+    return label if isinstance(label, str | int | float) else str(label)
+
+
 def read_survival(y: Any) -> tuple[Any, Any]:
     """The times, and whether each is that of an event."""
     y = computed(y)

@@ -2,11 +2,9 @@
 
 import mmap
 import os
-import warnings
 import zlib
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +12,21 @@ from numpy.typing import NDArray
 from bestlin._parameters import Floats
 from bestlin._warn import warn
 
+from . import plink_text
+
 _MAGIC = b"\x6c\x1b"
 _HEADER = 3
 _SUFFIXES = (".bed", ".bim", ".fam")
-_FAM_FIELDS = "family, sample, father, mother, sex and phenotype"
-_BIM_FIELDS = "chromosome, variant, centimorgans, position, allele 1 and allele 2"
+_OTHER_FORMATS = {
+    ".pgen": "--pfile {stem}",
+    ".pvar": "--pfile {stem}",
+    ".psam": "--pfile {stem}",
+    ".ped": "--pedmap {stem}",
+    ".vcf": "--vcf {path}",
+    ".vcf.gz": "--vcf {path}",
+    ".bcf": "--bcf {path}",
+    ".bgen": "--bgen {path} ref-first",
+}
 
 
 class PlinkFiles:
@@ -29,31 +37,30 @@ class PlinkFiles:
         self.bed_path, self.bim_path, self.fam_path = (Path(stem + suffix) for suffix in _SUFFIXES)
         for file in (self.bed_path, self.bim_path, self.fam_path):
             if not file.is_file():
+                _refuse_other_formats(stem)
                 raise FileNotFoundError(
                     f"There is no file {file}; read_plink needs a .bed, a .bim and a .fam with one stem. "
                     "plink --make-bed writes them."
                 )
+        self._opened = self.bed_path.stat()
         self._map = _mapped(self.bed_path)
         self.bytes = np.frombuffer(self._map, np.uint8)
-        # GEMMA and others put further phenotypes after the first, which PLINK ignores too.
-        self.fam = _fields(self.fam_path, _FAM_FIELDS, may_have_more=True)
-        self.bim = _fields(self.bim_path, _BIM_FIELDS, may_have_more=False)
-        if self.fam[0, 1].upper() == "IID":
-            raise ValueError(
-                f"{self.fam_path} starts with a header, which a .fam cannot have; delete that line."
-            )
+        self.fam, self.bim = plink_text.read_fam(self.fam_path), plink_text.read_bim(self.bim_path)
         self._check_size()
         self._check_padding()
 
     @cached_property
     def phenotype(self) -> Floats:
-        text = self.fam[:, 5]
-        values = _numbers(np.where(np.isin(text, ["NA", "na", "."]), "nan", text), "phenotype", self.fam_path)
-        return np.where(values == -9, np.nan, values)
+        return plink_text.phenotypes(self.fam[:, 5], self.fam_path)
 
     @cached_property
     def positions(self) -> NDArray[np.int64]:
-        return _numbers(self.bim[:, 3], "position", self.bim_path).astype(np.int64)  # R writes 1e+06.
+        return plink_text.positions(self.bim[:, 3], self.bim_path)
+
+    def included_variants(self) -> NDArray[np.int64] | None:
+        """None is all."""
+        is_excluded = np.fromiter(map(plink_text.is_excluded, self.bim[:, 3]), bool, len(self.bim))
+        return np.flatnonzero(~is_excluded) if is_excluded.any() else None
 
     @cached_property
     def fingerprint(self) -> int:
@@ -70,8 +77,13 @@ class PlinkFiles:
         return np.unpackbits(marks, bitorder="little")[: 2 * len(self.fam) : 2].astype(bool)
 
     def check_unchanged(self) -> None:
-        """Reading past the end of a file that has shrunk would end the process."""
-        if self._map.size() != len(self._map):
+        """New calls would go under the old names, and reading past a new end would end the process.
+
+        A file that was deleted, or replaced by another, stays mapped as it was.
+        """
+        now = self.bed_path.stat() if self.bed_path.exists() else self._opened
+        is_rewritten = os.path.samestat(now, self._opened) and now.st_mtime_ns != self._opened.st_mtime_ns
+        if is_rewritten or self._map.size() != len(self._map):
             raise ValueError(f"{self.bed_path} has changed since it was opened; call read_plink again.")
 
     def _check_size(self) -> None:
@@ -104,6 +116,17 @@ def _stem(path: str | os.PathLike[str]) -> str:
     return name[:-4] if name.endswith(_SUFFIXES) and not os.path.exists(name + ".bed") else name
 
 
+def _refuse_other_formats(name: str) -> None:
+    for suffix, option in _OTHER_FORMATS.items():
+        stem = name.removesuffix(suffix)
+        if name.endswith(suffix) or (os.path.exists(stem + suffix) and not os.path.exists(stem + ".bed")):
+            source = option.format(stem=stem, path=stem + suffix)
+            raise FileNotFoundError(
+                f"read_plink reads PLINK 1 files (.bed, .bim and .fam), and not {stem + suffix}; convert it "
+                f"with plink2 {source} --make-bed --out {stem}."
+            )
+
+
 def _mapped(path: Path) -> mmap.mmap:
     with path.open("rb") as file:
         start = file.read(_HEADER)
@@ -117,26 +140,3 @@ def _mapped(path: Path) -> mmap.mmap:
                 "number 6c 1b 01. Unpack it if it is compressed, or convert it with plink --make-bed."
             )
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def _fields(path: Path, names: str, may_have_more: bool) -> NDArray[Any]:
-    cure = f"Each line must have six fields ({names}), between tabs or spaces, in UTF-8."
-    try:
-        with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*no data")
-            fields = np.loadtxt(file, dtype=object, comments=None, ndmin=2, quotechar='"')  # R quotes text.
-    except ValueError as error:
-        raise ValueError(f"{path} cannot be read: {str(error).split(';')[0]}. {cure}") from None
-    if fields.size == 0:
-        raise ValueError(f"{path} is empty. {cure}")
-    if fields.shape[1] < 6 or (fields.shape[1] > 6 and not may_have_more):
-        raise ValueError(f"{path} has {fields.shape[1]} field(s) on each line. {cure}")
-    fields.flags.writeable = False
-    return fields
-
-
-def _numbers(text: NDArray[Any], name: str, path: Path) -> Floats:
-    try:
-        return text.astype(np.float64)
-    except ValueError as error:
-        raise ValueError(f"A {name} in {path} is not a number ({error}); correct it.") from None

@@ -90,6 +90,7 @@ def with_columns_of(X: Any, terms: Terms, explain: Callable[[Any], object] | Non
     names, fitted = column_names(X), None if terms.column_names is None else list(terms.column_names)
     if isinstance(X, Genotypes) and fitted is not None:
         X._require_like(fitted, terms.encoding.alleles)
+        X = X._with_call_means(terms.encoding.call_means)
         if terms.encoding.alleles is not None or not terms.encoding.levels:
             return X
     is_table = is_frame(X) and not is_dask(X)

@@ -15,9 +15,11 @@ from bestlin._parameters import Floats, choice, flag, integer
 from .encoding import Codes, Encoding, learn_encoding, name_among, names_of
 from .frames import integer_labels, outcome_names
 from .gaps import column_means, filled, has_gaps
+from .genotypes import Genotypes
 from .levels import UNSEEN
 from .matrices import checked_matrix, is_dask, view_of
 from .outcomes import read_classes, read_survival
+from .pairing import paired
 from .recoding import recoded
 from .terms import Terms
 from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
@@ -97,6 +99,14 @@ class Problem:
             else replace(problem, X=filled(X, means), unfilled=X)
         )
 
+    def terms_to_predict(self, used: NDArray[np.intp]) -> Terms:
+        """With what a missing call stood for, in the variants of the terms that a model uses."""
+        if not isinstance(self.X, Genotypes):
+            return self.terms
+        columns = used if self.terms.degree == 1 else np.array(self.terms.columns_of(used), dtype=np.intp)
+        means = self.X._means_of_calls(columns[columns < self.X._n_variants])
+        return replace(self.terms, encoding=replace(self.terms.encoding, call_means=means))
+
     def by_target(self, values: Floats, *leading: int) -> Floats:
         """Flat results in scikit-learn's shapes: with an axis for the targets only if y has one."""
         return values.reshape(*leading, *self.y.shape[1:], -1)
@@ -130,6 +140,9 @@ def check_problem(
         )
     if strata is not None and kind != _core.Loss.cox:
         raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
+    y, sample_weight, offset, strata = paired(
+        X, y=y, sample_weight=sample_weight, offset=offset, strata=strata
+    )
     table = X
     X, terms, codes = _read_features(X, parameters, kind, fills_gaps)
     check = checked_vector

@@ -158,9 +158,12 @@ class Terms:
         return f"{self.column_name(column)}={level_name(self.encoding.levels[column][place])}"
 
     @cached_property
-    def _columns_by_name(self) -> dict[str, int]:
-        """Where names repeat, the first counts."""
-        return {self.column_name(column): column for column in reversed(range(self.n_columns))}
+    def _columns_by_name(self) -> dict[str, list[int]]:
+        """Names may repeat, as the identifier of a variant with three alleles does."""
+        columns: dict[str, list[int]] = {}
+        for column in range(self.n_columns):
+            columns.setdefault(self.column_name(column), []).append(column)
+        return columns
 
     @cached_property
     def _factors_by_name(self) -> dict[str, int]:
@@ -174,7 +177,7 @@ class Terms:
                 )
             return [int(entry)]
         if entry in self._columns_by_name:
-            return np.flatnonzero(self._columns == self._columns_by_name[entry]).tolist()
+            return np.flatnonzero(np.isin(self._columns, self._columns_by_name[entry])).tolist()
         factors = self._parsed(entry)
         if (
             factors is None

@@ -12,6 +12,7 @@ from bestlin._constraints.coding import options_on
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.recoding import in_original_terms
@@ -46,6 +47,7 @@ class _Intervals:
     def __call__(self, X: Any, sample_weight: Any, offset: Any) -> Floats:
         if self.needs_offset:
             require_offset(offset)
+        sample_weight, offset = paired(X, sample_weight=sample_weight, offset=offset)
         model, rows = self.mean.reading(X)
         spread, unknown = self.spread.on(model.terms), self.unknown.on(model.terms)
         mean = computed(model(rows, offset))
@@ -232,7 +234,8 @@ def _intervals(question: Question, figures: Figures, unit: float) -> _Intervals 
         )
     if question.errors == _core.Errors.robust:
         return 'predict_interval needs the one variance that errors="robust" denies; use "auto".'
-    terms, threads = question.problem.terms, question.options.threads or None
+    terms = question.problem.terms_to_predict(np.arange(len(question.problem.terms)))
+    threads = question.options.threads or None
     mean = Predictor(figures.coef[1:], figures.coef[0], terms, None, "squared", threads)
     zeros = np.zeros((1, len(figures.coef)))  # Either matrix may have no rows.
     spread, unknown = (

@@ -165,7 +165,9 @@ def posterior(
         "credible sets": f"{len(sets):,}, at {100 * level:g}%",
         "sampling": f"{found.sweeps:,} sweeps; standard errors up to {found.sampling_error:.3f}",
     }
-    predictor = Predictor(coef, intercept, terms, None, "squared", n_threads)
+    predictor = Predictor(
+        coef, intercept, problem.terms_to_predict(np.flatnonzero(coef)), None, "squared", n_threads
+    )
     return Posterior(
         original_chances(inclusion, coded),
         [original_support(one, coded) for one in sets],

@@ -10,7 +10,9 @@ from bestlin import _core
 from bestlin._constraints import Constraint, compile_constraint, group_labels, on_terms
 from bestlin._constraints.coding import options_on
 from bestlin._estimators.base import LinearEstimator
+from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options, progress_bar
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.recoding import in_original_terms, original_support
 from bestlin._inputs.terms import Terms
@@ -146,7 +148,8 @@ def stability(
     n_substitutes = integer(n_substitutes, "n_substitutes")
     problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
     options = fit_options(vars(model), problem, ridge)
-    sampler = Sampler(problem, groups, fraction, random_state)
+    (groups,) = paired(X, groups=groups)
+    sampler = Sampler(problem, computed(groups), fraction, random_state)
     coded = model._coded(problem, options)
     inside = options_on(coded.terms, options)
     compiled = on_terms(constraint, coded.terms, inside)

@@ -27,6 +27,7 @@ from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.gaps import filled
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import computed
+from bestlin._inputs.pairing import paired
 from bestlin._inputs.predictions import rows_like
 from bestlin._inputs.terms import Terms
 from bestlin.theory import statistical_dimension
@@ -68,9 +69,10 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
     """
     _require_least_squares(model)
     coef, factors = np.ravel(model.coef_), replace(model._terms(), degree=1)
+    (y,) = paired(X, y=y)
     predictions = np.ravel(computed(model.predict(X)))
     matrix = _as_fitted(X, factors)
-    response = vector(column_or_1d(y), "y", matrix.shape[0])
+    response = vector(column_or_1d(computed(y)), "y", matrix.shape[0])
     columns = StandardColumns(matrix)
     if len(columns.indices) == 0:
         raise ValueError("Every column of X is constant, so there is nothing to diagnose.")
@@ -119,7 +121,8 @@ def _as_fitted(X: Any, terms: Terms) -> Any:
             f"diagnose unpacks Genotypes, and these have over {_MOST_UNPACKED:,} entries; fit and diagnose a "
             "part of them, such as one region: X[:, variants]."
         )
-    matrix, _ = rows_like(X, terms, coef=0)
+    # The model knows the means of the variants that it uses, and no others.
+    matrix, _ = rows_like(X, replace(terms, encoding=replace(terms.encoding, call_means=None)), coef=0)
     if terms.encoding.means is not None:
         matrix = filled(np.asarray(matrix) if isinstance(matrix, Genotypes) else matrix, terms.encoding.means)
     return check_array(matrix, accept_sparse="csc", dtype=np.float64, ensure_min_samples=3, input_name="X")

@@ -13,6 +13,7 @@ from bestlin._constraints import group_labels
 from bestlin._estimators.base import LinearEstimator
 from bestlin._estimators.regression import Regressor
 from bestlin._inputs.matrices import computed
+from bestlin._inputs.pairing import paired
 from bestlin._parameters import Floats, flag, integer
 from bestlin._studies.pgd import Trace
 
@@ -117,6 +118,7 @@ def residuals(
         As in `BestLinearModel.predict`.
     """
     require(model, Regressor, "a fitted BestLinearModel or BestLinearModelCV")
+    (y,) = paired(X, y=y)
     predicted = np.column_stack([computed(model.predict(X, offset))])
     observed = shaped(np.column_stack([computed(y)]), "y", predicted.shape)
     target = checked_target(target, predicted.shape[1])
