@@ -33,7 +33,7 @@ from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.summary import Summary
 from bestlin._warn import warn
 
-from . import plain_data, storage
+from . import json_models, storage
 from .standard_errors import error_facts
 
 
@@ -81,7 +81,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
     def to_json(self) -> str:
         """The fitted model as versioned plain data, for `from_json` in this release and later ones."""
         check_is_fitted(self)
-        return plain_data.to_json(self)
+        return json_models.to_json(self)
 
     def transform(self, X: Any) -> Any:
         """The columns of X that the model uses, as they are: neither encoded nor filled.

@@ -1,12 +1,13 @@
-"""An estimator's stored state as JSON. Reading it runs no code but the constructors of listed classes.
+"""Stored values as JSON's. Reading them runs no code but the constructors of listed classes.
 
 A value that JSON lacks is an object with one key, which begins with "$" and names its kind.
 """
 
-import json
+import math
+import re
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from inspect import signature
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,8 @@ from sklearn import model_selection
 
 from bestlin import _constraints
 
-from .storage import require_readable
-
-_FORMAT = "bestlin model"
+_EXACT_IN_A_DOUBLE = 2**53  # JavaScript and R read every number as a double.
+_SPARE_WIDTH = 256  # NumPy's text may be declared wider than its longest entry.
 _CONSTRAINTS: dict[str, Any] = {
     name: kind for name, kind in vars(_constraints).items() if isinstance(kind, type)
 }
@@ -29,69 +29,37 @@ _SPLITTERS = {
 _GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 }
+# What the entries of each kind of array are written as.
+_ENTRY_TYPES: dict[str, set[type]] = {
+    "b": {bool},
+    "i": {int},
+    "u": {int},
+    "f": {int, float},
+    **{kind: {str} for kind in "USM"},
+    "m": {int},
+}
 
 
-def to_json(model: Any) -> str:
-    name = type(model).__name__
-    if _estimators().get(name) is not type(model):
-        raise ValueError(f"to_json stores only bestlin's own estimators, and this is a {name}; pickle it.")
-    state = model.__getstate__()
-    state.pop("_metadata_request", None)  # It wires the model into one pipeline.
-    version = state.pop("format_version")
-    plain = {key: _written(value, key) for key, value in state.items()}
-    return json.dumps({"format": _FORMAT, "version": version, "class": name, "state": plain}, allow_nan=False)
-
-
-def from_json(text: str | bytes) -> Any:
-    """The fitted estimator that ``to_json()`` wrote, in this release or an earlier one.
-
-    Parameters
-    ----------
-    text : str or bytes
-    """
-    try:
-        document = json.loads(text)
-        if document["format"] != _FORMAT:
-            raise ValueError(f"its format is {document['format']!r}")
-        model = _estimators()[document["class"]]()
-        version = int(document["version"])
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"This is not a bestlin model ({error!r}); pass the text that to_json gave."
-        ) from None
-    require_readable(version)
-    try:
-        model.__setstate__(_read(document["state"]) | {"format_version": version})
-        if len(model._terms()) != model.coef_.shape[-1]:
-            raise ValueError("coef_ does not match the columns")
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"This stored model is damaged ({error!r}); write it again with to_json.") from None
-    return model
-
-
-def _estimators() -> dict[str, Any]:
-    """Looked up late, since their base class imports this module."""
-    package = vars(import_module("bestlin"))
-    return {name: kind for name, kind in package.items() if hasattr(kind, "to_json")}
-
-
-def _written(value: Any, owner: str) -> Any:
+def written(value: Any, owner: str) -> Any:
     """`owner` is the parameter or attribute that holds the value."""
     value = value.item() if isinstance(value, np.generic) else value
+    value = float(value) if isinstance(value, np.longdouble) else value
+    if isinstance(value, int) and abs(value) >= _EXACT_IN_A_DOUBLE:
+        return {"$int": str(value)}
     if isinstance(value, float) and not np.isfinite(value):
         return {"$float": str(value)}
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, list | range):
-        return [_written(item, owner) for item in value]
+        return [written(item, owner) for item in value]
     if isinstance(value, tuple | set | frozenset):
-        return {"$tuple" if isinstance(value, tuple) else "$set": _written(list(value), owner)}
+        return {"$tuple" if isinstance(value, tuple) else "$set": written(list(value), owner)}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: _written(item, owner) for key, item in value.items()}
-        return {"$pairs": _written([list(pair) for pair in value.items()], owner)}
+            return {key: written(item, owner) for key, item in value.items()}
+        return {"$pairs": written([list(pair) for pair in value.items()], owner)}
     kind, content = _taken_apart(value, owner)
-    return {kind: _written(content, owner)}
+    return {kind: written(content, owner)}
 
 
 def _taken_apart(value: Any, owner: str) -> tuple[str, Any]:
@@ -125,34 +93,92 @@ def _taken_apart(value: Any, owner: str) -> tuple[str, Any]:
 
 def _array_parts(array: Any) -> dict[str, Any]:
     parts, flat = {"dtype": array.dtype.str, "shape": list(array.shape)}, array.ravel()
-    if array.dtype.kind in "mMS":
+    if array.dtype.kind == "m":
+        return parts | {"values": flat.astype(np.int64).tolist()}
+    if array.dtype.kind in "MS":
         return parts | {"values": flat.astype(str).tolist()}
     if array.dtype.kind == "f" and 4 * np.count_nonzero(flat) < flat.size:
         return parts | {"nonzero": np.flatnonzero(flat).tolist(), "values": flat[flat != 0].tolist()}
     return parts | {"values": flat.tolist()}
 
 
-def _read(value: Any) -> Any:
+def array_bytes(value: Any) -> int:
+    """What the arrays in a written value would take."""
+    if not isinstance(value, dict | list) or _is_flat(value):
+        return 0
     if isinstance(value, list):
-        return [_read(item) for item in value]
-    if not isinstance(value, dict):
+        return sum(map(array_bytes, value))
+    size = sum(map(array_bytes, value.values()))
+    if "$array" in value:
+        size += math.prod(_shape(value["$array"])) * _dtype(value["$array"]).itemsize
+    if "$sparse" in value:
+        size += 8 * max(_shape(value["$sparse"]))  # Its index, once it is compressed.
+    return size
+
+
+def read(value: Any, is_hollow: bool) -> Any:
+    """If `is_hollow`, an array that lists only its nonzeros gets its shape, but no memory and no values."""
+    if not isinstance(value, dict | list) or _is_flat(value):
         return value
-    content = {key: _read(item) for key, item in value.items()}
-    kind = next(iter(content), "")
-    return _READERS[kind](content[kind]) if kind.startswith("$") else content
+    if isinstance(value, list):
+        return [read(item, is_hollow) for item in value]
+    content = {key: read(item, is_hollow) for key, item in value.items()}
+    if not any(key.startswith("$") for key in content):
+        return content
+    if len(content) > 1:
+        raise ValueError(f"one value has the keys {list(content)}")
+    ((kind, parts),) = content.items()
+    return _array(parts, is_hollow) if kind == "$array" else _READERS[kind](parts)
 
 
-def _array(parts: dict[str, Any]) -> Any:
-    if "nonzero" not in parts:
-        return np.array(parts["values"], parts["dtype"]).reshape(parts["shape"])
-    array = np.zeros(parts["shape"], parts["dtype"])
-    array.flat[parts["nonzero"]] = parts["values"]
+def _is_flat(value: Any) -> bool:
+    return isinstance(value, list) and set(map(type, value)).isdisjoint((dict, list))
+
+
+def _shape(parts: dict[str, Any]) -> tuple[int, ...]:
+    shape = parts["shape"]
+    if not isinstance(shape, list) or len(shape) > 32 or not all(type(n) is int and n >= 0 for n in shape):
+        raise ValueError(f"an array has the shape {shape!r}")
+    return tuple(shape)
+
+
+def _dtype(parts: dict[str, Any]) -> np.dtype[Any]:
+    name = parts["dtype"]
+    if not isinstance(name, str) or not re.fullmatch(r"[<>|][biufUSMmO]\d*(\[\w+\])?", name):
+        raise ValueError(f"an array has the dtype {name!r}")
+    dtype = np.dtype(name)
+    if dtype.kind not in "US":
+        return dtype
+    longest, declared = max(map(len, parts["values"]), default=0), int(name[2:])
+    if longest > declared:
+        raise ValueError(f"an array of {name} holds longer text")
+    return np.dtype(f"{name[:2]}{min(declared, max(longest, _SPARE_WIDTH))}")
+
+
+def _array(parts: dict[str, Any], is_hollow: bool) -> Any:
+    shape, dtype, values = _shape(parts), _dtype(parts), parts["values"]
+    size, positions = math.prod(shape), parts.get("nonzero")
+    needed = size if positions is None else len(positions)
+    if not isinstance(values, list) or len(values) != needed:
+        raise ValueError(f"an array has {len(values):,} values for {needed:,} positions")
+    if dtype.kind != "O" and not set(map(type, values)) <= _ENTRY_TYPES[dtype.kind]:
+        raise ValueError(f"an array of {dtype} holds other values")
+    if positions is None:
+        # np.array would take a tuple for another axis.
+        flat = np.fromiter(values, object, size) if dtype.kind == "O" else np.array(values, dtype)
+        return flat.reshape(shape)
+    if dtype.kind != "f" or not all(type(b) is int and a < b for a, b in pairwise([-1, *positions, size])):
+        raise ValueError("an array's nonzeros must be floats, at rising positions inside its shape")
+    if is_hollow:
+        return np.broadcast_to(np.zeros((), dtype), shape)
+    array = np.zeros(shape, dtype)
+    array.flat[positions] = values
     return array
 
 
 def _sparse(parts: dict[str, Any]) -> Any:
     values, rows, columns = parts["entries"]
-    return sparse.csr_array((values, (rows, columns)), shape=tuple(parts["shape"]))
+    return sparse.coo_array((values, (rows, columns)), shape=_shape(parts))
 
 
 def _generator(state: dict[str, Any]) -> np.random.Generator:
@@ -169,10 +195,10 @@ def _random_state(state: dict[str, Any]) -> np.random.RandomState:
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "$float": float,
+    "$int": int,
     "$tuple": tuple,
     "$set": set,
     "$pairs": dict,
-    "$array": _array,
     "$sparse": _sparse,
     "$constraint": lambda parts: _CONSTRAINTS[parts["class"]](**parts["parameters"]),
     "$splitter": lambda parts: _SPLITTERS[parts["class"]](**parts["parameters"]),
