@@ -3,6 +3,7 @@
 
 #include "linalg/products.hpp"
 #include "loss/registry.hpp"
+#include "loss/spread.hpp"
 
 namespace bestlin {
 namespace {
@@ -16,17 +17,6 @@ constexpr double kOutlierCurvature = 0.01;
 constexpr double kTiedShare = 0.99;  // Short of 1, so that a step towards σ = 0 is finite too.
 constexpr Index kSampledRows = 1024;
 
-double weighted_median(const Vec& values, const Vec& weights) {
-  Indices order = sequence(0, values.size());
-  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] < values[b]; });
-  double lacking = weights.sum() / 2;
-  for (const Index i : order) {
-    lacking -= weights[i];
-    if (lacking <= 0) return values[i];
-  }
-  return values[order.back()];
-}
-
 class HuberLoss final : public RowLoss {
  public:
   explicit HuberLoss(Outcomes given) : RowLoss(std::move(given)) {
@@ -35,30 +25,37 @@ class HuberLoss final : public RowLoss {
     const Index stride = ceil_div(outcomes().rows(), kSampledRows);
     const Outcomes some =
         outcomes().on(where(outcomes().rows(), [&](Index i) { return i % stride == 0; }), {0, targets});
-    const Mat y = some.offset.size() > 0 ? Mat(some.y - some.offset) : some.y;
     medians_.resize(targets);
     floors_.resize(targets);
     for (Index t = 0; t < targets; ++t) {
-      medians_[t] = weighted_median(y.col(t), some.weights);
-      const Vec distances = (y.col(t).array() - medians_[t]).abs();
-      const double spread =
-          distances.isZero(0) ? std::max(1e-3 * std::abs(medians_[t]), 1e-6)
-                              : weighted_median(distances, (distances.array() > 0).select(some.weights, 0.0));
-      floors_[t] = std::max(kLeastScale * spread, 16 * kEpsilon * std::abs(medians_[t]));
+      Spread spread = spread_of(some, t);
+      // The sample may have missed the few rows that differ.
+      if (stride > 1 && spread.tied > 0.5) spread = spread_of(outcomes(), t);
+      medians_[t] = spread.median;
+      const double size = std::abs(spread.median);
+      floors_[t] =
+          std::max(kLeastScale * (spread.distance > 0 ? spread.distance : std::max(1e-3 * size, 1e-6)),
+                   16 * kEpsilon * size);
     }
   }
 
   Vec first_constants() const override { return medians_; }
 
-  // Only the rows within the threshold have the full curvature of weight / σ.
+  // Only the rows within the threshold have the full curvature of weight / σ. Where most of y is one value,
+  // σ says nothing of the size of the rest, and would let the least ridge take all of the signal.
   double ridge_unit(const Expansion& constant_fit) const override {
-    const Vec& weights = outcomes().weights;
+    const auto weights = outcomes().weights.array();
     double sum = 0;
+    Index varying = 0;
     for (Index t = 0; t < constant_fit.scales.size(); ++t) {
-      const auto curvature = constant_fit.curvature.col(t).array();
-      sum += (2 * constant_fit.scales[t] * curvature > weights.array()).select(curvature, 0.0).sum();
+      const Spread spread = spread_of(outcomes(), t);
+      if (spread.distance == 0) continue;
+      const double scale = constant_fit.scales[t];
+      const auto is_inside = 2 * scale * constant_fit.curvature.col(t).array() > weights;
+      sum += is_inside.select(weights, 0.0).sum() / std::max(scale, spread.least_scale());
+      ++varying;
     }
-    return sum / weights.sum() / volume(constant_fit.scales.size());
+    return varying > 0 ? sum / weights.sum() / volume(varying) : 1 / constant_fit.scales.maxCoeff();
   }
 
   // σ follows the residuals, which takes away the curvature along those within the threshold.

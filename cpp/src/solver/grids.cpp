@@ -1,6 +1,7 @@
 #include "solver/grids.hpp"
 
 #include "constraints/views.hpp"
+#include "loss/spread.hpp"
 #include "objective/predictors.hpp"
 #include "solver/convex/region.hpp"
 
@@ -50,8 +51,16 @@ class Survey {
   // On the scale of an RSS. Outliers would swell that of a robust loss.
   double left_by(const Fit& fit) const {
     if (settings_.loss == nullptr || !settings_.loss->has_scale) return fit.rss;
-    return 2 * objective_.weight() *
-           total_scale(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss));
+    const std::vector<Probe> probes =
+        with_scales(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss));
+    std::vector<Gathered> rows = gather_predictors(objective_.rows(), probes);
+    double sum = 0;
+    for (Index t = 0; t < count(rows); ++t) {
+      Outcomes& outcomes = rows[t].outcomes;
+      outcomes.y -= rows[t].x;
+      sum += std::max(probes[t].scale, spread_of(outcomes, 0).least_scale());
+    }
+    return 2 * objective_.weight() * sum;
   }
 
   // The ball on the columns that it constrains.
@@ -75,14 +84,16 @@ class Survey {
 };
 
 // Grows the radius until the ball no longer binds, or little is left to explain.
-double largest_radius(const Objective& objective, const Survey& survey, double smallest, double total) {
+double largest_radius(const Objective& objective, const Survey& survey, double smallest, double total,
+                      double rss) {
   double radius = 8 * smallest;
   std::optional<Fit> fit;
   for (int step = 0; step < kMostGrowths; ++step, radius *= kRadiusGrowth) {
     fit = survey.fit_at(radius, fit ? &*fit : nullptr);
     Mat point = as_constrained(objective, fit->model);
     const double norm = survey.free_ball()->norm(as_coefficients(point));
-    const double unexplained = survey.left_by(*fit) / total;
+    // A robust scale vanishes once most rows are fitted, while the rest may need a larger ball.
+    const double unexplained = std::max(survey.left_by(*fit) / total, fit->rss / rss);
     if (norm < 0.999 * radius || unexplained < (survey.has_own_loss() ? 1e-3 : 1e-5) ||
         survey.is_crowded(*fit, unexplained))
       return std::max(norm, 2 * smallest);
@@ -124,7 +135,8 @@ std::vector<double> choose_radii(const Objective& objective, const Constraint& f
   // By convexity, a ball of this radius explains at most 2% of the loss.
   const double smallest = 0.01 * total / survey.free_ball()->dual_norm(as_coefficients(slope));
   if (!(smallest > 0 && smallest < kInfinity)) return {0.0};
-  return radii_between(smallest, largest_radius(objective, survey, smallest, total));
+  return radii_between(
+      smallest, largest_radius(objective, survey, smallest, total, starts_from_fit ? empty.rss : total));
 }
 
 std::vector<double> choose_alphas(const Objective& objective, const Constraint& family,
