@@ -92,9 +92,10 @@ py::array predictions(const Matrix& X, const Doubles& coef, const Doubles& inter
 double harrell(const Doubles& risks, const Doubles& times, const Doubles& events, const Doubles& weights,
                const Doubles& strata) {
   const auto view = [](const Doubles& values) { return Eigen::Map<const Vec>(values.data(), values.size()); };
-  const Outcomes outcomes{view(times), view(weights), {}, view(events), view(strata)};
+  Outcomes outcomes{view(times), view(weights), {}, view(events), view(strata)};
   const Vec all = view(risks);
   return released(1, [&] {
+    tie_times(outcomes.y.col(0));
     const Indices order = risk_order(outcomes);
     return concordance(outcomes.on(order, {0, 1}), pick_rows(all, order));
   });

@@ -1,4 +1,5 @@
 // What LocalRows does for a Loss: it hands over outcomes and columns, and forms weighted linear problems.
+#include "loss/survival.hpp"
 #include "objective/residuals.hpp"
 #include "runtime/require.hpp"
 
@@ -18,18 +19,21 @@ Mat checked_copy(Span values, const char* name, Index rows, Index columns) {
 
 void LocalRows::take_extras(const Data& data) {
   if (data.offset.size() + data.events.size() + data.strata.size() == 0) return;
-  const Outcomes& extras = *(extras_ = std::make_shared<const Outcomes>(
-                                 Outcomes{Eigen::Map<const Mat>(y_, rows(), targets()),
-                                          {},
-                                          checked_copy(data.offset, "offset", rows(), targets()),
-                                          checked_copy(data.events, "events", rows(), 1).reshaped(),
-                                          checked_copy(data.strata, "strata", rows(), 1).reshaped()}));
+  Outcomes extras{Eigen::Map<const Mat>(y_, rows(), targets()),
+                  {},
+                  checked_copy(data.offset, "offset", rows(), targets()),
+                  checked_copy(data.events, "events", rows(), 1).reshaped(),
+                  checked_copy(data.strata, "strata", rows(), 1).reshaped()};
   require((extras.events.array() == 0 || extras.events.array() == 1).all(),
           "The events must be 1 or 0: whether each time is that of an event, or censored.");
   require(extras.strata.size() == 0 || extras.events.size() > 0,
           "strata are for the Cox loss alone; leave them out.");
-  if (extras.events.size() > 0) risk_order_ = std::make_shared<const Indices>(risk_order(extras));
+  if (extras.events.size() > 0) {
+    tie_times(extras.y.col(0));
+    risk_order_ = std::make_shared<const Indices>(risk_order(extras));
+  }
   if (extras.offset.size() > 0) own(extras.y - extras.offset, weights_ != nullptr ? weights_of(0) : Vec());
+  extras_ = std::make_shared<const Outcomes>(std::move(extras));
 }
 
 Indices LocalRows::counted(const Vec& weights) const {
