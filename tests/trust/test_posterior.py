@@ -211,3 +211,48 @@ def test_columns_that_help_only_together(seed):
     X[:, 1] = X[:, 0] + 0.05 * rng.normal(size=200)
     found = bl.posterior(X, 20 * (X[:, 0] - X[:, 1]) + X[:, 9] + 0.5 * rng.normal(size=200))
     assert np.flatnonzero(found.inclusion > 0.95).tolist() == [0, 1, 9]
+
+
+def hide_pair(X, rng, first, gap):
+    """Returns their difference, of which neither shows much alone. The second has the other sign."""
+    common, difference = X[:, first].copy(), rng.normal(size=len(X))
+    X[:, first], X[:, -first] = common + gap * difference / 2, gap * difference / 2 - common
+    return difference
+
+
+@pytest.mark.parametrize(("gap", "factor"), [(1e-4, 0), (0.05, 0), (0.5, 0), (0.1, 5)])
+def test_a_pair_among_thousands_of_columns(gap, factor):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 6000)) + factor * rng.normal(size=(150, 1))
+    y = hide_pair(X, rng, 7, gap) + 0.4 * rng.normal(size=150)
+    assert np.flatnonzero(bl.posterior(X, y).inclusion > 0.9).tolist() == [7, 5993]
+
+
+@pytest.mark.parametrize("p", [1000, 3000])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+def test_a_weak_pair_beside_a_strong_one_and_a_kept_column(form, p):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(150, p))
+    y = 100 * hide_pair(X, rng, 1, 0.02) + hide_pair(X, rng, 2, 0.02) + 0.3 * rng.normal(size=150)
+    X[:, 2] += 3 * X[:, 0]
+    found = bl.posterior(form(X), y, keep=[0])
+    assert np.flatnonzero(found.inclusion > 0.9).tolist() == [0, 1, 2, p - 2, p - 1]
+
+
+@pytest.mark.parametrize(
+    ("signals", "copies", "blur"), [(1, 2550, 0), (1, 12_000, 0), (3, 1000, 0), (1, 4000, 1e-3)]
+)
+def test_a_set_may_hold_thousands_of_copies(signals, copies, blur):
+    rng = np.random.default_rng(2)
+    true = rng.normal(size=(60, signals))
+    X = np.c_[
+        true.repeat(copies, axis=1) + blur * rng.normal(size=(60, signals * copies)), rng.normal(size=(60, 5))
+    ]
+    found = bl.posterior(X, true.sum(axis=1) + 0.5 * rng.normal(size=60))
+    assert sorted(np.unique(columns // copies).tolist() for columns in found.credible_sets) == [
+        [i] for i in range(signals)
+    ]
+    for columns, least in zip(found.credible_sets, found.table["least_correlation"], strict=True):
+        assert found.inclusion[columns].sum() >= 0.95
+        assert blur > 0 or len(columns) == copies
+        assert 0.999 < least <= np.corrcoef(X[:, columns[::20]].T).min() + 1e-12

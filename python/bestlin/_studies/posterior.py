@@ -54,7 +54,8 @@ class Posterior(ShownAsTable):
         The largest standard error of an inclusion, from the spread between the chains.
     table : dict of columns
         A row for each credible set, ready for ``pandas.DataFrame``: ``terms`` (by name, the likeliest first),
-        ``size``, ``probability`` and ``least_correlation`` (between any two, net of the kept columns).
+        ``size``, ``probability`` and ``least_correlation`` (between any two, net of the kept columns;
+        a lower bound for a set of thousands).
     """
 
     inclusion: Floats

@@ -5,13 +5,13 @@
 namespace bestlin {
 
 struct CredibleSet {
-  Indices columns;         // Rising.
-  double probability = 0;  // That a model holds one of them.
-  double least_correlation = 1;
+  Indices columns;               // Rising.
+  double probability = 0;        // That a model holds one of them.
+  double least_correlation = 1;  // For a set too large to compare every two columns, a lower bound.
 };
 
 // Disjoint sets of correlated columns, each of which has a member in the model with probability `level`.
 std::vector<CredibleSet> credible_sets(const Vec& inclusion, const std::vector<Indices>& samples,
-                                       const GramColumns& grams, double level);
+                                       GramColumns& grams, const Vec& variance, double level);
 
 }  // namespace bestlin

@@ -25,9 +25,8 @@ Mat GramColumns::among(const Indices& columns) const {
 void GramColumns::fetch(Indices wanted) {
   sort_unique(wanted);
   const Indices missing = filtered(wanted, [&](Index j) { return find(j) == nullptr; });
-  const Index capacity = std::max<Index>(objective_.rows().room() / objective_.features(), 16);
   for (auto unseen = arrivals_.size();
-       unseen > 0 && volume(arrivals_.size() + missing.size()) > volume(2, capacity); --unseen) {
+       unseen > 0 && volume(arrivals_.size() + missing.size()) > volume(2, capacity()); --unseen) {
     const Index oldest = arrivals_.front();
     arrivals_.pop_front();
     if (std::binary_search(wanted.begin(), wanted.end(), oldest)) {
@@ -36,7 +35,7 @@ void GramColumns::fetch(Indices wanted) {
       held_[oldest] = Vec();
     }
   }
-  parallel_ranges({0, count(missing)}, capacity, 0, [&](Range batch) {
+  parallel_ranges({0, count(missing)}, capacity(), 0, [&](Range batch) {
     std::vector<Probe> probes;
     for (Index i = batch.begin; i < batch.end; ++i) probes.push_back(objective_.column_probe(missing[i]));
     Mat answers = objective_.rows().gradients(probes, false);
@@ -46,6 +45,14 @@ void GramColumns::fetch(Indices wanted) {
     });
   });
   arrivals_.insert(arrivals_.end(), missing.begin(), missing.end());
+}
+
+void GramColumns::visit(const Indices& columns, const std::function<void(Index, const double*)>& use) {
+  parallel_ranges({0, count(columns)}, capacity(), 0, [&](Range batch) {
+    const Indices some = slice(columns, batch);
+    fetch(some);
+    for (const Index j : some) use(j, find(j));
+  });
 }
 
 }  // namespace bestlin

@@ -18,9 +18,13 @@ class GramColumns {
   // Makes sure of these, in one pass. Any others may go.
   void fetch(Indices wanted);
 
+  // Calls `use` with each of these and its Gram column, in as few passes as there is room for.
+  void visit(const Indices& columns, const std::function<void(Index, const double*)>& use);
+
   Mat among(const Indices& columns) const;  // For any columns.
 
  private:
+  Index capacity() const { return std::max<Index>(objective_.rows().room() / objective_.features(), 16); }
   Mat from_rows(const Indices& columns) const;
 
   const Objective& objective_;

@@ -1,7 +1,7 @@
 #include "solver/posterior/posterior.hpp"
 
 #include "linalg/ranking.hpp"
-#include "solver/posterior/walk.hpp"
+#include "solver/posterior/pairs.hpp"
 #include "solver/solve.hpp"
 
 namespace bestlin {
@@ -86,41 +86,12 @@ double sampling_error(const std::vector<Chain>& chains) {
   return std::sqrt(squares.maxCoeff() / volume(kChains, kChains - 1));
 }
 
-// The anchor, and pairs of columns that plainly help together. Neither would be drawn alone.
-Indices with_pairs(const Landscape& land) {
-  constexpr Index kMostPairs = 8;
-  const Vec& variance = land.objective.variance();
-  const auto r = land.residual.descent.col(0);
-  const Index p = land.grams.is_whole() ? r.size() : 0;
-  const double plain =
-      -std::expm1(-4 * std::log(volume(r.size())) / land.evidence.freedom()) * land.residual.rss;
-  Vec gains = Vec::Zero(p);
-  Indices partners(p);
-  parallel_ranges({0, p}, 64, volume(4, p, p), [&](Range part) {
-    for (Index j = part.begin; j < part.end; ++j) {
-      const double* gram = land.grams.find(j);
-      for (Index i = 0; i < j; ++i) {
-        const double determinant = variance[i] * variance[j] - gram[i] * gram[i];
-        const double gain = r[i] * (r[i] * variance[j] - 2 * gram[i] * r[j]) + r[j] * r[j] * variance[i];
-        if (!(gain > std::max(plain, gains[j] * (1 + 1e-6)) * determinant && determinant > 1e-10)) continue;
-        gains[j] = gain / determinant;
-        partners[j] = i;
-      }
-    }
-  });
-  Indices start = land.anchor;
-  for (const Index j : ranked(gains, std::min(kMostPairs, (land.largest_size - count(start)) / 4), 0))
-    start.insert(start.end(), {partners[j], j});
-  sort_unique(start);
-  return start;
-}
-
 // Half start empty, and at first without some member of the anchor, so that they can find another explanation
 // and their agreement means something. Those that find nothing as good then join the best.
 std::vector<Chain> warmed_chains(Landscape& land, std::uint64_t seed) {
   const Index p = land.objective.features();
   Random seeds(seed);
-  const Indices start = with_pairs(land);
+  const Indices start = anchor_with_pairs(land, seed);
   std::vector<Chain> chains;
   for (Index c = 0; c < kChains; ++c)
     chains.emplace_back(seeds.below(Index{1} << 62), c % 2 == 0 ? start : Indices(), p);
@@ -162,7 +133,7 @@ Posterior sample_posterior(const Objective& objective, double level, const Optio
     found.sweeps = count(samples);
     found.inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
     found.average = objective.model(sequence(0, p), mean_of(chains, &Chain::beta), 0);
-    found.sets = credible_sets(found.inclusion, samples, land.grams, level);
+    found.sets = credible_sets(found.inclusion, samples, land.grams, objective.variance(), level);
     for (const Indices& sample : samples) {
       if (count(sample) == land.largest_size && count(sample) < land.candidates)
         found.share_at_limit += 1 / volume(found.sweeps);
