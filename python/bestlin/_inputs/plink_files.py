@@ -67,7 +67,7 @@ class PlinkFiles:
         """Of what gives rows and columns their meaning."""
         return zlib.crc32(" ".join([*self.fam[:, 1], *self.bim[:, [1, 4, 5]].flat]).encode())
 
-    def lacks_calls(self, variants: NDArray[Any]) -> NDArray[np.bool_]:
+    def lacks_calls(self, variants: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Marks the samples with a missing call, which is the bits 01, in any of these variants."""
         self.check_unchanged()
         calls = self.bytes[_HEADER:].reshape(len(self.bim), -1)
