@@ -130,6 +130,40 @@ std::vector<Weighed> weigh_squares(const Objective& objective, const std::vector
   return all;
 }
 
+// The likeliest fit to counts of unknown variance: the smaller of two. The first takes the deviance to show
+// the variance, as an RSS does. Where a few large counts hold most of it, it shows too little. So the second
+// divides each fall in the deviance by the dispersion that is measured on the way.
+Index cautious_choice_for_counts(const Objective& objective, const std::vector<Fit>& fits,
+                                 const std::vector<Candidate>& candidates, const Loss& loss,
+                                 Sampling sampling, double row_weight) {
+  Loss scale_free = loss;
+  scale_free.log_power = 1;
+  const Index first = likeliest(weigh_likelihoods(objective, fits, candidates, scale_free, row_weight));
+  const std::vector<Weighed> all = weigh_likelihoods(objective, fits, candidates, loss, row_weight);
+  Indices path = where(count(fits), [&](Index c) { return fits[c].rss >= fits[first].rss; });
+  std::stable_sort(path.begin(), path.end(), [&](Index a, Index b) { return fits[a].rss > fits[b].rss; });
+  Index best = first;
+  double best_evidence = -kInfinity;
+  double gain = 0;
+  double before = 0;
+  for (Index i = 0; i < count(path); ++i) {
+    const Index c = path[i];
+    const double after = row_weight_at(objective, fits[c].model, &loss, sampling);
+    if (i > 0) {
+      // The logarithmic mean of the two, with which the falls in an RSS would add up to n log of its ratio.
+      const double change = after / before - 1;
+      gain +=
+          (fits[path[i - 1]].rss - fits[c].rss) / before * (change != 0 ? std::log1p(change) / change : 1.0);
+    }
+    before = after;
+    const double evidence = all[c].evidence + (all[c].misfit + gain) / 2;
+    if (evidence <= best_evidence) continue;
+    best_evidence = evidence;
+    best = c;
+  }
+  return best;
+}
+
 }  // namespace
 
 std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
@@ -142,25 +176,25 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
   const Loss* loss = settings.loss;
   const bool is_likelihood = loss != nullptr && loss->is_convex();
   const Mat rss = is_likelihood ? Mat() : rss_of(objective, fits, loss);
-  const auto weigh = [&](const Loss* as, double row_weight) {
-    return is_likelihood ? weigh_likelihoods(objective, fits, candidates, *as, row_weight)
+  const auto weigh = [&](double row_weight) {
+    return is_likelihood ? weigh_likelihoods(objective, fits, candidates, *loss, row_weight)
                          : weigh_squares(objective, fits, candidates, rss, row_weight);
   };
-  if (given_row_weight) return weigh(loss, *given_row_weight);
+  if (given_row_weight) return weigh(*given_row_weight);
   const Sampling sampling{counts_weights, options.loss == LossKind::poisson};
-  if (counts_weights && !sampling.is_poisson) return weigh(loss, 1);
+  if (counts_weights && !sampling.is_poisson) return weigh(1);
 
   // A fit that has taken up noise shows too little of it. So a row's worth is first measured at a cautious
-  // choice, which takes Kish's and assumes no variance for counts, and after that it can only fall.
-  Loss scale_free = sampling.is_poisson ? *loss : Loss{};
-  scale_free.log_power = 1;
-  Index best = likeliest(
-      weigh(sampling.is_poisson ? &scale_free : loss, counts_weights ? 1 : kish_row_weight(objective)));
+  // choice, and after that it can only fall.
+  const double usual = counts_weights ? 1 : kish_row_weight(objective);
+  Index best = sampling.is_poisson
+                   ? cautious_choice_for_counts(objective, fits, candidates, *loss, sampling, usual)
+                   : likeliest(weigh(usual));
   std::vector<Weighed> all;
   for (Index measured = -1; best != measured; best = likeliest(all)) {
     const double row_weight = row_weight_at(objective, fits[measured = best].model, loss, sampling);
     if (!all.empty() && row_weight <= all[0].row_weight) break;
-    all = weigh(loss, row_weight);
+    all = weigh(row_weight);
   }
   return all;
 }

@@ -11,8 +11,8 @@ from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats
 
 _BLOCK_ENTRIES = 2**23
-# Of rows × terms² × targets. Past it the errors would take a second or more, which a fit should not.
-_MOST_WORK = 1e9
+# Of rows × terms² × targets. Past it the errors would add more than about a tenth of a second to the fit.
+_MOST_WORK = 2.5e8
 _WORK_OF_A_PASS = 32  # On narrow X the time goes into reading it, as if it had this many terms.
 
 

@@ -5,7 +5,8 @@ namespace {
 
 using Array = Eigen::ArrayXd;
 
-constexpr double kClearExcess = 3;  // In standard errors.
+constexpr double kClearExcess = 3;     // In standard errors.
+constexpr double kMostLeverage = 0.8;  // The guess at a leverage may pass 1.
 constexpr Index kColumnsAtOnce = 16;
 
 // The matrices are rows × targets, for a weight of 1.
@@ -49,10 +50,14 @@ double weight_behind_columns(const Objective& objective, const Indices& columns)
   return largest;
 }
 
-// With the degrees of freedom that the fit took out of them put back.
-Array squared_residuals(const Misses& misses, Index target, const Model& model, double rows) {
+// Of counts, with what the fit took out of them put back. A row's leverage is taken to follow its share of
+// the information, so the largest counts, which weigh most in the dispersion, get most back.
+Array squared_residuals(const Misses& misses, Index target, const Model& model, Sampling sampling) {
   const double fitted = volume(count(nonzero_rows(model.coef.col(target))) + 1);
-  return misses.residuals.col(target).array().square() * rows / std::max(rows - fitted, 1.0);
+  const Array means = misses.variances.col(target);
+  const Array information = sampling.counts_weights ? means : Array(misses.weights * means);
+  const Array leverages = fitted * information / (misses.weights * means).sum();
+  return misses.residuals.col(target).array().square() / (1 - leverages.min(kMostLeverage));
 }
 
 // Under Poisson's law (y − μ)² − y has mean 0 and variance 2μ². Its sum tests for a variance that grows
@@ -60,7 +65,7 @@ Array squared_residuals(const Misses& misses, Index target, const Model& model, 
 double overdispersion_of(const Misses& misses, Index target, const Model& model, Sampling sampling) {
   const Array copies = sampling.counts_weights ? misses.weights : Array::Ones(misses.weights.size());
   const Array means = misses.variances.col(target).array().max(1e-100);
-  const Array squares = squared_residuals(misses, target, model, copies.sum());
+  const Array squares = squared_residuals(misses, target, model, sampling);
   const Array excess = copies * (squares - misses.residuals.col(target).array() - means);
   const bool is_clear = excess.sum() > kClearExcess * std::sqrt(2 * (copies * means.square()).sum()) ||
                         (excess / means).sum() > kClearExcess * std::sqrt(2 * copies.sum());
@@ -94,7 +99,7 @@ double row_weight_at(const Objective& objective, const Model& model, const Loss*
       own = weight_behind(weights, misses.residuals.col(t));
       // y may be a rate in any unit, with its exposure as the weight.
       if (sampling.is_poisson)
-        own *= (weights * squared_residuals(misses, t, model, volume(weights.size()))).sum() /
+        own *= (weights * squared_residuals(misses, t, model, sampling)).sum() /
                (weights * misses.variances.col(t).array()).sum();
     }
     largest = std::max(largest, own);
