@@ -30,9 +30,10 @@ void bind_options(py::module_& module) {
       .value("subgaussian", StepRule::subgaussian)
       .value("subexponential", StepRule::subexponential);
 
-  py::class_<Category>(module, "Category").def(py::init([](Index first, Index end, bool has_base) {
-    return Category{{first, end}, has_base};
-  }));
+  py::class_<Category>(module, "Category")
+      .def(py::init([](Index first, Index end, bool has_base, Indices parents) {
+        return Category{{first, end}, has_base, std::move(parents)};
+      }));
   py::class_<CommonOptions>(module, "CommonOptions")
       .def(py::init())
       .def_readwrite("fit_intercept", &CommonOptions::fit_intercept)

@@ -19,21 +19,26 @@ UnseenLevels::UnseenLevels(const Objective& objective, const std::vector<Categor
     : objective_(&objective), terms_(Terms::numbering(objective.features(), monomials)) {
   for (const Category& category : categories) {
     const Range own = category.indicators;
-    Vec shares =
-        Vec::NullaryExpr(own.size(), [&](Index l) { return share_of_level(objective, own.begin + l); });
-    const bool lacks_base = category.has_base && shares.sum() > 1 - kLeastBaseShare;
-    if (lacks_base || (shares.array() == 0).any())
-      incomplete_.push_back({own, std::move(shares), lacks_base});
+    Vec shares = Vec::Zero(count(category.parents));
+    for (Index j = own.begin; j < own.end; ++j)
+      shares[shares.size() - own.end + j] = share_of_level(objective, j);
+    if (const double left = 1 - shares.sum(); category.has_base && left > kLeastBaseShare) shares[0] = left;
+    if ((shares.array() > 0).all()) continue;
+    Vec parent_shares = Vec::Zero(*std::max_element(category.parents.begin(), category.parents.end()) + 1);
+    for (Index l = 0; l < shares.size(); ++l) parent_shares[category.parents[l]] += shares[l];
+    incomplete_.push_back({&category, std::move(shares), std::move(parent_shares)});
   }
 }
 
 Model UnseenLevels::averaged(Model model) const {
-  for (const Incomplete& category : incomplete_) model = averaged_over(category, model);
+  for (const Incomplete& column : incomplete_) model = averaged_over(column, model);
   return model;
 }
 
-Model UnseenLevels::averaged_over(const Incomplete& category, const Model& model) const {
+Model UnseenLevels::averaged_over(const Incomplete& column, const Model& model) const {
+  const Category& category = *column.category;
   const Range own = category.indicators;
+  const Index first = own.end - column.shares.size();  // Level l has the indicator first + l.
   const auto is_level = [&](Index factor) { return factor >= own.begin && factor < own.end; };
   const Vec& shifts = objective_->rows().shifts().x;
   std::map<Index, Vec> coefs;
@@ -49,26 +54,35 @@ Model UnseenLevels::averaged_over(const Incomplete& category, const Model& model
   };
   for (Index i = 0; i < count(model.columns); ++i) coefs[model.columns[i]] = model.coef.row(i).transpose();
 
-  std::map<Indices, Vec> averages;  // By the other factors of the levels' terms.
+  // By the other factors of the levels' terms: for each parent, the sum of share × effect.
+  std::map<Indices, Mat> sums;
   for (Index i = 0; i < count(model.columns); ++i) {
     const Indices factors = terms_.factors(model.columns[i]);
     const Indices levels = filtered(factors, is_level);
     if (levels.empty() || levels.front() != levels.back()) continue;  // No row has two levels.
     const Vec coef = model.coef.row(i).transpose();
-    const double share = category.shares[levels[0] - own.begin];
-    if (share == 0) add(factors, -coef);  // A constraint may have kept it from zero.
-    const Indices others = filtered(factors, [&](Index factor) { return !is_level(factor); });
-    averages.try_emplace(others, Vec::Zero(coef.size())).first->second += share * coef;
+    const Index l = levels[0] - first;
+    if (column.shares[l] == 0) add(factors, -coef);  // A constraint may have kept it from zero.
+    Mat& sum = sums[filtered(factors, [&](Index factor) { return !is_level(factor); })];
+    if (sum.size() == 0) sum.setZero(coef.size(), column.parent_shares.size());
+    sum.col(category.parents[l]) += column.shares[l] * coef;
   }
-  if (averages.empty()) return model;
+  if (sums.empty()) return model;
 
-  for (const auto& [others, average] : averages) {
-    // A base has no term to change, so every level moves, and those that were seen move back.
-    if (category.lacks_base) add(others, average);
-    for (Index l = 0; l < own.size(); ++l) {
-      const bool is_seen = category.shares[l] > 0;
-      if (is_seen == category.lacks_base)
-        add(joined(others, {own.begin + l}), (is_seen ? -1.0 : 1.0) * average);
+  for (const auto& [others, sum] : sums) {
+    const Vec overall = sum.rowwise().sum();
+    for (Index l = 0; l < column.shares.size(); ++l) {
+      if (column.shares[l] > 0) continue;
+      const Index parent = category.parents[l];
+      const double share = column.parent_shares[parent];
+      const Vec average = share > 0 ? Vec(sum.col(parent) / share) : overall;
+      if (is_level(first + l)) {
+        add(joined(others, {first + l}), average);
+        continue;
+      }
+      // The base has no term to change, so every level moves, and the others move back.
+      add(others, average);
+      for (Index j = own.begin; j < own.end; ++j) add(joined(others, {j}), -average);
     }
   }
   Model whole{{}, Mat(static_cast<Index>(coefs.size()), offset.size()), offset};

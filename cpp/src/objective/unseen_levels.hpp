@@ -1,4 +1,5 @@
-// A level that a subset's rows lack gets the average of its column's effects over those rows.
+// A level that a subset's rows lack gets the average of its column's effects over those rows: over those of
+// its own parent, such as a town's county, if there are any.
 #pragma once
 
 #include "design/terms.hpp"
@@ -9,7 +10,8 @@ namespace bestlin {
 // A categorical column, among the columns of X.
 struct Category {
   Range indicators;
-  bool has_base;  // Whether one more level, with no indicator, has the rows that are left.
+  bool has_base;    // Whether a first level, with no indicator, has the rows that are left.
+  Indices parents;  // For each level, a number from 0. They are all 0 unless it is nested in another column.
 };
 
 class UnseenLevels {
@@ -21,12 +23,12 @@ class UnseenLevels {
 
  private:
   struct Incomplete {
-    Range indicators;
-    Vec shares;  // Of the weight, for each indicator.
-    bool lacks_base;
+    const Category* category;
+    Vec shares;  // Of the weight, for each level.
+    Vec parent_shares;
   };
 
-  Model averaged_over(const Incomplete& category, const Model& model) const;
+  Model averaged_over(const Incomplete& column, const Model& model) const;
 
   const Objective* objective_;
   Terms terms_;

@@ -79,7 +79,7 @@ def with_indicators(problem: Problem, symmetric: Collection[int], left_out: Coll
     encoding = problem.terms.encoding
     base = [Placeholder.BASE] * encoding.drops_first
     levels = {j: [*base, *_by_first_row(problem, j)] for j in symmetric if j not in left_out}
-    levels |= {j: [*base, Placeholder.OTHER] for j in left_out}
+    levels |= {j: [*base, Placeholder.LEFT_OUT] for j in left_out}
     return problem.with_levels(levels) if levels else problem
 
 

@@ -95,11 +95,13 @@ class Trials:
 
 def _on_columns(problem: Problem, columns: Sequence[int]) -> Problem:
     whole = problem.terms
-    starts, known = whole.encoding.starts(whole.n_columns), whole.encoding.levels
+    known, starts = whole.encoding, whole.encoding.starts(whole.n_columns)
     factors = np.concatenate([np.arange(starts[j], starts[j + 1]) for j in columns])
-    encoding = Encoding(
-        {i: known[j] for i, j in enumerate(columns) if j in known}, whole.encoding.drops_first
+    levels, parent_levels = (
+        {i: lists[j] for i, j in enumerate(columns) if j in lists}
+        for lists in (known.levels, known.parent_levels)
     )
+    encoding = Encoding(levels, known.drops_first, parent_levels=parent_levels)
     names = [whole.column_name(j) for j in columns]
     terms = Terms(len(columns), names, whole.degree, None, whole.interaction_only, encoding)
     return replace(problem, X=checked_matrix(problem.X[:, factors]), terms=terms, unfilled=None)

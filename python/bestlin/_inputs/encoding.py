@@ -12,7 +12,7 @@ from bestlin._parameters import Floats
 
 from .frames import category_columns, column_names, is_frame, is_missing, numbers_of, table_columns
 from .genotypes import Genotypes
-from .levels import find_levels, level_numbers
+from .levels import UNSEEN, find_levels, level_numbers
 from .matrices import checked_matrix
 
 _MOST_DENSE_LEVELS = 50
@@ -32,6 +32,9 @@ class Encoding:
     alleles: NDArray[Any] | None = None  # Of the variants, if the fit was on Genotypes.
     shares: dict[int, Floats] = field(default_factory=dict)  # Each level's part of the training weight.
     call_means: Floats | None = None  # What their missing calls stood for; 0 where the model needs none.
+    # For a column that is nested in another: that one, and the number of each level's own level in it.
+    parents: dict[int, int] = field(default_factory=dict)
+    parent_levels: dict[int, list[int]] = field(default_factory=dict)
 
     def indicated(self, column: int) -> list[Any]:
         """The levels that have an indicator."""
@@ -47,10 +50,22 @@ class Encoding:
         """Where each column begins among the encoded ones, and where the last ends."""
         return np.concatenate([[0], np.cumsum(self.widths(n_columns))])
 
+    def shares_within(self, column: int, parent_level: int) -> Floats:
+        """Among the rows of that level of the column's parent, or among all if it is UNSEEN."""
+        shares = self.shares[column]
+        if parent_level == UNSEEN:
+            return shares
+        shares = np.where(np.equal(self.parent_levels[column], parent_level), shares, 0.0)
+        return shares / shares.sum()
+
     def with_levels(self, levels: Mapping[int, list[Any]], n_columns: int) -> "Encoding":
         """With these in place of those columns' own, whose shares and means are then unknown."""
         shares = {j: values for j, values in self.shares.items() if j not in levels}
-        other = replace(self, levels=self.levels | dict(levels), shares=shares)
+        parent_levels = dict(self.parent_levels)
+        for j in parent_levels.keys() & levels.keys():
+            known = dict(zip(self.levels[j], parent_levels[j], strict=True))
+            parent_levels[j] = [known.get(level, 0) for level in levels[j]]
+        other = replace(self, levels=self.levels | dict(levels), shares=shares, parent_levels=parent_levels)
         if self.means is None:
             return other
         is_same = ~np.isin(np.arange(n_columns), list(levels))

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
@@ -24,7 +25,14 @@ class Placeholder(Enum):
     """Levels that no training row has. A stored model never holds one."""
 
     BASE = "(base)"  # It goes first, so that every true level has an indicator.
-    OTHER = "(other)"
+    LEFT_OUT = "(left out)"
+
+
+@dataclass(frozen=True)
+class NewLevel:
+    """Stands for those that the fit never saw, in rows with this level of the column's parent."""
+
+    parent_level: int
 
 
 def find_levels(column: Any, name: str, takes_gaps: bool) -> list[Any]:

@@ -22,6 +22,7 @@ from .outcomes import read_classes, read_survival
 from .pairing import paired
 from .recoding import recoded
 from .terms import Terms
+from .unseen import nesting
 from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
 from .weights import are_frequencies, mean_weight
 
@@ -201,7 +202,8 @@ def _with_shares(problem: Problem) -> Problem:
     if fewer := {j: list(compress(levels[j], total)) for j, total in totals.items() if not total.all()}:
         problem = problem.with_levels(fewer)
     shares = {j: total[total > 0] / total.sum() for j, total in totals.items()}
-    encoding = replace(problem.terms.encoding, shares=shares)
+    parents, parent_levels = nesting(problem.codes, weights)
+    encoding = replace(problem.terms.encoding, shares=shares, parents=parents, parent_levels=parent_levels)
     return replace(problem, terms=replace(problem.terms, encoding=encoding, origin=None))
 
 

@@ -1,4 +1,4 @@
-"""The same model on other indicators: those of every level, of none, or of one level more."""
+"""The same model on other indicators: those of every level, of none, or of new levels too."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -13,7 +13,7 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._parameters import Floats
 
-from .levels import Placeholder
+from .levels import NewLevel
 from .terms import Terms
 
 
@@ -117,9 +117,10 @@ def _factor_expansions(source: Terms, target: Terms) -> Any:
         if target.encoding.drops_first and levels[0] in own:
             first = ours[j] + own.index(levels[0])
             entries += [(first, 0, 1.0), *((first, 1 + i, -1.0) for i in range(theirs[j], theirs[j + 1]))]
-        if levels[-1] is Placeholder.OTHER:  # It is the average of the source's levels.
-            shares = source.encoding.shares[j][source.encoding.drops_first :]
-            entries += [(ours[j] + i, theirs[j + 1], share) for i, share in enumerate(shares)]
+        for place, level in enumerate(others, 1 + theirs[j]):
+            if isinstance(level, NewLevel):
+                shares = source.encoding.shares_within(j, level.parent_level)[source.encoding.drops_first :]
+                entries += [(ours[j] + i, place, shares[i]) for i in np.flatnonzero(shares).tolist()]
     matched = np.flatnonzero(is_matched)
     ones = np.column_stack([matched, 1 + places[matched], np.ones(len(matched))])
     rows, columns, values = np.vstack([ones, np.reshape(entries, (-1, 3))]).T

@@ -86,14 +86,15 @@ class Terms:
         return np.array(self.numbering.in_sources(np.unique(self._columns, return_inverse=True)[1].tolist()))
 
     def categories(self) -> list[_core.Category]:
-        encoding = self.encoding
+        encoding, found = self.encoding, []
         starts = encoding.starts(self.n_columns).tolist() if encoding.levels else []
-        return [
-            _core.Category(
-                starts[j], starts[j + 1], encoding.drops_first and levels[0] is not Placeholder.BASE
+        for j, levels in encoding.levels.items():
+            is_phantom = levels[0] is Placeholder.BASE
+            parents = encoding.parent_levels.get(j, [0] * len(levels))[is_phantom:]
+            found.append(
+                _core.Category(starts[j], starts[j + 1], encoding.drops_first and not is_phantom, parents)
             )
-            for j, levels in encoding.levels.items()
-        ]
+        return found
 
     def indices(self, keep: Any) -> list[int]:
         """The terms that `keep` lists, by index or by name."""
