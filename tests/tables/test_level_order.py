@@ -134,8 +134,9 @@ def test_every_study_has_the_estimators_coefficients():
 
 def test_the_figures_of_the_numeric_columns():
     model = bl.BestLinearModel(bl.L1Penalty(0.05))
+    generous = bl.BestLinearModel(bl.L1Penalty(0.01))
     for figure in (
-        lambda X: bl.inference(model, X, y).table["p_value"][1:],
+        lambda X: bl.inference(generous, X, y).table["p_value"][1:],
         lambda X: bl.stability(model, X, y, n_resamples=20).frequencies,
         lambda X: bl.posterior(X, y).inclusion,
     ):

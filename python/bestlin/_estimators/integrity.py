@@ -27,6 +27,11 @@ def require_shapes(model: Any) -> None:
         _require(isinstance(levels, list) and len(set(levels)) == len(levels) > 0, "a list of levels")
     for column, shares in encoding.shares.items():
         _require(shares.shape == (len(encoding.levels[column]),), "shares")
+    _require(encoding.parents.keys() == encoding.parent_levels.keys(), "parents")
+    for column, parent in encoding.parents.items():
+        numbers = encoding.parent_levels[column]
+        _require(len(numbers) == len(encoding.levels[column]), "parent_levels")
+        _require(set(numbers) == set(range(len(encoding.levels[parent]))), "parent_levels")
     _require(len(terms) == n_terms, "coef_")
     _require(np.shape(model.intercept_) == targets, "intercept_")
     _require(np.shape(getattr(model, "scale_", model.intercept_)) == targets, "scale_")

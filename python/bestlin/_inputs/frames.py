@@ -132,8 +132,8 @@ def decoded(values: Any) -> Any:
     """An Arrow dictionary as its values. NumPy would read a null in it as some other row's."""
     if not _is_arrow(values):
         return values
-    if is_frame(values) and values.num_columns == 1:
-        return np.asarray(decoded(values.column(0)))[:, None]
+    if is_frame(values):
+        return type(values).from_arrays(list(map(decoded, values.columns)), values.column_names)
     kind: Any = getattr(values, "type", None)
     return values.cast(kind.value_type) if hasattr(kind, "index_type") else values
 

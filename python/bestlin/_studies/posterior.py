@@ -145,10 +145,10 @@ def posterior(
     options = model_options(_core.Options, terms, None, n_threads)
     kept_terms = terms.indices(keep)
     options.keep, options.seed = kept_terms, seed_of(random_state)
-    problem = with_indicators(problem, symmetric_columns(terms, [None], True, options))
-    coded, options = problem.terms, options_on(problem.terms, options)
+    sampled = with_indicators(problem, symmetric_columns(terms, [None], True, options))
+    coded, options = sampled.terms, options_on(sampled.terms, options)
     with coded.naming_errors():
-        average, found = _core.posterior(in_rows(problem, options).source(), level, options)
+        average, found = _core.posterior(in_rows(sampled, options).source(), level, options)
     (average,) = in_original_terms([average], coded)
     _warn_of_doubts(found)
     inclusion, coef, intercept = found.inclusion, average.coef.copy(), float(average.intercept[0])
