@@ -144,9 +144,12 @@ def test_a_missing_call_is_what_it_was_in_the_fit(stem):
         lambda X: bl.BestLinearSurvival().fit(X, np.c_[np.exp(-y), np.ones(N)][rows]).predict,
         lambda X: bl.BestLinearModel(bl.Sparse(3)).fit(X, y[rows]).transform,
         lambda X: bl.posterior(X, y[rows]).predict,
-        lambda X: bl.inference(bl.BestLinearModel(), X, y[rows]).predict_interval,
     ]:
         assert_allclose(np.asarray(predictor(old)(other)), predictor(X[rows])(new), atol=1e-6)
+    called = rows[calls[rows, 6] >= 0]
+    found = bl.inference(bl.BestLinearModel(), old[:, [6]], y[rows])
+    expected = bl.inference(bl.BestLinearModel(), X[called][:, [6]], y[called])
+    assert_allclose(found.predict_interval(other[:, [6]]), expected.predict_interval(new[:, [6]]), atol=1e-6)
 
 
 def test_a_model_stored_without_its_means_takes_those_of_the_new_file(stem):

@@ -69,7 +69,7 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
 def _error_facts(fit: dict[str, Any], report: Report) -> dict[str, Any]:
     """These were not recorded, so a summary withholds the standard errors that they may falsify."""
     return {
-        "has_gaps": fit["encoding"].get("means") is not None,
+        "has_gaps": any(fit["encoding"].get(name) is not None for name in ("means", "alleles")),
         "has_weights": report.weight != fit["n_rows"],
         "scale_free_errors": None,
     }

@@ -16,7 +16,7 @@ def in_rows(problem: Problem, options: _core.Options) -> Problem:
     problem = problem.with_relative_weights()
     if problem.counts_weights:
         return problem
-    largest = min(np.count_nonzero(problem.weights) // 3, len(problem.terms) - len(options.keep))
+    largest = min(int(np.count_nonzero(problem.weights)) // 3, len(problem.terms) - len(options.keep))
     pairs = [(Sparse(k)._compile(), 0.0) for k in _SIZES if k <= largest]
     quick = _core.Options(options)
     quick.search = _core.Search.fast

@@ -227,6 +227,8 @@ def _figures(question: Question, coded: Problem, constraint: Constraint | None, 
 def _intervals(question: Question, figures: Figures, unit: float) -> _Intervals | str:
     """`unit` is the user's weight that the question has as 1."""
     found = figures.covariance
+    if np.isnan(figures.coef).all():
+        return f"predict_interval has no model. {figures.notes[0]}"
     if found is None or question.problem.loss != _core.Loss.squared:
         return (
             "predict_interval needs ordinary least squares, with noise to measure and no constraint or "
