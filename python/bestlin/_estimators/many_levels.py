@@ -87,7 +87,9 @@ class Trials:
         problem = _on_columns(self._problem, sorted(columns))
         options = _core.Options(self._options)
         options.keep, options.categories = [], problem.terms.categories()
-        rule, candidate = self._make_rule(problem, options), Candidate.of(Sparse(size))
+        rule = self._make_rule(problem, options)
+        # A search for all the columns is wasted, but a criterion scores only what it can count.
+        candidate = Candidate.of(None if rule.uses_folds and size == len(columns) and problem.terms.degree == 1 else Sparse(size))
         rule.given_row_weight = row_weight
         ridges = _TRIAL_RIDGES if rule.uses_folds else (0.0,)
         return float(rule.costs(rule.score([(candidate, ridge) for ridge in ridges])).min()), rule.row_weight
