@@ -63,6 +63,15 @@ def test_chosen_fits(outcome, candidates):
     assert_alike(getattr(bl, f"BestLinear{name}CV"), target, candidates=candidates, **options)
 
 
+def test_chosen_products():
+    assert_alike(bl.BestLinearModelCV, y * TABLE["n0"], rule="evidence", degree=2, interaction_only=True)
+
+
+def test_an_unshrunk_choice_is_refitted_as_sparse_is():
+    chosen = bl.BestLinearModelCV([bl.Sparse(3)], ridge=[0, 100]).fit(TABLE, y)
+    assert chosen.report_ == bl.BestLinearModel(bl.Sparse(3)).fit(TABLE, y).report_
+
+
 @pytest.mark.parametrize(
     "constraint",
     [

@@ -68,7 +68,11 @@ class ChoosingEstimator(LinearEstimator):
             problem, options, lambda problem, options: rule_class(problem, options, folds)
         )
         winner, options.ridge = grid[best]
-        self._solve(problem, coded, winner.constraint, options, "refit", rule.rival(grid, results, best))
+        rival = rule.rival(grid, results, best)
+        # With nothing to shrink, an indicator for every level would only weaken the status.
+        is_plain = rival is None and not _symmetric(problem, [winner.constraint], options.ridge > 0, options)
+        final = with_indicators(problem, [], left_out) if is_plain else coded
+        self._solve(problem, final, winner.constraint, options, "refit", rival)
         if (
             rival := rule.second_opinion(grid, results, best, self.report_.rss / self.report_.weight)
         ) is not None:
@@ -87,8 +91,8 @@ class ChoosingEstimator(LinearEstimator):
     ) -> tuple[Problem, list[int], _Choice]:
         """The problem as the choice saw it, the columns that it left out, and the choice."""
         listed = listed_candidates(Sparse() if self.candidates is None else self.candidates)
-        symmetric = symmetric_columns(problem.terms, listed, self._has_ridges(listed), options)
-        waiting = charged_columns(problem.terms, listed, options.keep)
+        symmetric = _symmetric(problem, listed, self._has_ridges(listed), options)
+        waiting = charged_columns(problem.terms, listed, options)
         trials = Trials(with_indicators(problem, symmetric), options, make_rule) if waiting else None
         while True:
             coded = with_indicators(problem, symmetric, waiting)
@@ -104,15 +108,12 @@ class ChoosingEstimator(LinearEstimator):
             waiting = [j for j in waiting if j not in won]
 
     def _coded(self, problem: Problem, options: _core.Options) -> Problem:
-        has_ridge = self.ridge_ > 0 or self._has_ridges([self.constraint_])
-        symmetric = symmetric_columns(problem.terms, [self.constraint_], has_ridge, options)
+        symmetric = _symmetric(problem, [self.constraint_], self.ridge_ > 0, options)
         return with_indicators(problem, symmetric, [j for j in self._fit["left_out"] if j in problem.codes])
 
     def _has_ridges(self, constraints: list[Any]) -> bool:
         if isinstance(self.ridge, str):
-            return RULES[self.rule].uses_folds and any(
-                isinstance(c, Sparse | GroupSparse) for c in constraints
-            )
+            return RULES[self.rule].uses_folds and _has_subsets(constraints)
         return bool(np.any(np.asarray(self.ridge, dtype=object) != 0))
 
     def _grid(self, candidates: list[Candidate], rule: Rule) -> Grid:
@@ -131,3 +132,15 @@ class ChoosingEstimator(LinearEstimator):
         if not rule.uses_folds and any(ridges):
             raise ValueError(f'rule="{self.rule}" uses no ridge; leave ridge at "auto", or use rule="min".')
         return ridges
+
+
+def _has_subsets(constraints: list[Any]) -> bool:
+    return any(isinstance(constraint, Sparse | GroupSparse) for constraint in constraints)
+
+
+def _symmetric(
+    problem: Problem, constraints: list[Any], has_ridge: bool, options: _core.Options
+) -> list[int]:
+    """A product that is chosen without its factors would treat the first level apart, even unshrunk."""
+    has_products = problem.terms.degree > 1 and _has_subsets(constraints)
+    return symmetric_columns(problem.terms, constraints, has_ridge or has_products, options)

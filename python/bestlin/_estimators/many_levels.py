@@ -30,16 +30,16 @@ _TRIAL_RIDGES = (0.01, 0.3)  # Under a larger one, noise costs so little that it
 RuleMaker = Callable[[Problem, _core.Options], Rule]
 
 
-def charged_columns(terms: Terms, constraints: Sequence[Any], keep: Sequence[int]) -> list[int]:
+def charged_columns(terms: Terms, constraints: Sequence[Any], options: _core.Options) -> list[int]:
     """Those that need a trial before these candidates may have them."""
     wide = [j for j, levels in terms.encoding.levels.items() if len(levels) >= _MANY_LEVELS]
     counts = [one for one in constraints if isinstance(one, Sparse | GroupSparse)]
     is_a_choice = len(counts) > 1 or any(one.k is None for one in counts)
-    if not wide or not is_a_choice:
+    if not wide or not is_a_choice or options.search == _core.Search.exact:  # A proof refuses them.
         return []
     if any(isinstance(one, Box | Polytope) or not follows_terms(one, terms) for one in constraints):
         return []
-    kept = terms.columns_of(keep)
+    kept = terms.columns_of(options.keep)
     return [j for j in wide if j not in kept]
 
 
@@ -89,7 +89,9 @@ class Trials:
         options.keep, options.categories = [], problem.terms.categories()
         rule = self._make_rule(problem, options)
         # A search for all the columns is wasted, but a criterion scores only what it can count.
-        candidate = Candidate.of(None if rule.uses_folds and size == len(columns) and problem.terms.degree == 1 else Sparse(size))
+        candidate = Candidate.of(
+            None if rule.uses_folds and size == len(columns) and problem.terms.degree == 1 else Sparse(size)
+        )
         rule.given_row_weight = row_weight
         ridges = _TRIAL_RIDGES if rule.uses_folds else (0.0,)
         return float(rule.costs(rule.score([(candidate, ridge) for ridge in ridges])).min()), rule.row_weight

@@ -177,7 +177,8 @@ class BestLinearModel(Regressor):
         Parameters
         ----------
         X : array, sparse matrix, table, Genotypes or Dask array of shape (rows, columns)
-            A table's text and categories become indicators, named ``column=level``.
+            A table's text and categories become indicators, named ``column=level``. Shrinkage treats all
+            the levels alike, and at prediction a new level gets the average of their effects.
         y : array of shape (rows,) or (rows, targets)
         sample_weight : array of shape (rows,), optional
             A weight of 2 is the same as the row twice.
