@@ -7,7 +7,7 @@ using Array = Eigen::ArrayXd;
 
 constexpr double kClearExcess = 3;     // In standard errors.
 constexpr double kMostLeverage = 0.8;  // The guess at a leverage may pass 1.
-constexpr Index kColumnsAtOnce = 16;
+constexpr Index kColumnsInACopy = 16;
 
 // The matrices are rows × targets, for a weight of 1.
 struct Misses {
@@ -39,8 +39,8 @@ double weight_behind(const Array& weights, const Array& values) {
 // The largest of those among the columns. A marker of a few heavy rows has far more than most.
 double weight_behind_columns(const Objective& objective, const Indices& columns) {
   double largest = 0;
-  for (Index first = 0; first < count(columns); first += kColumnsAtOnce) {
-    const Indices some = pick(columns, sequence(first, std::min(first + kColumnsAtOnce, count(columns))));
+  for (Index first = 0; first < count(columns); first += kColumnsInACopy) {
+    const Indices some = pick(columns, sequence(first, std::min(first + kColumnsInACopy, count(columns))));
     const Gathered rows = std::move(objective.rows().gather({{objective.subset(), some}})[0]);
     for (Index i = 0; i < count(some); ++i) {
       const double centre = objective.mean(some[i]) - objective.rows().shifts().x[some[i]];
