@@ -153,6 +153,14 @@ def test_any_strata_survive(labels):
     assert restored.to_json() == model.to_json()
 
 
+@pytest.mark.parametrize("kind", [bl.BestLinearClassifier, bl.BestLinearSurvival])
+def test_the_atoms_of_any_outcome_survive(kind):
+    model = kind(bl.Sparse(1, dictionary=np.eye(9, 12))).fit(
+        TABLE.iloc[:, :9], SURVIVAL if kind is bl.BestLinearSurvival else y > 0
+    )
+    assert_array_equal(bl.from_json(model.to_json()).atom_weights_, model.atom_weights_)
+
+
 def through_doubles(text):
     return json.dumps(json.loads(text, parse_int=lambda digits: int(float(digits))))
 

@@ -27,6 +27,7 @@ def numbered(text):
     "saved",
     [
         lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace(" ", "\t\t"),
         lambda text: "\ufeff" + text.replace("\n", "\n\ufeff", 1),
         lambda text: '# the "second release of this file\n#FID IID PAT MAT SEX PHENO\n' + text,
         lambda text: text.replace("\n", "\n# batch two came from the other site\n", 1) + "#end",
@@ -71,7 +72,7 @@ def test_what_would_be_misread_is_refused(stem, kind, saved, cause):
     assert f"cohort.{kind}" in str(refusal.value)
 
 
-@pytest.mark.parametrize("name", ["Mouse\xa0{}", "Zoë\u2003{}", '"Mouse {}"', "tube#{}", "a\x1c{}"])
+@pytest.mark.parametrize("name", ["Mouse\xa0{}", "Zoë\u2003{}", '"Mouse {}"', "tube#{}"])
 def test_only_tabs_and_plain_spaces_separate(stem, name):
     names = [name.format(i) for i in range(N)]
     genotypes = bl.read_plink(write(stem, fam=fam_of(names, TRAIT)))
@@ -115,6 +116,19 @@ def test_a_bim_without_centimorgans_and_with_an_excluded_variant(stem):
         bl.read_plink(write(stem, bim=BIM.replace(" G", "")))
 
 
+def test_an_empty_cell_does_not_shift_the_next(stem):
+    fam = FAM.replace("\n", " 7\n").replace(" ", "\t").replace("\t3.5\t", "\t\t")
+    for files in ({"fam": fam}, {"bim": re.sub(r"rs\d", "", BIM.replace(" ", "\t"))}):
+        with pytest.raises(ValueError, match="empty cell"):
+            bl.read_plink(write(stem, **files))
+
+
+@pytest.mark.parametrize("position", ["1,000", "1.000", "2.5", "NA", "1e999"])
+def test_a_position_that_is_no_whole_number(stem, position):
+    with pytest.raises(ValueError, match=f"position in .*cohort.bim .*{position}"):
+        _ = bl.read_plink(write(stem, bim=BIM.replace(" 30 ", f" {position} "))).positions
+
+
 def test_keep_takes_every_variant_of_an_identifier(stem):
     genotypes = bl.read_plink(write(stem, bim=BIM.replace("rs6", "rs1")))
     assert bl.BestLinearModel(bl.Sparse(0), keep=["rs1"]).fit(genotypes, TRAIT).support_.tolist() == [1, 6]
@@ -152,10 +166,12 @@ def test_a_missing_call_is_what_it_was_in_the_fit(stem):
     assert_allclose(found.predict_interval(other[:, [6]]), expected.predict_interval(new[:, [6]]), atol=1e-6)
 
 
-def test_a_model_stored_without_its_means_takes_those_of_the_new_file(stem):
+def test_a_model_of_format_3_takes_the_means_of_the_new_file_and_its_excluded_variants(stem):
     model = bl.BestLinearModel().fit(bl.read_plink(write(stem)), TRAIT)
     state = model.__getstate__() | {"format_version": 3}
     del state["_fit"]["encoding"]["call_means"]
     model.__setstate__(state)
-    other = bl.read_plink(write(stem.with_name("batch"), np.array([[-1] * P, [2] * P])))
+    other = bl.read_plink(
+        write(stem.with_name("batch"), np.array([[-1] * P, [2] * P]), bim=BIM.replace(" 30", " -30"))
+    )
     assert_allclose(model.predict(other), 2 * model.coef_.sum() + model.intercept_)

@@ -50,7 +50,8 @@ def require_shapes(model: Any) -> None:
         ("call_means", encoding.call_means, (n_variants,)),
     ]:
         _require(values is None or np.shape(values) == shape, name)
-    _require(model.atom_weights_ is None or model.atom_weights_.shape[:-1] == targets, "atom_weights_")
+    if (atoms := model.atom_weights_) is not None:
+        _require(len(np.atleast_2d(atoms)) == len(np.atleast_2d(coef)), "atom_weights_")
     if hasattr(model, "candidates"):
         shapes = {c.shape if isinstance(c, np.ndarray) else (len(c),) for c in model.cv_results_.values()}
         _require(len(shapes) == 1 and 0 <= model.best_index_ < min(shapes)[0], "cv_results_")
@@ -73,6 +74,8 @@ def require_values(model: Any) -> None:
     _require(support.dtype.kind == "i" and _rises(np.r_[-1, support, len(terms)]), "support_")
     names = () if terms.column_names is None else terms.column_names
     _require(all(isinstance(name, str) for name in names), "feature_names_in_")
+    alleles = () if terms.encoding.alleles is None else terms.encoding.alleles.flat
+    _require(all(isinstance(allele, str) for allele in alleles), "alleles")
     _require(fit["activation"] is None or fit["activation"] in _core.Activation.__members__, "activation")
     if fit["loss"] == "cox":
         _require_hazards(model)

@@ -208,6 +208,15 @@ class Genotypes:
         covariates = _selected(matrix, None, None)
         return Genotypes(self._files, self._rows, self._variants, covariates, self._call_means)
 
+    def _with_excluded(self, n_variants: int) -> "Genotypes":
+        """With the variants at negative positions, if that makes so many. Earlier releases fitted them."""
+        files, listed = self._files, self._variants
+        if listed is None or not len(listed) < n_variants == len(files.bim):
+            return self
+        included = files.included_variants()
+        is_whole = included is not None and np.array_equal(listed, included)
+        return Genotypes(files, self._rows, None, self.covariates) if is_whole else self
+
     def _with_call_means(self, means: Floats | None) -> "Genotypes":
         return Genotypes(self._files, self._rows, self._variants, self.covariates, means)
 

@@ -59,8 +59,8 @@ class PlinkFiles:
 
     def included_variants(self) -> NDArray[np.int64] | None:
         """None is all."""
-        is_excluded = np.fromiter(map(plink_text.is_excluded, self.bim[:, 3]), bool, len(self.bim))
-        return np.flatnonzero(~is_excluded) if is_excluded.any() else None
+        excluded = plink_text.excluded(self.bim[:, 3])
+        return np.delete(np.arange(len(self.bim)), excluded) if excluded else None
 
     @cached_property
     def fingerprint(self) -> int:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ _FAM_FIELDS = "family, sample, father, mother, sex and phenotype"
 _BIM_FIELDS = "chromosome, variant, centimorgans, position, allele 1 and allele 2"
 _FORM = "Each line must have six fields ({}), between tabs or spaces, in UTF-8."
 _SHIFTED = "seems to have a space in a name, or an extra field before the others"
+_EMPTY = "has an empty cell, which needs a value such as NA"
 _HEADER = "is a header, a title or a note, and must be deleted"
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _CODED_ALLELES = ["0", "1", "2", "3", "4"]
@@ -26,7 +28,12 @@ def read_fam(path: Path) -> NDArray[Any]:
     lines = list(_lines(path, _FAM_FIELDS, numeric_field=4))
     samples = {fields[1] for _, _, fields in lines if len(fields) > 1}
     has_sexes = any(len(fields) > 4 and fields[4].isdigit() for _, _, fields in lines)
+    widest: dict[int, int] = {}  # The most fields of any line with so many tabs.
+    for _, line, fields in lines:
+        widest[line.count("\t")] = max(len(fields), widest.get(line.count("\t"), 0))
     for number, line, fields in lines:
+        if len(fields) < widest[line.count("\t")] and "" in line.split("\t")[:6]:
+            raise _refusal(path, _FAM_FIELDS, number, line, _EMPTY)
         if len(fields) < 6:
             raise _refusal(path, _FAM_FIELDS, number, line, f"has {len(fields)} field(s)")
         if _is_heading(fields, has_sexes):
@@ -42,10 +49,15 @@ def read_bim(path: Path) -> NDArray[Any]:
     least = 6
     for number, line, fields in _lines(path, _BIM_FIELDS, numeric_field=3):
         count = len(fields)
+        if count == least == 6 and kept:
+            kept += fields
+            continue
         least = 5 if count == 5 and not kept else least
         if count < least:
             raise _refusal(path, _BIM_FIELDS, number, line, f"has {count} field(s)")
         if least == 5:
+            if len(cells := line.split("\t")) == 6 and "" in cells[:2] + cells[3:5] and cells[5]:
+                raise _refusal(path, _BIM_FIELDS, number, line, _EMPTY)
             fields.insert(2, "0")
         if not kept and (fields[:6] == list("012345") or not any(map(_is_number, (fields[0], *fields[2:6])))):
             raise _refusal(path, _BIM_FIELDS, number, line, _HEADER)
@@ -81,15 +93,18 @@ def phenotypes(text: NDArray[Any], path: Path) -> Floats:
 
 
 def positions(text: NDArray[Any], path: Path) -> NDArray[np.int64]:
-    for value in text:
-        if not _is_number(value) or abs(float(value)) > 2**53:
-            raise ValueError(f"A position in {path} is not a number of base pairs ({value!r}); correct it.")
-    return text.astype(np.float64).astype(np.int64)  # R writes 1e+06.
+    for value in filterfalse(str.isdecimal, text):
+        # R writes 1e+06. In 100.000 the point may separate the thousands.
+        if not _is_number(value) or float(value) % 1 or re.fullmatch(r"\d{1,3}\.\d{3}", value):
+            raise ValueError(f"A position in {path} is not a whole number ({value!r}); write only digits.")
+    return text.astype(np.float64).astype(np.int64)
 
 
-def is_excluded(position: str) -> bool:
+def excluded(text: NDArray[Any]) -> list[int]:
     """A negative position is how a .bim file marks a variant that is to be ignored."""
-    return position.startswith("-") and _is_number(position) and float(position) < 0
+    return [
+        j for j, value in enumerate(text.tolist()) if "-" in value and _is_number(value) and float(value) < 0
+    ]
 
 
 def _lines(path: Path, names: str, numeric_field: int) -> Iterator[tuple[int, str, list[str]]]:
@@ -101,6 +116,10 @@ def _lines(path: Path, names: str, numeric_field: int) -> Iterator[tuple[int, st
     if "\0" in text:
         raise ValueError(f"{path} is not UTF-8 text, and may be UTF-16. {_FORM.format(names)}")
     for number, line in enumerate(text.split("\n"), 1):
+        if line.isascii() and "#" not in line and '"' not in line:
+            if fields := line.split():
+                yield number, line, fields
+            continue
         # str.split() would also split at a no-break space, and PLINK does not.
         spaced = line.strip().replace("\t", " ")
         try:

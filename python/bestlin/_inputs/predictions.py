@@ -89,6 +89,8 @@ def with_columns_of(X: Any, terms: Terms, explain: Callable[[Any], object] | Non
     """X as a table, or else as rows. Where its columns differ from the fit's, `explain` may warn or raise."""
     names, fitted = column_names(X), None if terms.column_names is None else list(terms.column_names)
     if isinstance(X, Genotypes) and fitted is not None:
+        if terms.encoding.call_means is None and terms.encoding.alleles is not None:
+            X = X._with_excluded(len(terms.encoding.alleles))
         X._require_like(fitted, terms.encoding.alleles)
         X = X._with_call_means(terms.encoding.call_means)
         if terms.encoding.alleles is not None or not terms.encoding.levels:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +61,7 @@ def _role(heading: Any) -> str | None:
 
 def _cleaned(labels: list[Any]) -> list[Any]:
     decoded = (label.decode() if isinstance(label, bytes) else label for label in labels)
-    return [label.strip() if isinstance(label, str) else label for label in decoded]
+    return [normalize("NFC", label.strip()) if isinstance(label, str) else label for label in decoded]
 
 
 def _identifier_columns(values: Any) -> tuple[dict[str, list[Any]], list[int]]:
@@ -100,7 +101,7 @@ def _unnamed_identifiers(index: Any, name: str, cohort: Cohort) -> dict[str, lis
 
 def _is_text_of_samples(labels: list[Any], name: str, cohort: Cohort) -> bool:
     """Also if they are spelt otherwise, as S1 or family_s1 for s1, so that they are refused."""
-    if not set(labels).isdisjoint(cohort.samples):
+    if not set(labels).isdisjoint(_cleaned(cohort.samples)):
         return True
     if not set(map(_last_word, labels)).isdisjoint(map(_last_word, cohort.samples)):
         return True

@@ -159,12 +159,16 @@ class Terms:
         return f"{self.column_name(column)}={level_name(self.encoding.levels[column][place])}"
 
     @cached_property
-    def _columns_by_name(self) -> dict[str, list[int]]:
-        """Names may repeat, as the identifier of a variant with three alleles does."""
-        columns: dict[str, list[int]] = {}
-        for column in range(self.n_columns):
-            columns.setdefault(self.column_name(column), []).append(column)
-        return columns
+    def _columns_by_name(self) -> dict[str, int]:
+        """Where names repeat, the first."""
+        return {self.column_name(column): column for column in reversed(range(self.n_columns))}
+
+    @cached_property
+    def _first_namesakes(self) -> NDArray[np.intp]:
+        """For each factor, the first column of its column's name. Variants may share an identifier."""
+        if self.column_names is None or len(self._columns_by_name) == self.n_columns:
+            return self._columns
+        return np.array([self._columns_by_name[name] for name in self.column_names])[self._columns]
 
     @cached_property
     def _factors_by_name(self) -> dict[str, int]:
@@ -178,7 +182,7 @@ class Terms:
                 )
             return [int(entry)]
         if entry in self._columns_by_name:
-            return np.flatnonzero(np.isin(self._columns, self._columns_by_name[entry])).tolist()
+            return np.flatnonzero(self._first_namesakes == self._columns_by_name[entry]).tolist()
         factors = self._parsed(entry)
         if (
             factors is None
