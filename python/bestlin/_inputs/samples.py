@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bestlin._warn import warn
 
-from .frames import is_frame, table_columns, table_part
+from .frames import is_frame, is_missing, table_columns, table_part
 
 _BY_POSITION = "To pair rows by position instead, pass .to_numpy()."
 
@@ -60,8 +60,14 @@ def _role(heading: Any) -> str | None:
 
 
 def _cleaned(labels: list[Any]) -> list[Any]:
-    decoded = (label.decode() if isinstance(label, bytes) else label for label in labels)
-    return [normalize("NFC", label.strip()) if isinstance(label, str) else label for label in decoded]
+    return list(map(_clean, labels))
+
+
+def _clean(label: Any) -> Any:
+    label = label.decode() if isinstance(label, bytes) else label
+    if isinstance(label, str):
+        return normalize("NFC", label.strip())
+    return None if is_missing(label) else label
 
 
 def _identifier_columns(values: Any) -> tuple[dict[str, list[Any]], list[int]]:
