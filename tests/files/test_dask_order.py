@@ -90,6 +90,15 @@ def test_shuffled_labels_groups_and_strata_are_refused(stored):
             call()
 
 
+def test_columns_that_were_persisted_in_different_orders_are_refused():
+    table = dd.from_pandas(TABLE, npartitions=3)
+    X, *others = (part.persist() for part in parts(table))
+    assert_allclose(MODEL.score(X, *others), MODEL.score(*parts(TABLE)))
+    for figure in figures(X.map_partitions(lambda rows: rows[::-1]).persist(), *others):
+        with pytest.raises(ValueError, match=r"another order.*persist"):
+            figure()
+
+
 def test_a_random_order_without_a_seed_is_refused():
     unseeded = np.random.default_rng(1)
     frame = dd.from_pandas(TABLE, npartitions=3).map_partitions(lambda rows: rows.sample(frac=1))

@@ -14,10 +14,20 @@ def paired(X: Any, **values: Any) -> list[Any]:
         return [by_sample(computed(given, name), name, cohort) for name, given in values.items()]
     lazy = {name: given for name, given in values.items() if is_dask(given)}
     if lazy:
-        from . import cluster, row_order
-
-        for name, given in lazy.items():
-            row_order.require_fixed_order(given, name)
-        if is_dask(X) and any(row_order.share_a_step(X, given) for given in lazy.values()):
-            row_order.require_repeatable(cluster.checked_array(X, "X"))
+        _require_one_order(X, lazy)
     return list(values.values())
+
+
+def _require_one_order(X: Any, lazy: dict[str, Any]) -> None:
+    from . import cluster, row_order
+
+    for name, given in lazy.items():
+        row_order.require_fixed_order(given, name)
+    if not is_dask(X):
+        return
+    array = cluster.checked_array(X, "X")
+    apart = {name: given for name, given in lazy.items() if not row_order.share_a_step(X, given)}
+    for name, given in apart.items():
+        row_order.require_same_index(X, given, name)
+    if len(apart) < len(lazy):
+        row_order.require_repeatable(array)

@@ -57,6 +57,25 @@ def share_a_step(first: Any, second: Any) -> bool:
     return not set(first.__dask_graph__()).isdisjoint(second.__dask_graph__())
 
 
+def require_same_index(X: Any, values: Any, name: str) -> None:
+    """Columns of a shuffled DataFrame that were persisted one by one hold its rows in different orders."""
+    if (
+        not all(hasattr(frame, "to_dask_array") for frame in (X, values))
+        or X.npartitions != values.npartitions
+    ):
+        return
+    pairs = zip(partitions(X), partitions(values), strict=True)
+    if any(dask.compute(*(dask.delayed(_is_reordered)(ours.index, theirs.index) for ours, theirs in pairs))):
+        raise ValueError(
+            f"The index of {name} has the rows of X in another order, and rows are paired by position. Call "
+            "table = table.persist() on the whole DataFrame, and take X, y and the rest from that."
+        )
+
+
+def _is_reordered(first: Any, second: Any) -> bool:
+    return not first.equals(second) and len(first) == len(second) and bool(first.isin(second).all())
+
+
 def require_repeatable(X: Any) -> None:
     """Of an array. It reads the first chunk twice, which shows a random step that has no seed."""
     chunk = X.to_delayed().flat[0]
