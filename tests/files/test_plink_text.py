@@ -166,6 +166,15 @@ def test_a_missing_call_is_what_it_was_in_the_fit(stem):
     assert_allclose(found.predict_interval(other[:, [6]]), expected.predict_interval(new[:, [6]]), atol=1e-6)
 
 
+def test_an_interval_takes_the_means_of_the_fit(stem):
+    found = bl.inference(bl.BestLinearModel(), bl.read_plink(write(stem)), TRAIT)
+    other = bl.read_plink(write(stem.with_name("batch"), np.array([[-1] * P, [2] * P])))
+    expected = bl.inference(bl.BestLinearModel(), CALLS, TRAIT).predict_interval(
+        [CALLS.mean(axis=0), [2] * P]
+    )
+    assert_allclose(found.predict_interval(other), expected)
+
+
 def test_a_model_of_format_3_takes_the_means_of_the_new_file_and_its_excluded_variants(stem):
     model = bl.BestLinearModel().fit(bl.read_plink(write(stem)), TRAIT)
     state = model.__getstate__() | {"format_version": 3}
