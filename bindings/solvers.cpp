@@ -101,6 +101,12 @@ double harrell(const Doubles& risks, const Doubles& times, const Doubles& events
   });
 }
 
+py::array with_ties(const Doubles& given) {
+  std::vector<double> times(given.data(), given.data() + given.size());
+  tie_times(Eigen::Map<Vec>(times.data(), count(times)));
+  return as_array(std::move(times));
+}
+
 }  // namespace
 
 void bind_solvers(py::module_& module) {
@@ -115,6 +121,7 @@ void bind_solvers(py::module_& module) {
   module.def("cross_validate", score_all);
   module.def("choose_on_subsets", choose_all);
   module.def("grid", grid);
+  module.def("tied_times", with_ties);
   module.def("concordance", harrell);
   module.def("substitutes", nearest_substitutes);
   module.def("pgd", iterate);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import bestlin as bl
 
@@ -51,3 +51,18 @@ def test_folds_and_strata_tie_the_same_times():
         for times in (ROUNDED["tenths"], STEPS)
     )
     assert_allclose(rounded.cv_results_["mean_loss"], clean.cv_results_["mean_loss"])
+
+
+@pytest.mark.parametrize("times", [ROUNDED["tenths"], STEPS * 0.1], ids=["either way", "upwards"])
+def test_the_curves_step_at_the_true_times(times):
+    given = outcome(times)
+    rounded, clean = bl.BestLinearSurvival().fit(X, given), bl.BestLinearSurvival().fit(X, outcome(STEPS))
+    when = np.arange(40) / 2
+    assert_allclose(rounded.predict_survival(X, when / 10), clean.predict_survival(X, when))
+    assert_allclose(rounded.unique_times_, np.unique(STEPS) / 10)
+    assert_array_equal(given[:, 0], times)
+
+
+def test_the_curves_tell_close_times_apart():
+    close, plain = (bl.BestLinearSurvival().fit(X, outcome(t)) for t in (1.7e18 + 1e4 * RANKS, RANKS))
+    assert_allclose(close.predict_survival(X, 1.7e18 + 1e4 * RANKS), plain.predict_survival(X, RANKS))

@@ -138,7 +138,7 @@ class SurvivalModel(LinearEstimator):
 
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
         self._fit |= {"hazards": result.hazards.reshape(-1, 3), "strata": problem.stratum_labels}
-        self.unique_times_ = np.unique(problem.y[problem.row_weights() > 0])
+        self.unique_times_ = np.unique(_core.tied_times(problem.y)[problem.row_weights() > 0])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

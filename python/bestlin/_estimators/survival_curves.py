@@ -1,6 +1,7 @@
 """Survival as a function of time, from a baseline hazard and a log risk."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,14 @@ class Baseline:
     event_times: Floats
     log_hazards: Floats
 
+    @cached_property
+    def _steps(self) -> Floats:
+        """Slightly early, since the time 0.3 has reached an event that rounding put at 3 * 0.1."""
+        gaps = np.diff(self.event_times, prepend=0, append=np.inf)
+        return self.event_times - np.minimum(1e-12 * self.event_times, 1e-6 * np.minimum(gaps[:-1], gaps[1:]))
+
     def survival(self, risk: Any, times: Floats) -> Floats:
-        log_hazards = self.log_hazards[np.searchsorted(self.event_times, times, side="right")]
+        log_hazards = self.log_hazards[np.searchsorted(self._steps, times, side="right")]
         return np.exp(-np.exp(np.minimum(log_hazards + risk, _CERTAIN_EVENT)))
 
 
