@@ -64,7 +64,6 @@ void bind_results(py::module_& module) {
       .def_readonly("misfit", &Weighed::misfit)
       .def_readonly("observations", &Weighed::observations)
       .def_readonly("row_weight", &Weighed::row_weight)
-      .def_readonly("separates", &Weighed::separates)
       .def_readonly("evidence", &Weighed::evidence);
   py::class_<Trace>(module, "Trace")
       .def_property_readonly("coefs", array_of(&Trace::coefs))

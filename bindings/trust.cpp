@@ -42,6 +42,7 @@ void bind_inference(py::module_& module) {
       .def_readonly("freedom", &Covariance::freedom)
       .def_readonly("dispersion", &Covariance::dispersion)
       .def_readonly("is_robust", &Covariance::is_robust)
+      .def_readonly("is_limit", &Covariance::is_limit)
       .def_readonly("is_exact", &Covariance::is_exact);
   module.def("covariance", [](const Source& source, Errors errors, bool counts_weights, Index blocks,
                               const FitOptions& given) {

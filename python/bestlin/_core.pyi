@@ -139,7 +139,6 @@ class Weighed:
     misfit: float
     observations: float
     row_weight: float
-    separates: bool
 
 class Trace:
     coefs: _Floats
@@ -165,6 +164,7 @@ class Covariance:
     dispersion: float
     is_robust: bool
     is_exact: bool
+    is_limit: bool
 
 class SplitTest:
     is_robust: bool
@@ -305,6 +305,7 @@ def pgd(
 def predict(
     X: Matrix, coef: _Floats, intercept: _Floats, options: CommonOptions, offset: _Floats | None, /
 ) -> _Floats: ...
+def tied_times(times: _Floats, /) -> _Floats: ...
 def concordance(
     risks: _Floats, times: _Floats, events: _Floats, weights: _Floats, strata: NDArray[Any], /
 ) -> float: ...

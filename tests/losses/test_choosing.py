@@ -81,13 +81,6 @@ def test_huber_chooses_well_despite_outliers():
     assert len(model.support_) <= 7
 
 
-def test_information_criteria_leave_out_sizes_that_separate():
-    X, y, _ = simulate("logistic", 40, 300, strength=3)
-    with pytest.warns(UserWarning, match="separate"):
-        model = bl.BestLinearClassifierCV(rule="bic").fit(X, y)
-    assert model.report_.loss > np.log(2)
-
-
 @pytest.mark.parametrize("loss", LOSSES)
 def test_stability(loss):
     X, y, support = simulate(loss, 500, 40)

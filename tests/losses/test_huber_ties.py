@@ -70,3 +70,8 @@ def test_radii_start_where_the_fit_begins_to_move():
     radii = [ball.radius for ball in bl.fit_path(X, y, bl.L1Ball(), loss="huber").constraints]
     assert 0.01 < radii[0] < 1
     assert radii[-1] > 9
+
+
+def test_a_term_whose_rows_are_all_outliers_gets_no_tiny_error():
+    X, y = mostly_one_value(0.9, n=410)
+    assert np.isnan(bl.inference(huber(), X, y).table["std_error"][1])

@@ -26,11 +26,11 @@ struct Weighed {
   double loss;
   Index nonzeros = 0;   // Over all targets, outside the kept columns.
   double evidence = 0;  // The log of its posterior odds against the model with none.
-  // For a convex Loss: minus twice the log likelihood, but for a constant, and the count that BIC takes.
+  // For a convex Loss: minus twice the log likelihood, but for a constant and with a price for separation,
+  // and the count that BIC takes.
   double misfit = 0;
   double observations = 0;
   double row_weight = 1;  // The weight that was taken to be worth one row.
-  bool separates = false;
   Fit fit{};
 };
 

@@ -36,6 +36,8 @@ std::pair<Result, Covariance> covariance_rows(RowSums& rows, CovarianceRequest r
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Fit fit = std::move(solve(objectives[0], {{any}}, options, settings)[0]);
   request.sampling.is_poisson = options.loss == LossKind::poisson;
+  request.separates_some =
+      !fit.has_minimum && fit.null && (!settings.loss->can_separate() || fit.rss > 1e-7 * fit.null->rss);
   return {result_of(objectives[0], fit, options),
           covariance_of(objectives[0], sequence(0, rows.features()), fit.model, settings.loss, request)};
 }

@@ -42,6 +42,9 @@ Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Lo
       weighed.evidence += log_subset_prior(units, count_units(traits, used));
   }
   weighed.misfit = misfit(fit.rss);
+  // Rows that are separated pin each coefficient down to 1/n of its range, not 1/√n, which doubles its price.
+  if (loss.can_separate() && weighed.loss < row_weight * std::log(2.0))
+    weighed.misfit += volume(weighed.nonzeros) * std::log(std::max(n, 2.0));
   weighed.observations = n;
   weighed.row_weight = row_weight;
   const double gain = misfit(null.rss) - weighed.misfit;
@@ -50,15 +53,11 @@ Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Lo
                                 .log_factor(weighed.nonzeros, std::exp(-gain / n))
                           : (gain - volume(weighed.nonzeros) * std::log(n)) / 2;
   weighed.fit = fit;
-  weighed.separates = loss.can_separate() && weighed.loss < row_weight * std::log(2.0);
   return weighed;
 }
 
-// Of those that do not separate the outcomes, if there are any.
 Index likeliest(const std::vector<Weighed>& all) {
-  const auto is_worse = [](const Weighed& a, const Weighed& b) {
-    return std::pair(!a.separates, a.evidence) < std::pair(!b.separates, b.evidence);
-  };
+  const auto is_worse = [](const Weighed& a, const Weighed& b) { return a.evidence < b.evidence; };
   return std::max_element(all.begin(), all.end(), is_worse) - all.begin();
 }
 

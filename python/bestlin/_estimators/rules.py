@@ -14,7 +14,6 @@ from bestlin._constraints.grids import Candidate
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import Floats
 from bestlin._reports.shortfalls import warn_of_stopped
-from bestlin._warn import warn
 
 from .folds import Subsets
 
@@ -201,15 +200,7 @@ class Criterion(Rule):
         return results[self.name] * (1 if self.prefers_low else -1)
 
     def choose(self, results: Results) -> int:
-        is_sound = np.array([not fit.separates for fit in self._fits])
-        is_sound |= not is_sound.any()
-        costs = self.costs(results)
-        scores = np.where(self._admitted(is_sound), costs, np.inf)
-        if costs[~is_sound].min(initial=np.inf) < scores.min():
-            warn(
-                f'rule="{self.name}" left out the sizes that separate the outcomes, since their likelihood '
-                'has no maximum. If the signal is truly that strong, use rule="min".'
-            )
+        scores = np.where(self._admitted(), self.costs(results), np.inf)
         return _smallest(results, scores <= scores.min() + _TIE * abs(scores.min()))
 
     def rival(self, grid: Grid, results: Results, best: int) -> _core.Weighed:
@@ -218,8 +209,8 @@ class Criterion(Rule):
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         raise NotImplementedError
 
-    def _admitted(self, is_sound: Any) -> Any:
-        return is_sound
+    def _admitted(self) -> Any:
+        return True
 
 
 class Evidence(Criterion):
@@ -253,10 +244,10 @@ class Ebic(Bic):
             p *= targets
         return bic + 2 * (gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1))
 
-    def _admitted(self, is_sound: Any) -> Any:
+    def _admitted(self) -> Any:
         """At large k a column of noise gains more than the formula charges, so the evidence sets a limit."""
         k, evidence = np.array([(fit.nonzeros, fit.evidence) for fit in self._fits]).T
-        return is_sound & (k <= k[is_sound & (evidence >= evidence[is_sound].max() - _PLAUSIBLE)].max())
+        return k <= k[evidence >= evidence.max() - _PLAUSIBLE].max()
 
 
 RULES: dict[str, type[Rule]] = {

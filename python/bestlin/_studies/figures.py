@@ -95,7 +95,12 @@ def _usual_figures(question: Question) -> Figures:
     if is_robust:
         figures.notes += _why_robust(question)
         figures.notes.append("Robust errors are too small for a term that rests on a few rows.")
-    if np.isnan(error).any():
+    if found.is_limit:
+        figures.notes.append(
+            "Some columns separate the outcomes of some rows. Their terms have no finite estimate and no "
+            "figures, and the other terms have those of the remaining rows."
+        )
+    elif np.isnan(error).any():
         figures.notes.append(
             "A term has no figures if the data cannot determine it: other columns add up to it, it is "
             "constant, or it rests on a single row."
@@ -119,9 +124,9 @@ def _obstacle(report: _core.Report, found: _core.Covariance) -> str | None:
             "there are no more rows than coefficients. Choose columns with Sparse, or, if the weights are "
             'not counts, pass weights="precision"'
         )
-    if not report.has_minimum:
+    if not report.has_minimum and not found.is_limit:
         return "the columns separate the outcomes, so the coefficients have no finite estimate"
-    if report.status == _core.Status.stopped:
+    if report.status == _core.Status.stopped and report.has_minimum:
         return "the solver stopped short of the minimum. Raise max_iter"
     return "the model fits exactly, which leaves no noise to measure" if found.is_exact else None
 

@@ -4,11 +4,13 @@
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
 #include "objective/predictors.hpp"
+#include "solver/inference/separation.hpp"
 
 namespace bestlin {
 namespace {
 
 constexpr double kFullLeverage = 1 - 1e-9;
+constexpr double kInflationAmongMany = 1.22;  // That of one row in six is less.
 
 // Coordinates in which the columns, with the intercept's, are orthonormal. Sums of squares in them lose no
 // digits to the condition of X.
@@ -85,11 +87,19 @@ struct Pass {
   // Uneven rows have leverages far above the mean, which hide much of their noise from the plain sandwich.
   bool corrects_leverage = false;
   Mat inverse_bread{};  // It gives the leverages under a likelihood. If it is empty, the weights alone do.
+  Vec move{};           // From the model, in the basis.
+  Mat runaway{};        // Directions along which rows are fitted exactly.
 };
 
 // Sums over the rows, in the basis.
 struct Sandwich {
-  explicit Sandwich(Index size) : bread(Mat::Zero(size, size)), meat(bread), unknown(size, 0) {}
+  explicit Sandwich(Index size)
+      : bread(Mat::Zero(size, size)), meat(bread), unknown(size, 0), descent(Vec::Zero(size)) {}
+
+  void add_unknown(const Vec& direction) {
+    unknown.conservativeResize(Eigen::NoChange, unknown.cols() + 1);
+    unknown.rightCols(1) = direction.normalized();
+  }
 
   // One over what each row's leverage leaves. A row that is fitted exactly, so that its noise cannot be seen,
   // gets 0.
@@ -101,8 +111,7 @@ struct Sandwich {
       if (leverage < kFullLeverage) {
         all[i] = 1 / (1 - leverage);
       } else {
-        unknown.conservativeResize(Eigen::NoChange, unknown.cols() + 1);
-        unknown.rightCols(1) = z.row(i).transpose().normalized();
+        add_unknown(z.row(i).transpose());
       }
     }
     return all;
@@ -122,6 +131,14 @@ struct Sandwich {
     if (loss.is_survival) bread -= gram_of(bound.ties(at, z));
     pearson +=
         at.descent.col(0).cwiseAbs2().cwiseQuotient(bound.information(at, true).cwiseMax(1e-300)).sum();
+    value += at.value();
+    descent += transposed_times(z, at.descent);
+    if (pass.runaway.size() > 0) {
+      const Eigen::ArrayXd along = times(z, pass.runaway).rowwise().squaredNorm();
+      const auto is_exact = along > 1e-10 * z.rowwise().squaredNorm().array();
+      exact_rows +=
+          pass.counts_weights ? is_exact.select(weights.array(), 0.0).sum() : volume(is_exact.count());
+    }
     if (!pass.is_robust) return;
     Mat scores = bound.scores(at, z);
     Vec factors;
@@ -133,7 +150,12 @@ struct Sandwich {
                                      .sum()
                                      .cwiseProduct(bound.information(at, true));
       if (pass.counts_weights) leverages /= weights.array().max(1.0);
-      factors = (leverages < kFullLeverage).select((1 - leverages).inverse(), 0.0);
+      if (!loss.has_scale) factors = (leverages < kFullLeverage).select((1 - leverages).inverse(), 0.0);
+      // Among many outliers one row is always fitted, which shows nothing of how closely the others lie.
+      for (Index i = 0; i < z.rows() && loss.has_scale; ++i) {
+        if (leverages[i] >= kFullLeverage && factors[i] < kInflationAmongMany)
+          add_unknown(times(pass.inverse_bread, z.row(i).transpose()));
+      }
     }
     // Huber's residuals shrink with leverage as those of least squares do.
     if (loss.has_scale || pass.corrects_leverage) scores.array().colwise() *= factors.array();
@@ -144,7 +166,10 @@ struct Sandwich {
   Mat bread;
   Mat meat;
   Mat unknown;
+  Vec descent;
+  double value = 0;
   double pearson = 0;
+  double exact_rows = 0;
 };
 
 Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& model, const Loss* loss,
@@ -158,6 +183,7 @@ Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& m
     Vec u = Vec::Constant(copy.x.rows(), model.offset[0]);
     add_columns(copy.x, places, model.coef.col(0), u);
     const Mat z = basis.of(copy.x);
+    if (pass.move.size() > 0) add_times(z, pass.move, u);
     Outcomes& outcomes = copy.outcomes;
     if (loss == nullptr) {
       if (outcomes.offset.size() > 0) u += outcomes.offset;
@@ -170,6 +196,21 @@ Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& m
   }
   if (loss == nullptr) sums.bread.setIdentity();
   return sums;
+}
+
+std::optional<Mat> find_runaway(const Objective& objective, const Basis& basis, const Model& model,
+                                const Loss* loss, const Indices& blocks) {
+  const auto at = [&](const Vec& move) {
+    Sandwich sums = sum_rows(objective, basis, model, loss, blocks, {false, false, false, {}, move});
+    return Curvature{sums.value, std::move(sums.descent), std::move(sums.bread)};
+  };
+  return runaway_directions(at, basis.size(),
+                            1e-3 * std::sqrt(objective.weight() / volume(objective.row_count())));
+}
+
+// Any curvature along the runaway directions leaves the variances of the rest as they are.
+void pin_down(const Mat& runaway, Mat& bread) {
+  if (runaway.size() > 0) add_times(bread.diagonal().maxCoeff() * runaway, runaway.transpose(), bread);
 }
 
 Cholesky factor_of_bread(const Mat& bread) {
@@ -225,22 +266,29 @@ Covariance covariance_of(const Objective& objective, const Indices& columns, con
     found.is_exact = objective.rounding({0, 1}).is_perfect(basis.least_rss());
   if (loss != nullptr || found.is_robust) {
     Pass pass{found.is_robust, sampling.counts_weights, is_uneven};
-    if (is_uneven && loss != nullptr && !loss->is_survival && !loss->has_scale) {
-      const Sandwich first =
+    if (request.separates_some) {
+      pass.runaway = unknown = find_runaway(objective, basis, model, loss, request.blocks).value_or(unknown);
+      found.is_limit = unknown.size() > 0;
+    }
+    if (loss != nullptr && (is_uneven || loss->has_scale) && !loss->is_survival) {
+      Sandwich first =
           sum_rows(objective, basis, model, loss, request.blocks, {false, sampling.counts_weights});
+      pin_down(pass.runaway, first.bread);
       pass.inverse_bread = factor_of_bread(first.bread).solve_spread(root);
     }
-    const Sandwich sums = sum_rows(objective, basis, model, loss, request.blocks, pass);
+    Sandwich sums = sum_rows(objective, basis, model, loss, request.blocks, pass);
+    pin_down(pass.runaway, sums.bread);
     // Precisions of an unknown scale leave the variance of counts unknown too.
     if (loss != nullptr && (loss->has_dispersion || (sampling.is_poisson && !sampling.counts_weights))) {
-      found.dispersion = sums.pearson / freedom;
+      found.dispersion = sums.pearson / std::max(freedom + volume(pass.runaway.cols()) - sums.exact_rows,
+                                                 std::min(freedom, 1.0));
       found.is_exact = sums.pearson < 1e-20 * objective.weight();
     }
     const Cholesky bread = factor_of_bread(sums.bread);
     root = found.is_robust
                ? bread.solve_spread(root_of(sums.meat))
                : spread_rows(bread.inverse_transposed().transpose(), bread.members(), basis.size());
-    unknown = side_by_side(sums.unknown, flat_directions(sums.bread, bread));
+    unknown = side_by_side(side_by_side(unknown, sums.unknown), flat_directions(sums.bread, bread));
   }
   if (!found.is_robust) root *= std::sqrt(found.dispersion);
   found.root = basis.in_data_units(basis.spread(root), 0);

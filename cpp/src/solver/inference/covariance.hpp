@@ -11,7 +11,8 @@ enum class Errors { automatic, classical, robust };
 struct CovarianceRequest {
   Errors errors = Errors::classical;
   Sampling sampling{};
-  Indices blocks{};  // Subsets that divide the rows, so that only one is copied at a time.
+  Indices blocks{};             // Subsets that divide the rows, so that only one is copied at a time.
+  bool separates_some = false;  // Whether the fit is near a limit in which some rows, not all, are exact.
 };
 
 // The matrices have a row for each column, and a last one for the intercept.
@@ -22,6 +23,7 @@ struct Covariance {
   double dispersion = 1;  // For least squares, the variance of the noise at weight 1.
   bool is_robust = false;
   bool is_exact = false;  // Whether the model leaves only rounding errors.
+  bool is_limit = false;  // Whether the directions in which such a fit runs off are among the unknown ones.
 };
 
 bool are_uneven(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling);

@@ -1,0 +1,24 @@
+// Where columns separate the outcomes of some rows, those are fitted exactly in the limit, and the other rows
+// still determine the rest of the coefficients.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "linalg/types.hpp"
+
+namespace bestlin {
+
+// A loss to second order, in coordinates in which the columns are orthonormal.
+struct Curvature {
+  double value = 0;
+  Vec descent;
+  Mat information;
+};
+
+// An orthonormal basis of the directions that lose their curvature in the limit, unless that is out of reach.
+// `at` expands the loss at a move from the fit. A move as short as `negligible` changes no row by much.
+std::optional<Mat> runaway_directions(const std::function<Curvature(const Vec&)>& at, Index size,
+                                      double negligible);
+
+}  // namespace bestlin
