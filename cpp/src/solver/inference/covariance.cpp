@@ -202,7 +202,7 @@ std::optional<Mat> find_runaway(const Objective& objective, const Basis& basis, 
                                 const Loss* loss, const Indices& blocks) {
   const auto at = [&](const Vec& move) {
     Sandwich sums = sum_rows(objective, basis, model, loss, blocks, {false, false, false, {}, move});
-    return Curvature{sums.value, std::move(sums.descent), std::move(sums.bread)};
+    return SecondOrder{sums.value, std::move(sums.descent), std::move(sums.bread)};
   };
   return runaway_directions(at, basis.size(),
                             1e-3 * std::sqrt(objective.weight() / volume(objective.row_count())));

@@ -10,7 +10,7 @@
 namespace bestlin {
 
 // A loss to second order, in coordinates in which the columns are orthonormal.
-struct Curvature {
+struct SecondOrder {
   double value = 0;
   Vec descent;
   Mat information;
@@ -18,7 +18,7 @@ struct Curvature {
 
 // An orthonormal basis of the directions that lose their curvature in the limit, unless that is out of reach.
 // `at` expands the loss at a move from the fit. A move as short as `negligible` changes no row by much.
-std::optional<Mat> runaway_directions(const std::function<Curvature(const Vec&)>& at, Index size,
+std::optional<Mat> runaway_directions(const std::function<SecondOrder(const Vec&)>& at, Index size,
                                       double negligible);
 
 }  // namespace bestlin
