@@ -40,7 +40,7 @@ def test_every_form_of_x(loss, form):
         assert_allclose(model.coef_, expected.coef_, atol=1e-6)
     predict = model.predict_proba if hasattr(model, "classes_") else model.predict
     assert_allclose(np.asarray(predict(FORMS[form](task.X), task.offset)), predict(task.X, task.offset))
-    assert_allclose(np.asarray(model.predict(FORMS[form](task.X))), model.predict(task.X))
+    assert_allclose(np.asarray(model.predict(FORMS[form](task.X), 0)), model.predict(task.X, 0))
 
 
 @pytest.mark.parametrize("loss", [loss for loss in LOSSES if loss != "cox"])
