@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from references import SETTINGS, Task, regression
-from sklearn.exceptions import ConvergenceWarning
 
 import bestlin as bl
 
@@ -132,12 +131,14 @@ def test_subspace_equals_its_closed_form(shape, setting):
     np.testing.assert_allclose(span @ (span.T @ theta), theta, atol=1e-9 * np.abs(theta).max())
 
 
-def test_a_subspace_that_rounding_hides_says_that_it_stopped():
-    x = np.linspace(1, 3, 200)[:, None]
-    with pytest.warns(ConvergenceWarning, match="Subspace") as caught:
-        model = bl.BestLinearModel(bl.Subspace(np.eye(12)), degree=12).fit(x, np.sin(6 * x[:, 0]))
-    assert model.report_.status == "stopped"
-    assert len(str(caught[0].message)) < 300
+def test_a_subspace_of_nearly_dependent_powers_reaches_the_minimum():
+    x = np.linspace(1, 3, 200)
+    y = np.sin(6 * x)
+    model = bl.BestLinearModel(bl.Subspace(np.eye(12)), degree=12).fit(x[:, None], y)
+    assert model.report_.status == "optimal"
+    assert model.report_.rss == pytest.approx(
+        np.sum((np.polynomial.Chebyshev.fit(x, y, 12)(x) - y) ** 2), rel=1e-3
+    )
 
 
 def test_bounds_bind_nothing_when_every_column_is_kept():

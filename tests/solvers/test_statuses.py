@@ -160,13 +160,10 @@ def test_optimal_means_the_minimum(hardship, family, n, p, seed):
     model = case.fit(constraint)
     coef, report = model.coef_[case.free], model.report_
     best = min(case.rss(point) for point in rivals(case, constraint, coef))
-    if report.status == "optimal":
-        case.assert_no_worse(coef, best)
+    assert report.status == "optimal"
+    case.assert_no_worse(coef, best)
     if report.gap is not None:
         case.assert_no_worse(coef, best + report.gap * case.null)
-    # Saying "stopped" every time would be honest too.
-    has_faces = family in ("l1", "box", "nonnegative", "simplex")
-    assert report.status == "optimal" or hardship in ("powers", "kept_powers", "twins") or not has_faces
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -182,14 +179,9 @@ def test_closed_forms_reach_the_minimum(hardship, family, n, p, seed):
         )
     else:
         model = case.fit(None if family == "none" else bl.Subspace(np.eye(p)[:, used]))
-    assert model.report_.status == "optimal" or (
-        family == "subspace" and hardship in ("powers", "kept_powers", "twins")
-    )
-    if model.report_.status == "optimal":
-        case.assert_no_worse(
-            np.atleast_2d(model.coef_)[0, case.free],
-            least_rss(case, np.flatnonzero(np.isin(case.free, used))),
-        )
+    assert model.report_.status == "optimal"
+    least = least_rss(case, np.flatnonzero(np.isin(case.free, used)))
+    case.assert_no_worse(np.atleast_2d(model.coef_)[0, case.free], least)
 
 
 def least_rss(case, columns, positive=False):

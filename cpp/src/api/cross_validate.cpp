@@ -3,6 +3,7 @@
 
 #include "api/entry.hpp"
 #include "api/settings.hpp"
+#include "api/verified.hpp"
 #include "objective/predictors.hpp"
 #include "runtime/require.hpp"
 
@@ -138,9 +139,10 @@ struct Validation {
     for (const Objective& objective : objectives)
       unseen.emplace_back(objective, categories, settings.monomials);
     Scorer scorer(objectives, numbered_from + folds.begin, settings.loss, scores);
-    solve(objectives, candidates, options, settings, [&](Index o, Index c, Range targets, const Fit& fit) {
+    const Sink score = [&](Index o, Index c, Range targets, const Fit& fit) {
       scorer.take(o, c, targets, fit, unseen[o]);
-    });
+    };
+    solve(objectives, candidates, options, settings, mending(objectives, candidates, settings, score));
     scorer.finish();
   }
 

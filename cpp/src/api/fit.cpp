@@ -3,6 +3,8 @@
 #include "api/entry.hpp"
 #include "api/results.hpp"
 #include "api/settings.hpp"
+#include "api/verified.hpp"
+#include "objective/recorded_rows.hpp"
 #include "runtime/require.hpp"
 #include "solver/proof/proof.hpp"
 
@@ -33,7 +35,8 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
   const double end = seconds_now() + options.time_limit;
   const Settings settings = checked_settings(rows, candidates, options);
   rows.report_passes_to(options.progress);
-  const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
+  RecordedRows recorded(rows, candidates[0].constraint.get().convex());
+  const std::vector<Objective> objectives = objectives_for(recorded, {0}, candidates, options, settings);
   const Objective& objective = objectives[0];
   std::vector<Fit> fits = solve(objective, candidates, options, settings);
   if (rival != nullptr) {
@@ -42,10 +45,10 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
   }
   note_plain_proofs(objective, candidates, fits);
   if (options.search == Search::exact) prove_all(objective, candidates, fits, options, settings, end);
+  verify_fits(objective, candidates, fits, settings);
   std::vector<Result> results;
   for (Index c = 0; c < count(fits); ++c) {
     Fit& fit = fits[c];
-    settle_rss(objective, settings.loss, fit);
     const Traits traits = traits_of(candidates[c].constraint);
     if (const auto faces = traits.faces ? traits.faces : traits.bounds; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
@@ -72,7 +75,9 @@ std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Opti
   const Objective& objective = objectives[0];
   std::vector<Result> results;
   const Fit start = std::move(solve(objective, candidates, options, settings)[0]);
-  for (const Fit& fit : rank_subsets(objective, candidates[0], start, wanted, options, end)) {
+  std::vector<Fit> fits = rank_subsets(objective, candidates[0], start, wanted, options, end);
+  verify_fits(objective, std::vector<Candidate>(fits.size(), candidates[0]), fits, settings);
+  for (const Fit& fit : fits) {
     results.push_back(result_of(objective, fit, options));
     results.back().report.passes = rows.passes();
   }

@@ -1,5 +1,6 @@
 #include "api/entry.hpp"
 #include "api/settings.hpp"
+#include "api/verified.hpp"
 #include "solver/lockstep.hpp"
 
 namespace bestlin {
@@ -18,14 +19,15 @@ Choices choose_on_subsets(RowSums& rows, const Candidate& candidate, Index subse
   parallel_ranges({0, subsets}, at_once, 0, [&](Range batch) {
     const std::vector<Objective> objectives =
         objectives_for(rows, sequence(batch.begin + 1, batch.end + 1), candidates, options, settings);
-    solve(objectives, candidates, options, settings, [&](Index o, Index, Range, const Fit& fit) {
+    const Sink note = [&](Index o, Index, Range, const Fit& fit) {
       Indices& chosen = choices.chosen[batch.begin + o];
       chosen = joined(std::move(chosen), traits.method == Method::dictionary
                                              ? nonzero_rows(fit.atoms)
                                              : pick(fit.model.columns, nonzero_rows(fit.model.coef)));
       sort_unique(chosen);
       choices.converged &= !fit.fell_short();
-    });
+    };
+    solve(objectives, candidates, options, settings, mending(objectives, candidates, settings, note));
   });
   return choices;
 }

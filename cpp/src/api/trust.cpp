@@ -2,6 +2,7 @@
 #include "api/entry.hpp"
 #include "api/results.hpp"
 #include "api/settings.hpp"
+#include "api/verified.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -34,7 +35,9 @@ std::pair<Result, Covariance> covariance_rows(RowSums& rows, CovarianceRequest r
   const Unconstrained any;
   const Settings settings = settings_for_one_target(rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
-  const Fit fit = std::move(solve(objectives[0], {{any}}, options, settings)[0]);
+  std::vector<Fit> fits = solve(objectives[0], {{any}}, options, settings);
+  verify_fits(objectives[0], {{any}}, fits, settings);
+  const Fit& fit = fits[0];
   request.sampling.is_poisson = options.loss == LossKind::poisson;
   request.separates_some =
       !fit.has_minimum && fit.null && (!settings.loss->can_separate() || fit.rss > 1e-7 * fit.null->rss);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/require.hpp"
+#include "runtime/thresholds.hpp"
 
 namespace bestlin {
 
@@ -21,7 +22,8 @@ bool sketch_pays(Index rows, Index columns) {
           "'; set it to on or off, or unset it.");
   if (!forced.empty()) return forced == "on";
   // An X that stays in cache is quick enough as it is. Short lines would leave much memory to padding.
-  return volume(rows, columns) >= 2e6 && rows >= 192 && columns >= 256;
+  return volume(rows, columns) >= threshold(2e6, 0) && rows >= threshold(192, 0) &&
+         columns >= threshold(256, 0);
 }
 
 Words::Words(Index rows, Vec steps)

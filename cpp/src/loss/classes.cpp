@@ -14,8 +14,14 @@ constexpr const char* kMissingClass =
     "a row there. Use a stratified splitter or fewer folds, or merge the rare classes.";
 
 void require_indicators(const Mat& y) {
-  require((y.array() == 0 || y.array() == 1).all(),
+  require((y.array() * (1 - y.array())).abs().sum() == 0,
           "Classes must be coded 0 and 1, and y holds other values.");
+}
+
+// A start far out on the loss's straight part would give Newton's method no curvature to go by.
+Vec less_offsets(const Vec& constants, const Outcomes& outcomes) {
+  if (outcomes.offset.size() == 0) return constants;
+  return constants - outcomes.offset.transpose() * outcomes.weights / outcomes.weights.sum();
 }
 
 class LogisticLoss final : public RowLoss {
@@ -29,17 +35,18 @@ class LogisticLoss final : public RowLoss {
             kMissingClass);
   }
 
-  Vec first_constants() const override {
-    const Eigen::ArrayXd others = (1 - outcomes().y.array()).matrix().transpose() * outcomes().weights;
-    return ((outcomes().y.transpose() * outcomes().weights).array() / others).log();
-  }
+  Vec first_constants() const override { return less_offsets(odds().log(), outcomes()); }
 
   double ridge_unit(const Expansion& /*constant_fit*/) const override {
-    const Eigen::ArrayXd odds = first_constants().array().exp();
-    return (odds / (1 + odds).square()).mean();
+    return (odds() / (1 + odds()).square()).mean();
   }
 
  private:
+  Eigen::ArrayXd odds() const {
+    const Eigen::ArrayXd others = (1 - outcomes().y.array()).matrix().transpose() * outcomes().weights;
+    return (outcomes().y.transpose() * outcomes().weights).array() / others;
+  }
+
   Expansion expand(const Mat& u) const override {
     Expansion there;
     there.values.resize(u.cols());
@@ -69,7 +76,7 @@ class MultinomialLoss final : public RowLoss {
 
   Vec first_constants() const override {
     const Eigen::ArrayXd logs = outcomes().means().array().log();
-    return logs - logs.mean();
+    return less_offsets(logs - logs.mean(), outcomes());
   }
 
   double ridge_unit(const Expansion& /*constant_fit*/) const override {

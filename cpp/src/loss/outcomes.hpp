@@ -17,7 +17,9 @@ struct Outcomes {
 
   Index rows() const { return y.rows(); }
   Outcomes on(const Indices& rows, Range targets) const;
-  Outcomes of(Range targets) const { return on(sequence(0, rows()), targets); }
+  Outcomes of(Range targets) const {
+    return targets.size() == y.cols() ? *this : on(sequence(0, rows()), targets);
+  }
   Vec means() const { return y.transpose() * weights / weights.sum(); }
 };
 

@@ -15,6 +15,20 @@ Mat checked_copy(Span values, const char* name, Index rows, Index columns) {
   return copy;
 }
 
+// Zeroes all but one weight in `stride`. A row says nothing without others of its stratum, so where there are
+// strata the sample is of runs of rows.
+void keep_sample(Vec& weights, Index stride, const Vec& strata) {
+  Indices rows = nonzero_rows(weights);
+  Index run = 1;
+  if (strata.size() > 0) {
+    std::stable_sort(rows.begin(), rows.end(), [&](Index a, Index b) { return strata[a] < strata[b]; });
+    run = std::clamp<Index>(count(rows) / stride / 4, 1, 64);
+  }
+  for (Index i = 0; i < count(rows); ++i) {
+    if (i / run % stride != 0) weights[rows[i]] = 0;
+  }
+}
+
 }  // namespace
 
 void LocalRows::take_extras(const Data& data) {
@@ -37,12 +51,17 @@ void LocalRows::take_extras(const Data& data) {
 }
 
 Indices LocalRows::counted(const Vec& weights) const {
+  if (!risk_order_ && weights.size() > 0 && weights.minCoeff() > 0) return sequence(0, weights.size());
   const auto counts = [&](Index i) { return weights[i] > 0; };
   return risk_order_ && weights.size() == rows() ? filtered(*risk_order_, counts)
                                                  : where(weights.size(), counts);
 }
 
 Outcomes LocalRows::outcomes_of(const Indices& places, Index first, const Vec& weights, Range targets) const {
+  if (!extras_ && count(places) == weights.size()) {
+    const Eigen::Map<const Mat> y(y_, rows(), this->targets());
+    return {y.block(first, targets.begin, weights.size(), targets.size()), weights, {}, {}, {}};
+  }
   Indices numbers = places;
   for (Index& number : numbers) number += first;
   Outcomes outcomes;
@@ -63,9 +82,7 @@ std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& reques
   bool most_of_x = false;
   for (const GatherRequest& request : requests) {
     Vec weights = weights_of(request.subset);
-    for (Index i = 0, seen = 0; request.stride > 1 && i < rows(); ++i) {
-      if (weights[i] > 0 && seen++ % request.stride != 0) weights[i] = 0;
-    }
+    if (request.stride > 1) keep_sample(weights, request.stride, extras_ ? extras_->strata : Vec());
     const Indices used = counted(weights);
     Gathered& copy = all.emplace_back(Gathered{{}, outcomes_of(used, 0, weights, {0, targets()})});
     most_of_x |= 2 * count(request.columns) > features() * request.stride;
@@ -106,6 +123,12 @@ std::unique_ptr<RowSums> LocalRows::linearized(const Linearization& at) {
     curvature = curvature.cwiseMax(own.col(0));
   }
   curvature += at.damping * weights_of(at.probes[0].subset);
+  // A row that is steep and flat would get so far a response that it drowned the others' squares.
+  if (!at.probes[0].loss->has_scale && at.probes[0].loss->is_convex())
+    curvature = curvature.cwiseMax(1e-4 * descents.cwiseAbs().rowwise().maxCoeff());
+  require(
+      curvature.sum() < 1e100 * weights_of(at.probes[0].subset).sum(),
+      "The fit overflows: X, y and the constraint are on scales too far apart. Rescale them to be nearer 1.");
   Mat response = u.rowwise() + at.offsets().transpose();
   for (Index t = 0; t < u.cols(); ++t) {
     response.col(t) =

@@ -98,7 +98,9 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
     }
     extremes.row(part.begin / kStep) << largest, cancellation;
   });
-  if (extremes.col(0).maxCoeff() > 0) largest_norm_ = extremes.col(0).maxCoeff();
+  // A constant column has no norm of its own. A large one in the data's units would make it slow to move.
+  if (extremes.col(0).maxCoeff() > 0)
+    constant_norm_ = standardize_ ? extremes.col(0).maxCoeff() : 1 / inverse_norm_.maxCoeff();
   // The margin in kGram covers a shift that is a few standard deviations off.
   gram_rounding_ = Rounding::kGram * std::max(1.0, extremes.col(1).maxCoeff() / 16);
   if (const Sketch* sketch = rows_->sketch()) {

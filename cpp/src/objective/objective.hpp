@@ -88,7 +88,7 @@ class Objective {
 
   bool is_constant(Index j) const { return inverse_norm_[j] == 0; }
   // β = norm × θ. It is positive even for a constant column.
-  double norm(Index j) const { return is_constant(j) ? largest_norm_ : 1 / inverse_norm_[j]; }
+  double norm(Index j) const { return is_constant(j) ? constant_norm_ : 1 / inverse_norm_[j]; }
   double mean(Index j) const { return rows_->shifts().x[j] + mean_[j]; }
   double target_mean(Index t) const { return rows_->shifts().y[t] + target_mean_[t]; }
   // Weighted sums of the values as they stand. Only an objective that is not centred has them.
@@ -141,7 +141,7 @@ class Objective {
   Vec target_mean_;
   Vec sums_;
   Vec inverse_norm_;
-  double largest_norm_ = 1;
+  double constant_norm_ = 1;
   Vec variance_;
   Mat correlation_;
   Vec total_;

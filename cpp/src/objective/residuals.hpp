@@ -124,11 +124,12 @@ class LocalRows::Residuals {
           rows_.outcomes_of(used, part.begin, counts, {probe.target, probe.target + u.cols()});
       outcomes.scale = probe.scale;
       const auto loss = probe.loss->bind(std::move(outcomes));
-      const Expansion there = loss->at(pick_rows(u, used));
+      const bool is_whole = count(used) == u.rows() && !rows_.risk_order_;
+      Expansion there = loss->at(is_whole ? Mat(u) : pick_rows(u, used));
       values += sign * there.values;
       if (probe.given >= 0) values[0] += sign * loss->least();
       if (curvature != nullptr) *curvature = spread_rows(there.curvature, used, u.rows());
-      return spread_rows(there.descent, used, u.rows());
+      return is_whole ? std::move(there.descent) : spread_rows(there.descent, used, u.rows());
     };
     if (probe.given >= 0) {
       const Vec given = rows_.weights_of(probe.given);

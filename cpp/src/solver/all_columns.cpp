@@ -43,27 +43,6 @@ void solve_by_steps(const Smooth& loss, const std::vector<Task*>& tasks, const S
   }
 }
 
-// A set that turns out not to bind has the unconstrained solution, which no conditioning keeps out of reach.
-void try_unconstrained(const Objective& objective, Range targets, Task& task, const Settings& settings) {
-  if (task.traits->size < 0) return;  // A penalty always binds.
-  if (!LeastSquaresSolver::is_direct(objective) || (task.ridge > 0 && !gram_pays(objective))) return;
-  Solution free = LeastSquaresSolver(objective, nullptr, settings).solve(task.ridge).solution;
-  free.beta = free.beta.middleCols(targets.begin, targets.size()).eval();
-  const Smooth loss(objective, targets, task.ridge);
-  Mat beta = loss.start_of(free);
-  const Mat projected = Region(*task.constraint, loss).project(beta);
-  if (free.status != Status::optimal ||
-      ((projected - beta).array().abs() > 4 * kEpsilon * beta.array().abs()).any())
-    return;
-  Solution& solution = task.solution;
-  const double penalty = loss.extra.dot(beta.rowwise().squaredNorm());
-  loss.store(std::move(beta), solution);
-  solution.value = objective.residual(solution.columns, solution.beta, targets.begin).rss + penalty;
-  solution.status = Status::optimal;
-  solution.multiplier = 0;
-  if (solution.gap) solution.gap = 0.0;
-}
-
 }  // namespace
 
 bool wants_whole_gram(const Objective& objective, const Family& family) {
@@ -71,18 +50,6 @@ bool wants_whole_gram(const Objective& objective, const Family& family) {
   if (family.method() != Method::least_squares && family.method() != Method::reduced_rank)
     return gram_pays(objective);
   return LeastSquaresSolver::wants_gram(objective, family.candidates.back().ridge);
-}
-
-void finish_convex(const Objective& objective, Range targets, Task& task, const WorkingSet* whole,
-                   const Settings& settings) {
-  // A fold claims no status, and a limit that the user set is to be kept.
-  const bool is_cut_off = settings.max_iter > 0 && task.solution.iterations >= settings.max_iter;
-  if (!task.solution.needs_rows ||
-      (settings.effort == Effort::fold && task.solution.status != Status::stopped))
-    return;
-  certify_on_rows(objective, targets, task, whole, settings);
-  if (task.solution.status == Status::stopped && !is_cut_off)
-    try_unconstrained(objective, targets, task, settings);
 }
 
 std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingSet* whole, const Job& job,
@@ -114,7 +81,6 @@ std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingS
         continue;
       }
       solve_by_steps(loss, tasks, settings);
-      for (Task* task : tasks) finish_convex(objective, part.targets, *task, whole, settings);
     }
   });
   return jobs;

@@ -13,8 +13,4 @@ bool wants_whole_gram(const Objective& objective, const Family& family);
 std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingSet* whole, const Job& job,
                                       const Settings& settings);
 
-// Settles a convex fit's status on the rows, if it needs them.
-void finish_convex(const Objective& objective, Range targets, Task& task, const WorkingSet* whole,
-                   const Settings& settings);
-
 }  // namespace bestlin

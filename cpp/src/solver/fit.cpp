@@ -19,7 +19,6 @@ Fit in_data_units(const Objective& objective, Range targets, Task& task) {
   fit.rss_is_rough =
       fit.rss < 1e-5 * (objective.null_rss().segment(targets.begin, targets.size()).sum() +
                         (objective.norms(fit.model.columns).asDiagonal() * fit.model.coef).squaredNorm());
-  fit.gap = solution.gap;
   if (task.traits->size_kind == Size::radius && task.traits->method == Method::sparse_convex) {
     const auto first_pull = [&] {
       const Mat descent = solution.columns.empty()
@@ -56,7 +55,6 @@ Fit join_targets(std::vector<Fit> parts) {
   model.coef.setZero(count(model.columns), count(parts));
   model.offset.resize(count(parts));
   whole.atoms.resize(parts[0].atoms.rows(), count(parts));
-  whole.gap = 0.0;
   for (Index t = 0; t < count(parts); ++t) {
     const Fit& part = parts[t];
     for (Index i = 0; i < count(part.model.columns); ++i) {
@@ -68,7 +66,6 @@ Fit join_targets(std::vector<Fit> parts) {
     whole.rss += part.rss;
     whole.rss_is_rough |= part.rss_is_rough;
     whole.penalty += part.penalty;
-    whole.gap = whole.gap && part.gap ? std::optional(*whole.gap + *part.gap) : std::nullopt;
     whole.iterations = std::max(whole.iterations, part.iterations);
     whole.has_minimum &= part.has_minimum;
     if (!part.null) continue;

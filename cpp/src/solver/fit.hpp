@@ -5,7 +5,8 @@
 
 namespace bestlin {
 
-// A model in the data's units, with what is known of it.
+// A model in the data's units. Its status, loss and has_minimum are a solver's opinion, which serves in a
+// fold; verify_fits() replaces them before a user sees them, and adds the gap.
 struct Fit {
   Model model;
   Mat atoms;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/thresholds.hpp"
 #include "solver/column_set.hpp"
 
 namespace bestlin {
@@ -14,7 +15,7 @@ class GatheredSet : public ColumnSet {
   Gathered& rows() { return rows_; }
 
   // How many numbers the copies that are in use at one time may hold: 256 MB, or X's size up to 2 GB.
-  static double room(const RowSums& rows) { return std::clamp(rows.stored(), 3.2e7, 2.5e8); }
+  static double room(const RowSums& rows) { return threshold(std::clamp(rows.stored(), 3.2e7, 2.5e8), 1500); }
 
  private:
   friend void gather_all(const std::vector<GatheredSet*>& sets);

@@ -4,12 +4,12 @@
 #include "constraints/projections.hpp"
 #include "constraints/views.hpp"
 #include "linalg/products.hpp"
+#include "objective/baseline.hpp"
 #include "objective/local_rows.hpp"
 #include "objective/moments.hpp"
 #include "objective/predictors.hpp"
 #include "runtime/random.hpp"
 #include "runtime/require.hpp"
-#include "solver/newton/baseline.hpp"
 
 namespace bestlin {
 namespace {

@@ -100,9 +100,7 @@ class LinearSolver {
     for (Job& job : jobs) {
       const Objective& objective = *objectives_[job.objective];
       const Method method = method_of(job, settings_.effort);
-      if (method == Method::sparse_convex) {
-        for (Task& task : job.tasks) finish_convex(objective, job.targets, task, nullptr, settings_);
-      } else if (method == Method::conditioned) {
+      if (method == Method::conditioned) {
         for (Task& task : job.tasks) finish_conditioned(objective, job.targets, task, settings_);
       } else if (exchanges_freely(method)) {
         finish_subsets_on_rows(objective, job.targets, job.pointers(), settings_);

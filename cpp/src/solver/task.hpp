@@ -34,8 +34,8 @@ struct Solution {
   double penalty = 0;
   double multiplier = 0;  // For a ball: what a unit more of its radius would gain.
   Status status = Status::stopped;
-  bool needs_rows = false;    // Whether the Gram matrix was too coarse to back the status.
-  std::optional<double> gap;  // In units of the loss.
+  bool needs_rows = false;    // For subsets: whether the Gram matrix was too coarse to rank them.
+  std::optional<double> gap;  // In units of the loss. It tells a search when to end.
   std::optional<Index> rank;
   Vec variance_factors;  // The diagonal of ([X 1]ᵀ W [X 1])⁻¹, for least squares of full rank.
   Index iterations = 0;

@@ -25,7 +25,9 @@ def read_classes(
     """
     labels = column_or_1d(unmasked(computed(y)), warn=True)
     found, numbers = numbered(labels, "y")
-    check_classification_targets(labels if labels.dtype != object else np.array(found.tolist())[numbers])
+    # The check sorts what it is given, and has nothing more to learn from the rows where the classes are few.
+    distinct = found if found.dtype != object else np.array(found.tolist())
+    check_classification_targets(distinct if 2 * len(found) <= min(len(labels), 40) else distinct[numbers])
     if weights is not None and (weights.min() < 0 or len(weights) != len(numbers)):
         return found, numbers, weights  # These are refused later, with their cause.
     totals = np.bincount(numbers, weights)

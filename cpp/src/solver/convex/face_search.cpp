@@ -3,6 +3,7 @@
 
 #include "linalg/groups.hpp"
 #include "linalg/products.hpp"
+#include "runtime/thresholds.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"
 
@@ -16,7 +17,8 @@ constexpr double kRoughTolerance = 1e-4;  // Enough while the working set is sti
 // Each round solves the open tasks again, which on a long path soon costs more than a small Gram matrix.
 bool holds_all_at_once(const Objective& objective, Index tasks) {
   const Index p = objective.features();
-  return p <= 2 * kFirstColumns || (tasks >= 8 && p <= 1500 && volume(objective.row_count(), p, p) <= 1e9);
+  return p <= threshold(2 * kFirstColumns, 4) ||
+         (tasks >= 8 && p <= 1500 && volume(objective.row_count(), p, p) <= 1e9);
 }
 
 class FaceSearch final : public GramSearcher {
@@ -41,7 +43,7 @@ class FaceSearch final : public GramSearcher {
       offer(group_norms(spread_rows(start.beta, start.columns, objective.features()), *groups_),
             objective.features(), 0);
     }
-    offer(pulls_of(*tasks_[0]->traits, correlation(), scale_), kFirstColumns, -kInfinity);
+    offer(pulls_of(*tasks_[0]->traits, correlation(), scale_), threshold(kFirstColumns, 2), -kInfinity);
   }
 
   std::vector<Probe> solve() override {
@@ -146,12 +148,11 @@ class FaceSearch final : public GramSearcher {
         is_box || !(reach < kInfinity) ? loss : reach * (excess + 2 * noise * largest_unit_);
     solution.gap = std::min(solution.gap.value_or(loss) + outside, loss);
 
-    solution.needs_rows =
-        !(*solution.gap <= settings_.tol * (solution.value - rounding.value(solution.beta)) / 2);
+    const bool closes_gap =
+        *solution.gap <= settings_.tol * (solution.value - rounding.value(solution.beta)) / 2;
     const bool is_complete = excess == 0 && !state.rough;
-    state.done = !solution.needs_rows || is_complete || solution.iterations >= Budget(settings_).limit;
-    if (!is_complete || !solution.needs_rows)
-      solution.status = solution.needs_rows ? Status::stopped : Status::optimal;
+    state.done = closes_gap || is_complete || solution.iterations >= Budget(settings_).limit;
+    if (closes_gap || !is_complete) solution.status = closes_gap ? Status::optimal : Status::stopped;
     if (state.done) return;
     // Columns just under the level will often cross it after the next solve.
     const Index added = set_.size() - count(solved_columns_);  // For the tasks before.

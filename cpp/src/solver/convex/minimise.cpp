@@ -33,9 +33,6 @@ void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget
   solution.status = !converged ? Status::stopped : constraint.convex() ? Status::optimal : Status::stationary;
   solution.gap = loss.size() == 0 ? 0.0 : region.gap(beta, descent);
   if (solution.gap && loss.size() > 0) *solution.gap += region.hidden(beta, descent);
-  solution.needs_rows =
-      constraint.convex() &&
-      !(solution.gap.value_or(kInfinity) <= budget.tol * (loss.left(beta, descent) / 2 + solution.penalty));
   // The loss is itself a bound, since the minimum is not negative.
   if (solution.gap)
     solution.gap =

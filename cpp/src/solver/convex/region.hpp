@@ -4,13 +4,6 @@
 
 namespace bestlin {
 
-// The part of a descent direction that a convex set blocks.
-struct Blocked {
-  Mat direction;
-  double slack = 0;  // How much further the set reaches along it than β does.
-  Indices free;      // The rows along which β can move.
-};
-
 // A constraint as one Smooth meets it: on its columns, and in its coordinates.
 class Region {
  public:
@@ -45,15 +38,10 @@ class Region {
   double hidden(const Mat& beta, const Mat& descent) const;
   bool is_solved(const Mat& beta, const Mat& descent, double tol) const;
 
-  // Estimates, of which the one nearest to `descent` is the best.
-  std::vector<Blocked> blocked(const Mat& beta, const Mat& descent) const;
-
  private:
   std::optional<double> reach(const Mat& direction) const;
   double ridge_bound(const Mat& descent) const;
   double penalty_reach(const Mat& beta, const Mat& descent) const;
-  Blocked blocked_by_faces(const Mat& beta, const Mat& descent) const;
-  Blocked blocked_over(double step, const Mat& beta, const Mat& descent) const;
 
   const Smooth& loss_;
   std::shared_ptr<const Constraint> constraint_;

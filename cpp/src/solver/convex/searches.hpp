@@ -17,9 +17,4 @@ std::unique_ptr<Searcher> make_polytope_search(const Objective& objective, Range
 // The tasks are L2Balls with the loss's ridge. One Krylov space serves all their radii.
 void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const Settings& settings);
 
-// Settles the status of a convex fit that needs the rows, and polishes it if it falls short. `whole` holds
-// every free column, or is null.
-void certify_on_rows(const Objective& objective, Range targets, Task& task, const WorkingSet* whole,
-                     const Settings& settings);
-
 }  // namespace bestlin

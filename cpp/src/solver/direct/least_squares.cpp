@@ -2,6 +2,7 @@
 // it is not, and by conjugate gradients where neither fits in memory or X is sparse enough to beat them.
 #include "linalg/cholesky.hpp"
 #include "linalg/products.hpp"
+#include "runtime/thresholds.hpp"
 #include "solver/direct/ordinary.hpp"
 
 namespace bestlin {
@@ -28,7 +29,8 @@ bool gram_suits(const Objective& objective, double ridge) {
 
 bool gram_pays(const Objective& objective) {
   const Index p = objective.features();
-  return p <= kAlwaysNarrow || (p <= kWidestGram && p <= 2 * objective.row_count());
+  return p <= threshold(kAlwaysNarrow, 8) ||
+         (p <= threshold(kWidestGram, 20) && p <= 2 * objective.row_count());
 }
 
 bool LeastSquaresSolver::wants_gram(const Objective& objective, double ridge) {
@@ -39,7 +41,7 @@ bool LeastSquaresSolver::wants_gram(const Objective& objective, double ridge) {
 bool LeastSquaresSolver::is_direct(const Objective& objective) {
   // The factor is dense, so a sparse X must not be much smaller than it.
   const Index height = std::min(objective.row_count(), objective.features());
-  return height <= kWidestGram &&
+  return height <= threshold(kWidestGram, 20) &&
          volume(height, objective.features()) <= std::clamp(2 * objective.rows().stored(), 2e7, 2e8);
 }
 

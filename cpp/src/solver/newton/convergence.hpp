@@ -42,6 +42,12 @@ class Convergence {
 // Sets the status, for a search that has dealt with the whole set if `is_convex`.
 void record(Ending ending, bool is_convex, Fit& fit);
 
+// With few unknowns, rescue() is quicker than steps that crawl, or whose own problems run to their limit.
+inline bool has_last_resort(const Settings& settings, Index unknowns) {
+  return settings.effort != Effort::fold && settings.loss->is_convex() && unknowns <= 1000;
+}
+constexpr int kMostUnsolvedSteps = 2;
+
 // The next length to try after a step failed. One along rows where the loss is flat can be too long by many
 // powers of ten.
 inline double shorter(double length) { return length * (length > 0.1 ? 0.5 : 0.1); }

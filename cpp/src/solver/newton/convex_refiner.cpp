@@ -88,6 +88,11 @@ class ConvexRefiner final : public Refiner {
   Model nearest_to_constant() const {
     const Objective& objective = set().objective();
     Mat coef = Mat::Zero(set().size(), track_.targets.size());
+    // Equal shares of a total would let a column in large units move the rows far.
+    if (traits_.size_kind == Size::total) {
+      const Vec shares = (scale_.minCoeff() / scale_.array()).square();
+      coef.colwise() += traits_.size / shares.sum() * shares;
+    }
     project_all(*constraint_, coef);
     const Indices used = nonzero_rows(coef);
     Model model{pick(set().columns(), used), pick_rows(coef, used), track_.baseline.constants};
@@ -148,6 +153,7 @@ class ConvexRefiner final : public Refiner {
     Convergence convergence(tolerance);
     Vec descent = loss_.descent(point);
     bool is_fresh = false;
+    int failures = 0;
     bool may_prune = steps == 0;
     double last_fall = kInfinity;
     const double finest = std::max(settings_.tol, tolerance.relative) / 4;
@@ -158,6 +164,8 @@ class ConvexRefiner final : public Refiner {
       const double enough = tolerance.least_gain(before, left);
       const double tol = std::max(std::min(1e-3 * last_fall / (left + enough), 1e-4), finest);
       const PoolModel::Step step = model_.step(point, descent, track_.constraint(i), tol);
+      failures += step.is_solved ? 0 : 1;
+      if (failures > kMostUnsolvedSteps && has_last_resort(settings_, point.coef.size())) return;
       if (traits_.size > 0) multiplier_ = step.multiplier;
       const bool is_slow = !is_fresh && step.fall > enough && step.fall > kSlowestProgress * last_fall;
       std::optional<Trial> next;

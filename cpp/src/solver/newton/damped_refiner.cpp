@@ -12,6 +12,9 @@ namespace {
 
 constexpr double kFirstDamping = 0.03;  // Rows where the loss is flat would else let the first step run wild.
 constexpr double kMostDamping = 1e5;    // If even so short a step fails, the point is stationary.
+// Where there is a last resort.
+constexpr Index kMostBoundedSteps = 60;
+constexpr Index kMostLinearSteps = 4000;
 
 Model renumbered(Model model, Indices columns) {
   model.columns = std::move(columns);
@@ -65,8 +68,11 @@ class WeightedSteps {
     const bool holds_zero = traits.size_kind != Size::none
                                 ? traits.size_kind != Size::total && !(traits.side && traits.side->total)
                                 : traits.method == Method::least_squares || traits.method == Method::subspace;
-    return holds_zero && traits.method != Method::dictionary ? constant
-                                                             : step_from(constant, kMostDamping, false);
+    if (holds_zero && traits.method != Method::dictionary) return constant;
+    Fit nearest = step_from(constant, kMostDamping, false);
+    if (value_of(nearest) <= 4 * value_of(constant)) return nearest;
+    refit_constants(*settings_.loss, objective_, track_.targets, nearest.model);
+    return measured(std::move(nearest.model), std::move(nearest.atoms));
   }
 
   Fit descend(Fit fit) const {
@@ -92,7 +98,7 @@ class WeightedSteps {
 
   Fit step_from(const Fit& fit, double damping, bool is_warm = true) const {
     Settings inner = settings_;
-    inner.max_iter = 0;
+    inner.max_iter = can_give_way() ? kMostLinearSteps : 0;
     // The search of a fold takes no warm start.
     if (inner.effort == Effort::fold) inner.effort = Effort::fast;
     if (settings_.loss->is_convex()) inner.tol = std::max(std::min(inner.tol, tolerance_.relative), 1e-12);
@@ -149,6 +155,11 @@ class WeightedSteps {
   // Where a loss ties rows or targets, its weights only bound its curvature.
   bool is_bound() const { return settings_.loss->ties_rows || settings_.loss->ties_targets; }
 
+  bool can_give_way() const {
+    return candidate_.constraint.get().convex() &&
+           has_last_resort(settings_, objective_.features() * track_.targets.size());
+  }
+
   bool has_projection() const { return traits_of(candidate_.constraint).projects; }
 
   // The same change, less what the loss cannot see.
@@ -179,6 +190,7 @@ class WeightedSteps {
     Anderson anderson(is_bound() ? flat(fit.model).size() : 0);
     Convergence convergence(tolerance_);
     bool was_small = !is_bound();
+    int failures = 0;
     for (steps = 1;; ++steps) {
       const double before = value_of(fit);
       const double left = std::min(before, track_.baseline.left);
@@ -187,6 +199,9 @@ class WeightedSteps {
       Fit trial = step_from(fit, kLeastDamping);
       const Vec to = flat(trial.model);
       const bool is_solved = trial.status != Status::stopped;
+      failures += is_solved ? 0 : 1;
+      if ((failures > kMostUnsolvedSteps || steps > kMostBoundedSteps) && can_give_way())
+        return Ending::going;
       const std::optional<double> alpha = trial.alpha;
       double change = std::abs(before - value_of(trial));
       if (is_bound()) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "linalg/groups.hpp"
+#include "runtime/thresholds.hpp"
 #include "solver/conditioned/rules.hpp"
 #include "solver/newton/pulls.hpp"
 #include "solver/newton/refiner.hpp"
@@ -32,8 +33,9 @@ double largest_count(const Track& track) {
 bool is_copied_whole(const Track& track) {
   const Index p = track.objective->features();
   const double entries = volume(track.objective->row_count(), p);
-  if (p <= kFewColumns) return entries <= 4 * kFewEntries || volume(p) <= 2 * largest_count(track);
-  return entries <= kFewEntries && !is_started(track.fits[0]);
+  if (p <= threshold(kFewColumns, 4))
+    return entries <= 4 * kFewEntries || volume(p) <= 2 * largest_count(track);
+  return entries <= threshold(kFewEntries, 0) && !is_started(track.fits[0]);
 }
 
 Indices columns_in_use(const Track& track) {
@@ -69,8 +71,9 @@ class CopySearch : public Searcher {
 
  protected:
   Index first_size() const {
-    const Index k = traits_.size_kind == Size::count ? std::min(traits_.count(), units()) : kNewcomers;
-    return (k + std::max<Index>(std::min(k, kNewcomers), 16)) * objective().features() / units();
+    const Index few = threshold(kNewcomers, 1);
+    const Index k = traits_.size_kind == Size::count ? std::min(traits_.count(), units()) : few;
+    return (k + std::max(std::min(k, few), threshold<Index>(16, 1))) * objective().features() / units();
   }
 
   // Scores are for columns, or for groups where the set has them.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "objective/baseline.hpp"
 #include "solver/families.hpp"
 #include "solver/fit.hpp"
-#include "solver/newton/baseline.hpp"
 
 namespace bestlin {
 

@@ -1,6 +1,7 @@
 // A convex Loss with no constraint. Small data is copied whole. On tall data the second derivative of every
 // row would be most of the cost, so a sample of the rows gives it, and each step is one pass over all of
 // them.
+#include "runtime/thresholds.hpp"
 #include "solver/newton/newton_steps.hpp"
 #include "solver/newton/refiner.hpp"
 
@@ -8,10 +9,11 @@ namespace bestlin {
 namespace {
 
 constexpr Index kMostCoefficients = 2500;
+constexpr Index kMostForClasses = 4200;  // Their other method has only a bound for a curvature, and crawls.
 constexpr Index kMostWithFewRows = 400;  // Beyond it, the rows' own Gram matrix is the cheaper one.
 constexpr double kSmallCopy = 2e6;
 constexpr Index kRowsForEach = 24;  // Coefficient. The sample's curvature is then right to about a third.
-constexpr Index kLeastSample = 8000;
+constexpr Index kLeastSample = 12000;
 constexpr Index kSampledSteps = 40;
 
 bool is_independent(const CopyLoss& loss, const Trial& point, const Metric& metric) {
@@ -44,10 +46,9 @@ bool finish_by_passes(Track& track, Index i, const CopyLoss& loss, Trial point, 
     const double share = point.left() / std::max(point.value(), 1e-300);
     const double fall = descent.dot(step);
     // Gains that shrink this fast leave less than the next one, so the tolerance needs little margin.
-    const double trust = 4 * fall <= last_fall ? 100 : 1;
+    const double trust = 4 * fall <= last_fall ? 10 : 1;
     if (length == 1 && fall <= tolerance.least_gain(value, trust * share * value)) {
-      point.coef += step;
-      fit.model = loss.fit_of(point).model;
+      // One more step would cost the verifier a pass of its own.
       fit.iterations = steps;
       record(Ending::converged, true, fit);
       return true;
@@ -78,11 +79,12 @@ void solve_unconstrained(Track& track, const Settings& settings) {
   const Index n = objective.row_count();
   const Index p = objective.features();
   const Index size = (p + 1) * track.targets.size();
-  const Index stride =
-      volume(n, p) <= kSmallCopy ? 1 : std::max<Index>(n / std::max(kRowsForEach * size, kLeastSample), 1);
-  if (size > (p < n || settings.loss->ties_targets ? kMostCoefficients : kMostWithFewRows) ||
-      volume(n / stride, p) > GatheredSet::room(objective.rows()))
-    return;
+  const Index sample = std::max(threshold(kRowsForEach, 4) * size, threshold(kLeastSample, 24));
+  const Index stride = volume(n, p) <= threshold(kSmallCopy, 200) ? 1 : std::max<Index>(n / sample, 1);
+  const Index most = settings.loss->ties_targets ? kMostForClasses
+                     : p < n                     ? kMostCoefficients
+                                                 : kMostWithFewRows;
+  if (size > threshold(most, 20) || volume(n / stride, p) > GatheredSet::room(objective.rows())) return;
   GatheredSet set(objective);
   set.add(objective.free_columns());
   set.rows() = std::move(objective.rows().gather({{objective.subset(), set.layout(), {}, stride}})[0]);

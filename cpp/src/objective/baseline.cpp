@@ -1,4 +1,4 @@
-#include "solver/newton/baseline.hpp"
+#include "objective/baseline.hpp"
 
 namespace bestlin {
 namespace {
@@ -50,6 +50,15 @@ Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept) {
   const bool is_deviance = loss.is_convex() && !loss.has_scale && !loss.can_separate();
   baseline.magnitude = is_deviance ? weight * std::min(baseline.curvature, 1.0) : fit.left;
   return baseline;
+}
+
+void refit_constants(const Loss& loss, const Objective& objective, Range targets, Model& model) {
+  if (model.columns.empty() || !objective.centred() || loss.is_survival || !loss.is_convex()) return;
+  const Gathered rows =
+      std::move(objective.rows().gather({{objective.subset(), model.columns, model.coef}})[0]);
+  Outcomes outcomes = rows.outcomes.of(targets);
+  outcomes.offset = outcomes.offset.size() > 0 ? Mat(outcomes.offset + rows.x) : rows.x;
+  model.offset = baseline_of(loss, std::move(outcomes), true).constants;
 }
 
 }  // namespace bestlin

@@ -20,4 +20,8 @@ struct Baseline {
 // It checks the outcomes first.
 Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept);
 
+// Gives the model the best intercepts for its coefficients. A set that does not hold zero can put a start so
+// far from the outcomes that a loss overflows, or has no curvature.
+void refit_constants(const Loss& loss, const Objective& objective, Range targets, Model& model);
+
 }  // namespace bestlin

@@ -1,0 +1,17 @@
+// Tells a minimum from a tail of the loss, along which the gains are as small and the steps stay long.
+#pragma once
+
+#include "verify/column_copy.hpp"
+
+namespace bestlin {
+
+// Takes the rows that a step moves far out of `counts`, since they may lose their curvature on the way.
+// Returns whether there were any that still counted.
+bool leave_out_far_rows(const Mat& moves, Mat& counts);
+constexpr int kMostLeavings = 8;  // Each shows the next step on the rows that are left.
+
+// Whether the loss falls for ever along some combination of the copy's variables at these positions: one that
+// moves only rows which are far out on a tail. `coef` is the copy's, and serves as a start.
+bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& positions, const Mat& coef);
+
+}  // namespace bestlin

@@ -1,0 +1,394 @@
+#include "verify/verifier.hpp"
+
+#include "constraints/views.hpp"
+#include "runtime/thresholds.hpp"
+#include "verify/normals.hpp"
+#include "verify/separation.hpp"
+#include "verify/slopes.hpp"
+
+namespace bestlin {
+namespace {
+
+// The least curvature that is assumed in a direction that was not examined, as a share of a column's own.
+constexpr double kNoCurvature = 1e-30;      // Less than rounding leaves.
+constexpr double kLeastCurvature = 1e-14;   // Columns that agree to seven digits.
+constexpr double kCurvatureOfLarge = 1e-6;  // Where a Hessian is out of reach.
+constexpr double kCheapHessian = 3e7;       // Multiplications: about a millisecond.
+constexpr double kDearHessian = 1e9;
+constexpr double kMargin = 1.3;    // For the curvature that rows lose over a move that is not far.
+constexpr Index kRowsForEach = 3;  // Unknown, in a sample. Fewer rows only make the bound looser.
+constexpr Index kMostStride = 40;  // The solvers end within a hundredth of the tolerance.
+
+class Check {
+ public:
+  Check(const Problem& problem, const Mat& coef, Slope slope, double tol, const AtHand& at_hand)
+      : problem_(problem), coef_(coef), at_hand_(at_hand), curvatures_(problem.curvatures()) {
+    verdict_.deviance = slope.deviance;
+    verdict_.penalty = problem.penalty(coef);
+    verdict_.excess = verdict_.value() / 2;  // No loss is negative.
+    descent_ = centred(std::move(slope.descent)) - problem.ridge.asDiagonal() * coef;
+    length_ = std::sqrt(verdict_.value());
+    const double blur = 8 * kEpsilon * (curvatures_.cwiseSqrt().asDiagonal() * coef).cwiseAbs().sum();
+    // Beside the intercept-only fit's. A loss that can fall to nothing would else be chased there.
+    const double least = problem.loss == nullptr        ? 1e-24
+                         : problem.loss->can_separate() ? std::max(tol / 100, 1e-13)
+                                                        : 1e-13;
+    // Coefficients that cancel by more than this are no excuse.
+    const double most = 1e-3 * verdict_.value() + 1e-4 * problem.baseline.magnitude;
+    verdict_.rounding =
+        std::min(blur * blur, most) + least * problem.baseline.magnitude + 16 * kEpsilon * verdict_.value();
+    // Outliers add to Huber's value without being anything to explain, and its scale may be all but zero.
+    const double left = slope.left + verdict_.penalty;
+    enough_ = std::max(tol * left, std::min(tol * verdict_.value(), 1e-5 * left)) / 2;
+    verdict_.last_allowance = enough_ + std::min(blur * length_ / 8, 1e-3 * verdict_.value());
+    may_run_off_ = problem.may_run_off();
+  }
+
+  Verdict run() && {
+    const bool is_plain = problem_.loss == nullptr && problem_.objective.kept().empty();
+    if (!may_run_off_ && (is_settled() || (is_plain && settles(first_order(descent_, kNoCurvature)))))
+      return finish(Verdict::Finding::minimum);
+    find_movable();
+    if (at_hand_.neighbours != nullptr && !may_run_off_ && by_neighbours())
+      return finish(Verdict::Finding::minimum);
+    const Index size = count(verdict_.movable);
+    const Objective& objective = problem_.objective;
+    const double cost = ColumnCopy::cost(problem_, size);
+    const bool is_cheap =
+        at_hand_.copy != nullptr || cost * volume(objective.targets()) <= threshold(kCheapHessian, 3e4);
+    const bool is_sparse =
+        objective.rows().stored() < volume(objective.row_count(), objective.features()) / 8;
+    const bool fits = ColumnCopy::fits(problem_, size);
+    const Index stride = is_cheap || problem_.loss == nullptr ? 1 : sampling_stride(size);
+    for (Index step = stride; step > 1 && ColumnCopy::fits(problem_, size, step); step /= 6) {
+      if (by_newton(step)) return std::move(verdict_);
+    }
+    // Nothing but the curvature tells a minimum from a tail.
+    if (!is_cheap && (!may_run_off_ || !fits)) {
+      const bool is_out_of_reach = !fits || (is_sparse && cost > threshold(kDearHessian, 1e9));
+      // Under another loss the solvers stop long before the gradient is small enough for the stricter test.
+      if ((is_out_of_reach || problem_.loss == nullptr) &&
+          by_gradient(is_out_of_reach ? kCurvatureOfLarge : kLeastCurvature))
+        return finish(Verdict::Finding::minimum);
+    }
+    if (fits) by_newton(1);
+    // Where the Hessian is singular, the duality gap may do better.
+    if (verdict_.finding == Verdict::Finding::undecided && !may_run_off_ && by_gradient(kNoCurvature))
+      return finish(Verdict::Finding::minimum);
+    return std::move(verdict_);
+  }
+
+ private:
+  Verdict finish(Verdict::Finding finding) {
+    verdict_.finding = finding;
+    return verdict_;
+  }
+  bool is_settled() const { return verdict_.excess <= enough_ + verdict_.rounding; }
+  bool settles(double bound) {
+    verdict_.excess = std::min(verdict_.excess, bound);
+    return is_settled();
+  }
+
+  // The best intercept of least squares is known, and moving there centres the columns.
+  Mat centred(Mat descent) {
+    const Objective& objective = problem_.objective;
+    if (!objective.centred()) return descent;
+    const Eigen::RowVectorXd sums = descent.bottomRows(1);
+    const bool is_linear = problem_.loss == nullptr;
+    for (Index v = 0; v < count(problem_.features); ++v) {
+      const Index j = problem_.features[v];
+      if (objective.is_constant(j)) {
+        descent.row(v).setZero();
+      } else if (is_linear) {
+        descent.row(v) -= (objective.mean(j) - objective.rows().shifts().x[j]) * sums;
+      }
+    }
+    if (!is_linear) return descent;
+    off_centre_ = sums.squaredNorm() / objective.weight() / 2;
+    descent.bottomRows(1).setZero();
+    return descent;
+  }
+
+  // The descent that a normal leaves, beyond the rounding of its sums.
+  Mat unblocked(const Mat& descent, const Normal& normal) const {
+    Mat left = descent;
+    left.topRows(problem_.covered) -= normal.direction;
+    const Eigen::ArrayXd noise = 16 * kEpsilon * length_ * curvatures_.array().sqrt();
+    return ((left.array().abs() - 8 * kEpsilon * descent.array().abs()).colwise() - noise).max(0.0);
+  }
+
+  // The bound that takes only the ridge and a share of each column's own for the curvature.
+  double first_order(const Mat& descent, double share) {
+    const Vec stiffness = problem_.ridge + share * curvatures_;
+    double best = kInfinity;
+    offer_normals(problem_, coef_, verdict_.value(), descent, stiffness, [&](const Normal& normal) {
+      const double rest = (unblocked(descent, normal).array().square().colwise() / stiffness.array()).sum();
+      const double bound = normal.slack + rest / 2 + off_centre_;
+      if (bound < best) verdict_.level = normal.level;
+      best = std::min(best, bound);
+      return best <= enough_ / 2;
+    });
+    // A stiffness moves the normal off the descent, which is worse where the loss is level along the set.
+    return best > enough_ && share > kNoCurvature ? std::min(best, first_order(descent, kNoCurvature)) : best;
+  }
+
+  std::vector<Normal> normals_for_newton() const {
+    std::vector<Normal> all;
+    offer_normals(problem_, coef_, verdict_.value(), descent_, problem_.ridge + curvatures_,
+                  [&](const Normal& normal) {
+                    if (has_plain_normals(problem_.traits)) all.clear();  // The last is then the best.
+                    all.push_back(normal);
+                    return false;
+                  });
+    return all;
+  }
+
+  void find_movable() {
+    normals_ = normals_for_newton();
+    Mat is_movable = Mat::Ones(problem_.size(), 1);
+    if (has_plain_normals(problem_.traits)) {
+      // What the proximal step leaves of a coefficient tells whether the set holds it at a kink.
+      const Mat point = problem_.as_constrained(coef_);
+      const Mat left = unblocked(descent_, normals_.back());
+      const bool is_box = problem_.traits.size_kind == Size::none;
+      for (Index v = 0; v < problem_.covered; ++v) {
+        const auto is_held = [&](Index t) {
+          const bool is_at_kink = is_box ? normals_.back().direction(v, t) != 0 : point(v, t) == 0;
+          return is_at_kink && left(v, t) == 0;
+        };
+        is_movable(v) = count(where(coef_.cols(), is_held)) < coef_.cols() ? 1 : 0;
+      }
+    }
+    verdict_.movable = filtered(nonzero_rows(is_movable), [&](Index v) { return !problem_.is_constant(v); });
+  }
+
+  Index sampling_stride(Index variables) const {
+    const Index unknowns = variables * problem_.loss->width(coef_.cols());
+    return problem_.objective.row_count() /
+           std::max(kRowsForEach * unknowns,
+                    std::max(threshold<Index>(500, 16), problem_.objective.row_count() / kMostStride));
+  }
+
+  // The descent once the copy's variables have taken the step. Along those it is the Hessian's own.
+  Mat after(const Indices& variables, const NewtonStep& newton, Mat descent) const {
+    for (Index i = 0; i < count(variables); ++i)
+      descent.row(variables[i]) = descent_.row(variables[i]) - newton.explained.row(i);
+    return descent;
+  }
+  Mat measured_after(const Indices& variables, const NewtonStep& newton) {
+    const Mat moved = coef_ + spread_rows(newton.step, variables, problem_.size());
+    const double off_centre = off_centre_;
+    Mat descent = centred(slope_on_rows(problem_, moved).descent) - problem_.ridge.asDiagonal() * moved;
+    off_centre_ = off_centre;
+    return after(variables, newton, std::move(descent));
+  }
+
+  // What a step gains, and the first-order bound on what it leaves. No other column's descent changes by
+  // more than its length times the step's, and only if that is too rough are the rows read again.
+  double bound_after(const Indices& variables, NewtonStep newton, const Mat& wanted,
+                     const Curvature& curvature, double steepest, double share, bool may_read) {
+    forgive_dependence(variables, wanted, curvature, newton);
+    const double gain = (problem_.loss != nullptr ? kMargin : 1.0) * newton.gain / 2;
+    if (gain > enough_ + verdict_.rounding) return kInfinity;
+    if (problem_.traits.method == Method::subspace && count(variables) == count(verdict_.movable))
+      return gain;
+    const Indices outside =
+        filtered(complement(variables, problem_.size()), [&](Index v) { return !problem_.is_constant(v); });
+    const double reach = std::sqrt(steepest * newton.gain);
+    if (outside.empty() || reach <= 1e-12 * length_ * std::sqrt(problem_.baseline.curvature))
+      return gain + first_order(after(variables, newton, descent_), share);
+    if (has_plain_normals(problem_.traits)) {
+      Mat doubt = Mat::Zero(descent_.rows(), descent_.cols());
+      for (const Index v : outside) doubt.row(v) = reach * problem_.norms[v] * descent_.row(v).cwiseSign();
+      const double worst = std::max(first_order(after(variables, newton, descent_ + doubt), share),
+                                    first_order(after(variables, newton, descent_ - doubt), share));
+      if (gain + worst <= enough_ + verdict_.rounding) return gain + worst;
+    }
+    return may_read ? gain + first_order(measured_after(variables, newton), share) : kInfinity;
+  }
+
+  // A column that counts as dependent may differ from the others by its rounding errors.
+  void forgive_dependence(const Indices& variables, const Mat& wanted, const Curvature& curvature,
+                          NewtonStep& newton) const {
+    const Indices features = problem_.features_of(variables);
+    Vec errors = Vec::Constant(count(variables), 1e-14);
+    errors.head(count(features)) = problem_.objective.errors(features);
+    const Index width = wanted.cols() / count(curvature.runs);
+    for (Index t = 0; t < wanted.cols(); ++t) {
+      const Eigen::ArrayXd allowed =
+          64 * length_ * errors.array() * curvature.runs[t / width].diagonal().array().sqrt();
+      newton.explained.col(t).array() +=
+          (wanted - newton.explained).col(t).array().min(allowed).max(-allowed);
+    }
+  }
+
+  // Newton's step on the unconstrained variables alone.
+  bool by_gradient(double share) {
+    const Indices variables = problem_.unconstrained();
+    Mat hopeful = descent_;
+    hopeful.bottomRows(count(variables)).setZero();
+    const double bound = first_order(hopeful, share);
+    if (variables.empty() || (problem_.loss == nullptr && problem_.objective.kept().empty()))
+      return settles(bound);
+    if (bound > 1e3 * (enough_ + verdict_.rounding)) return false;
+    if (!ColumnCopy::fits(problem_, count(variables))) return settles(first_order(descent_, share));
+    const ColumnCopy copy(problem_, variables, coef_, 1, at_hand_.factor);
+    const ColumnCopy::Point point = copy.at(pick_rows(coef_, variables));
+    const Curvature curvature = copy.curvature(point, {sequence(0, count(variables))});
+    const Mat wanted = pick_rows(descent_, variables);
+    return settles(
+        bound_after(variables, curvature.step(wanted), wanted, curvature, copy.steepest(point), share, true));
+  }
+
+  bool by_neighbours() {
+    const auto& [copy, flattest, curvature] = *at_hand_.neighbours;
+    if (!curvature.is_definite()) return false;
+    Mat wanted = descent_;
+    wanted.topRows(problem_.covered) -= normals_.back().direction;
+    wanted = pick_rows(wanted, copy.variables());
+    const NewtonStep newton = curvature.step(wanted);
+    Mat counts;
+    return !leave_out_far_rows(copy.moves(flattest, newton.step), counts) &&
+           settles(bound_after(copy.variables(), newton, wanted, curvature, copy.steepest(flattest),
+                               kLeastCurvature, false));
+  }
+
+  // Newton's step on all that can move. Returns whether it came to a finding.
+  bool by_newton(Index stride) {
+    const Indices& variables = verdict_.movable;
+    if (variables.empty()) {
+      if (settles(first_order(descent_, kLeastCurvature))) verdict_.finding = Verdict::Finding::minimum;
+      return is_settled();
+    }
+    std::optional<ColumnCopy> own;
+    const ColumnCopy& copy = at_hand_.copy != nullptr
+                                 ? *at_hand_.copy
+                                 : own.emplace(problem_, variables, coef_, stride, at_hand_.factor);
+    const ColumnCopy::Point point = copy.at(pick_rows(coef_, copy.variables()));
+    CurvatureRequest request{at_hand_.copy != nullptr ? variables : sequence(0, count(variables))};
+    bool is_clear = true;  // Of tails, as a Hessian of full rank and a short step show.
+    for (int leavings = 0; leavings < kMostLeavings; ++leavings) {
+      const Curvature curvature = copy.curvature(point, request);
+      if (stride == 1 && leavings == 0) allow_for_conditioning(curvature);
+      const auto [wanted, newton] = best_step(curvature);
+      // Far from the minimum, long steps say nothing of tails.
+      const bool is_far =
+          newton.gain > 1e-5 * problem_.baseline.magnitude + 2 * (enough_ + verdict_.rounding);
+      if (is_far && leavings == 0 && verdict_.value() > 1e-5 * problem_.baseline.magnitude) return false;
+      const Mat step = spread_rows(newton.step, request.positions, count(copy.variables()));
+      const bool has_left_out = !is_far && leave_out_far_rows(copy.moves(point, step), request.counts);
+      is_clear &= !is_far && !has_left_out && curvature.is_definite();
+      if (has_left_out) continue;
+      if (!is_far && !is_settled()) {
+        settles(bound_after(variables, newton, wanted, curvature, copy.steepest(point), kLeastCurvature,
+                            stride == 1));
+      }
+      break;
+    }
+    if (stride > 1 && !(is_settled() && (is_clear || !may_run_off_))) return false;
+    if (is_settled()) verdict_.finding = Verdict::Finding::minimum;
+    verdict_.rules_out_tails = true;
+    if (may_run_off_ && !is_clear) look_for_tails(copy, request.positions);
+    return true;
+  }
+
+  void look_for_tails(const ColumnCopy& copy, const Indices& positions) {
+    const Mat coef = pick_rows(coef_, copy.variables());
+    const auto separate = [&](const Indices& open) {
+      const auto is_open = [&](Index at) {
+        return std::binary_search(open.begin(), open.end(), copy.variables()[at]);
+      };
+      return separates(problem_, copy, filtered(positions, is_open), coef);
+    };
+    const Indices open = problem_.unbounded();
+    if (!separate(open)) return;
+    verdict_.rules_out_tails = false;
+    // Whether a set that only projects lets the fit go that way is not known.
+    if (has_plain_normals(problem_.traits) || open[0] >= problem_.covered ||
+        separate(problem_.unconstrained()))
+      verdict_.finding = Verdict::Finding::no_minimum;
+  }
+
+  // Nearly dependent columns magnify the rounding of the descent.
+  void allow_for_conditioning(const Curvature& curvature) {
+    for (const Hessian& run : curvature.runs) {
+      const double share = std::min(16 * kEpsilon * kEpsilon * run.amplification(), 1e-3);
+      verdict_.rounding += share * verdict_.value();
+    }
+  }
+
+  Mat directions_of_subspace() const {
+    const auto basis = as_matrix(*problem_.traits.directions);
+    const Index others = problem_.size() - problem_.covered;
+    Mat all = Mat::Zero(problem_.size(), basis.cols() + others);
+    all.topLeftCorner(basis.rows(), basis.cols()) = basis.array().colwise() / problem_.units.array();
+    all.bottomRightCorner(others, others).setIdentity();
+    return all;
+  }
+
+  // For the normal that leaves least to gain: the descent that it leaves, and the step.
+  std::pair<Mat, NewtonStep> best_step(const Curvature& curvature) const {
+    if (problem_.traits.method == Method::subspace) {
+      const Mat wanted = pick_rows(descent_, verdict_.movable);
+      NewtonStep newton = curvature.step(wanted, pick_rows(directions_of_subspace(), verdict_.movable));
+      return {newton.explained, newton};
+    }
+    std::pair<Mat, NewtonStep> best;
+    double least = kInfinity;
+    const Vec stiffness = pick_rows(problem_.ridge + kLeastCurvature * curvatures_, verdict_.movable);
+    for (const Normal& normal : normals_) {
+      Mat wanted = descent_;
+      wanted.topRows(problem_.covered) -= normal.direction;
+      wanted = pick_rows(wanted, verdict_.movable);
+      NewtonStep newton = curvature.step(wanted);
+      const double bound =
+          normal.slack + newton.gain / 2 +
+          ((wanted - newton.explained).array().square().colwise() / stiffness.array()).sum() / 2;
+      if (bound < least || best.first.size() == 0) best = {std::move(wanted), std::move(newton)};
+      least = std::min(least, bound);
+    }
+    return best;
+  }
+
+  const Problem& problem_;
+  const Mat& coef_;
+  AtHand at_hand_;
+  Vec curvatures_;
+  Verdict verdict_;
+  Mat descent_;            // With the ridge's.
+  double off_centre_ = 0;  // What the best intercept of least squares would gain.
+  double length_ = 0;      // Of the residuals.
+  double enough_ = 0;
+  bool may_run_off_ = false;
+  std::vector<Normal> normals_;
+};
+
+}  // namespace
+
+Verdict verify(const Problem& problem, const Mat& coef, Slope slope, double tol, const AtHand& at_hand) {
+  return Check(problem, coef, std::move(slope), tol, at_hand).run();
+}
+
+void decide_tails(const Problem& problem, Verdict& verdict) {
+  const auto separate = [&](Indices open) {
+    open = filtered(std::move(open), [&](Index v) { return !problem.is_constant(v); });
+    const ColumnCopy copy(problem, open, Mat::Zero(problem.size(), problem.targets.size()));
+    return separates(problem, copy, sequence(0, count(open)), Mat::Zero(count(open), problem.targets.size()));
+  };
+  if (!problem.may_run_off() || !ColumnCopy::fits(problem, count(problem.unbounded()))) return;
+  verdict.rules_out_tails = !separate(problem.unbounded());
+  if (!verdict.rules_out_tails && !problem.objective.kept().empty() && separate(problem.unconstrained()))
+    verdict.finding = Verdict::Finding::no_minimum;
+}
+
+bool is_feasible(const Problem& problem, const Mat& coef) {
+  if (problem.covered == 0 || !problem.traits.projects) return true;
+  const Mat miss = (problem.projected(coef) - coef).topRows(problem.covered);
+  // Coefficients that should all be zero may be rounding instead.
+  const double effect =
+      (problem.curvatures().head(problem.covered).cwiseSqrt().asDiagonal() * miss).stableNorm();
+  return problem.as_constrained(miss).stableNorm() <= 1e-6 * problem.as_constrained(coef).stableNorm() ||
+         effect <= 1e-10 * std::sqrt(problem.baseline.magnitude);
+}
+
+}  // namespace bestlin
