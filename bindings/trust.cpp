@@ -54,7 +54,7 @@ void bind_inference(py::module_& module) {
       .def(py::init<Index, Indices, double, double>())
       .def_readonly("separates", &SplitTest::separates)
       .def_readonly("is_robust", &SplitTest::is_robust)
-      .def_readonly("rivals", &SplitTest::rivals)
+      .def_readonly("rivals", &SplitTest::confounders)
       .def_property_readonly("statistic", copy_of(&SplitTest::statistic))
       .def_property_readonly("lower", copy_of(&SplitTest::lower))
       .def_property_readonly("upper", copy_of(&SplitTest::upper));

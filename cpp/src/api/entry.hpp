@@ -4,11 +4,11 @@
 #include "bestlin/bestlin.hpp"
 #include "objective/local_rows.hpp"
 #include "objective/unseen_levels.hpp"
-#include "solver/inference/covariance.hpp"
-#include "solver/inference/split_tests.hpp"
-#include "solver/iteration.hpp"
-#include "solver/posterior/posterior.hpp"
 #include "solver/solve.hpp"
+#include "stats/inference/covariance.hpp"
+#include "stats/inference/split_tests.hpp"
+#include "stats/posterior/posterior.hpp"
+#include "stats/projected_gradient.hpp"
 
 namespace bestlin {
 

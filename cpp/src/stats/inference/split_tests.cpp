@@ -1,4 +1,4 @@
-#include "solver/inference/split_tests.hpp"
+#include "stats/inference/split_tests.hpp"
 
 #include <map>
 
@@ -9,10 +9,10 @@
 namespace bestlin {
 namespace {
 
-// One test on a linear problem. Its answers need one pass, which it shares.
-class Tester {
+// The tests of one split, on a linear problem. Their answers need one pass, which the splits share.
+class WaldTests {
  public:
-  Tester(const Objective& objective, SplitTest& test, const Loss* loss)
+  WaldTests(const Objective& objective, SplitTest& test, const Loss* loss)
       : objective_(&objective), test_(&test) {
     const Factor factor = objective.factor(test.columns, {0, 1});
     split_ = split_by_rank(factor.x, objective.errors(test.columns), factor.y);
@@ -77,7 +77,7 @@ class Tester {
       const Eigen::ArrayXd coef = split_.solution(i) - a * added;
       const Eigen::ArrayXd error = inflations_[i] * (variance * (h[i] + a.square() * inverse)).sqrt();
       const Index place = split_.independent[i];
-      test_->statistic[place] = (coef.abs() / error).minCoeff(&test_->rivals[place]);
+      test_->statistic[place] = (coef.abs() / error).minCoeff(&test_->confounders[place]);
       test_->lower[place] = (coef - test_->critical * error).minCoeff() / objective_->norm(members_[i]);
       test_->upper[place] = (coef + test_->critical * error).maxCoeff() / objective_->norm(members_[i]);
     }
@@ -94,16 +94,16 @@ class Tester {
   double most_variance_ = 0;
 };
 
-void run_testers(const std::vector<Tester>& testers) {
-  std::map<RowSums*, std::vector<const Tester*>> by_rows;
-  for (const Tester& tester : testers) by_rows[&tester.objective().rows()].push_back(&tester);
+void run_wald_tests(const std::vector<WaldTests>& walds) {
+  std::map<RowSums*, std::vector<const WaldTests*>> by_rows;
+  for (const WaldTests& wald : walds) by_rows[&wald.objective().rows()].push_back(&wald);
   for (const auto& entry : by_rows) {
-    const std::vector<const Tester*>& sharing = entry.second;
+    const std::vector<const WaldTests*>& sharing = entry.second;
     std::vector<Probe> probes;
     Indices firsts;
-    for (const Tester* tester : sharing) {
+    for (const WaldTests* wald : sharing) {
       firsts.push_back(count(probes));
-      tester->add_probes(probes);
+      wald->add_probes(probes);
     }
     Mat sums = entry.first->gradients(probes, false);
     parallel_for(count(sharing), volume(64, sums.size()),
@@ -112,11 +112,12 @@ void run_testers(const std::vector<Tester>& testers) {
 }
 
 // `objective` is on the rows as they were given.
-void adapt_errors(Tester& tester, const SplitTest& test, const Objective& objective, const Model& model,
+void adapt_errors(WaldTests& wald, const SplitTest& test, const Objective& objective, const Model& model,
                   const Loss* loss, CovarianceRequest request) {
-  if (request.errors == Errors::classical || !are_uneven(objective, model, loss, request.sampling)) return;
+  if (request.errors == Errors::classical || !needs_robust_errors(objective, model, loss, request.sampling))
+    return;
   request.blocks = {test.subset};
-  tester.take_sandwich(covariance_of(objective, test.columns, model, loss, request));
+  wald.take_sandwich(covariance_of(objective, test.columns, model, loss, request));
 }
 
 void test_under_loss(RowSums& rows, SplitTest& test, const CovarianceRequest& request, const Options& options,
@@ -130,9 +131,9 @@ void test_under_loss(RowSums& rows, SplitTest& test, const CovarianceRequest& re
   if (fit.fell_short()) return;
   const auto linear = half[0].rows().linearized({fit.model.probes(test.subset, 0, settings.loss)});
   const std::vector<Objective> quadratic = Objective::of(*linear, {0}, options);
-  Tester tester(quadratic[0], test, settings.loss);
-  adapt_errors(tester, test, half[0].without_keep(), fit.model, settings.loss, request);
-  run_testers({tester});
+  WaldTests wald(quadratic[0], test, settings.loss);
+  adapt_errors(wald, test, half[0].without_keep(), fit.model, settings.loss, request);
+  run_wald_tests({wald});
 }
 
 }  // namespace
@@ -145,7 +146,7 @@ void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, const Covaria
     test.statistic.setZero(count(test.columns));
     test.upper.setConstant(count(test.columns), kInfinity);
     test.lower = -test.upper;
-    test.rivals.assign(test.columns.size(), -1);
+    test.confounders.assign(test.columns.size(), -1);
     widest = std::max(widest, count(test.columns));
   }
   const Indices open =
@@ -159,13 +160,13 @@ void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, const Covaria
     Indices subsets;
     for (Index i = batch.begin; i < batch.end; ++i) subsets.push_back(tests[open[i]].subset);
     const std::vector<Objective> objectives = Objective::of(rows, subsets, options);
-    std::vector<Tester> testers;
+    std::vector<WaldTests> walds;
     for (Index i = 0; i < batch.size(); ++i) {
       SplitTest& test = tests[open[batch.begin + i]];
-      Tester& tester = testers.emplace_back(objectives[i], test, nullptr);
-      adapt_errors(tester, test, objectives[i], tester.least_squares_model(), nullptr, request);
+      WaldTests& wald = walds.emplace_back(objectives[i], test, nullptr);
+      adapt_errors(wald, test, objectives[i], wald.least_squares_model(), nullptr, request);
     }
-    run_testers(testers);
+    run_wald_tests(walds);
   });
 }
 

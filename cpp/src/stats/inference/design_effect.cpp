@@ -1,4 +1,4 @@
-#include "solver/inference/design_effect.hpp"
+#include "stats/inference/design_effect.hpp"
 
 namespace bestlin {
 namespace {
@@ -10,13 +10,13 @@ constexpr double kMostLeverage = 0.8;  // The guess at a leverage may pass 1.
 constexpr Index kColumnsInACopy = 16;
 
 // The matrices are rows × targets, for a weight of 1.
-struct Misses {
+struct RowResiduals {
   Array weights;
   Mat residuals;  // Minus the loss's slope.
   Mat variances;  // Its curvature. For counts that is their mean.
 };
 
-Misses misses_of(const Objective& objective, const Model& model, const Loss* loss) {
+RowResiduals row_residuals(const Objective& objective, const Model& model, const Loss* loss) {
   Gathered rows = std::move(objective.rows().gather({{objective.subset(), model.columns, model.coef}})[0]);
   Mat& u = rows.x;
   if (model.columns.empty()) u.setZero(rows.outcomes.rows(), objective.targets());
@@ -31,20 +31,20 @@ Misses misses_of(const Objective& objective, const Model& model, const Loss* los
 }
 
 // Σ w² v² / Σ w v²: the mean weight of the rows in which v varies. 0 if it is 0.
-double weight_behind(const Array& weights, const Array& values) {
+double size_biased_weight(const Array& weights, const Array& values) {
   const Array shares = weights / weights.maxCoeff() * (values / values.abs().maxCoeff()).square();
   return shares.allFinite() && shares.sum() > 0 ? (weights * shares).sum() / shares.sum() : 0.0;
 }
 
 // The largest of those among the columns. A marker of a few heavy rows has far more than most.
-double weight_behind_columns(const Objective& objective, const Indices& columns) {
+double largest_size_biased_weight(const Objective& objective, const Indices& columns) {
   double largest = 0;
   for (Index first = 0; first < count(columns); first += kColumnsInACopy) {
     const Indices some = pick(columns, sequence(first, std::min(first + kColumnsInACopy, count(columns))));
     const Gathered rows = std::move(objective.rows().gather({{objective.subset(), some}})[0]);
     for (Index i = 0; i < count(some); ++i) {
       const double centre = objective.mean(some[i]) - objective.rows().shifts().x[some[i]];
-      largest = std::max(largest, weight_behind(rows.outcomes.weights, rows.x.col(i).array() - centre));
+      largest = std::max(largest, size_biased_weight(rows.outcomes.weights, rows.x.col(i).array() - centre));
     }
   }
   return largest;
@@ -52,21 +52,21 @@ double weight_behind_columns(const Objective& objective, const Indices& columns)
 
 // Of counts, with what the fit took out of them put back. A row's leverage is taken to follow its share of
 // the information, so the largest counts, which weigh most in the dispersion, get most back.
-Array squared_residuals(const Misses& misses, Index target, const Model& model, Sampling sampling) {
-  const double fitted = volume(count(nonzero_rows(model.coef.col(target))) + 1);
-  const Array means = misses.variances.col(target);
-  const Array information = sampling.counts_weights ? means : Array(misses.weights * means);
-  const Array leverages = fitted * information / (misses.weights * means).sum();
-  return misses.residuals.col(target).array().square() / (1 - leverages.min(kMostLeverage));
+Array squared_residuals(const RowResiduals& fitted, Index target, const Model& model, Sampling sampling) {
+  const double parameters = volume(count(nonzero_rows(model.coef.col(target))) + 1);
+  const Array means = fitted.variances.col(target);
+  const Array information = sampling.counts_weights ? means : Array(fitted.weights * means);
+  const Array leverages = parameters * information / (fitted.weights * means).sum();
+  return fitted.residuals.col(target).array().square() / (1 - leverages.min(kMostLeverage));
 }
 
 // Under Poisson's law (y − μ)² − y has mean 0 and variance 2μ². Its sum tests for a variance that grows
-// faster than the mean, and its sum over μ for one that is a multiple of it.
-double overdispersion_of(const Misses& misses, Index target, const Model& model, Sampling sampling) {
-  const Array copies = sampling.counts_weights ? misses.weights : Array::Ones(misses.weights.size());
-  const Array means = misses.variances.col(target).array().max(1e-100);
-  const Array squares = squared_residuals(misses, target, model, sampling);
-  const Array excess = copies * (squares - misses.residuals.col(target).array() - means);
+// faster than the mean, and its sum over μ for one that is a multiple of it (Dean, 1992).
+double overdispersion_of(const RowResiduals& fitted, Index target, const Model& model, Sampling sampling) {
+  const Array copies = sampling.counts_weights ? fitted.weights : Array::Ones(fitted.weights.size());
+  const Array means = fitted.variances.col(target).array().max(1e-100);
+  const Array squares = squared_residuals(fitted, target, model, sampling);
+  const Array excess = copies * (squares - fitted.residuals.col(target).array() - means);
   const bool is_clear = excess.sum() > kClearExcess * std::sqrt(2 * (copies * means.square()).sum()) ||
                         (excess / means).sum() > kClearExcess * std::sqrt(2 * copies.sum());
   return is_clear ? std::max((copies * squares).sum() / (copies * means).sum(), 1 + 1e-9) : 1.0;
@@ -75,32 +75,33 @@ double overdispersion_of(const Misses& misses, Index target, const Model& model,
 }  // namespace
 
 double overdispersion(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling) {
-  return sampling.is_poisson ? overdispersion_of(misses_of(objective, model, loss), 0, model, sampling) : 1.0;
+  return sampling.is_poisson ? overdispersion_of(row_residuals(objective, model, loss), 0, model, sampling)
+                             : 1.0;
 }
 
 double kish_row_weight(const Objective& objective) {
   const Vec weights = objective.rows().gather({{objective.subset(), {}}})[0].outcomes.weights;
-  return weight_behind(weights, Array::Ones(weights.size()));
+  return size_biased_weight(weights, Array::Ones(weights.size()));
 }
 
 double row_weight_at(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling) {
-  const Misses misses = misses_of(objective, model, loss);
-  const Array& weights = misses.weights;
+  const RowResiduals fitted = row_residuals(objective, model, loss);
+  const Array& weights = fitted.weights;
   const bool is_even = sampling.counts_weights || weights.minCoeff() == weights.maxCoeff();
-  const double kish = weight_behind(weights, Array::Ones(weights.size()));
+  const double kish = size_biased_weight(weights, Array::Ones(weights.size()));
   double largest = 0;
   for (Index t = 0; t < objective.targets(); ++t) {
     double own = 0;
     if (is_even) {
       own = sampling.counts_weights ? 1.0 : weights[0];
-      if (sampling.is_poisson) own *= overdispersion_of(misses, t, model, sampling);
+      if (sampling.is_poisson) own *= overdispersion_of(fitted, t, model, sampling);
     } else {
       // It is near Kish's for a survey's weights, and near the mean weight for precisions.
-      own = weight_behind(weights, misses.residuals.col(t));
+      own = size_biased_weight(weights, fitted.residuals.col(t));
       // y may be a rate in any unit, with its exposure as the weight.
       if (sampling.is_poisson)
-        own *= (weights * squared_residuals(misses, t, model, sampling)).sum() /
-               (weights * misses.variances.col(t).array()).sum();
+        own *= (weights * squared_residuals(fitted, t, model, sampling)).sum() /
+               (weights * fitted.variances.col(t).array()).sum();
     }
     largest = std::max(largest, own);
   }
@@ -111,7 +112,7 @@ double row_weight_at(const Objective& objective, const Model& model, const Loss*
     largest = std::max(largest, weights.mean());
   const Indices chosen =
       filtered(pick(model.columns, nonzero_rows(model.coef)), [&](Index j) { return !objective.is_kept(j); });
-  return largest * std::max(weight_behind_columns(objective, chosen) / kish, 1.0);
+  return largest * std::max(largest_size_biased_weight(objective, chosen) / kish, 1.0);
 }
 
 }  // namespace bestlin

@@ -1,10 +1,10 @@
-#include "solver/inference/covariance.hpp"
+#include "stats/inference/covariance.hpp"
 
 #include "linalg/cholesky.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
 #include "objective/predictors.hpp"
-#include "solver/inference/separation.hpp"
+#include "stats/inference/separation.hpp"
 
 namespace bestlin {
 namespace {
@@ -14,9 +14,9 @@ constexpr double kInflationAmongMany = 1.22;  // That of one row in six is less.
 
 // Coordinates in which the columns, with the intercept's, are orthonormal. Sums of squares in them lose no
 // digits to the condition of X.
-class Basis {
+class OrthonormalBasis {
  public:
-  Basis(const Objective& objective, const Indices& columns, bool has_intercept)
+  OrthonormalBasis(const Objective& objective, const Indices& columns, bool has_intercept)
       : objective_(objective), ones_(has_intercept ? 1 : 0), all_(columns) {
     const Factor factor = objective.factor(all_, {0, 1});
     split_ = split_by_rank(factor.x, objective.errors(all_), factor.y);
@@ -81,14 +81,15 @@ class Basis {
 };
 
 // What one pass over the rows is to add up.
-struct Pass {
+struct SandwichPass {
   bool is_robust;
   bool counts_weights;
-  // Uneven rows have leverages far above the mean, which hide much of their noise from the plain sandwich.
+  // Unequal weights and overdispersion give leverages far above the mean, which hide much of their noise from
+  // the plain sandwich.
   bool corrects_leverage = false;
   Mat inverse_bread{};  // It gives the leverages under a likelihood. If it is empty, the weights alone do.
   Vec move{};           // From the model, in the basis.
-  Mat runaway{};        // Directions along which rows are fitted exactly.
+  Mat recession{};      // Directions along which rows are fitted exactly.
 };
 
 // Sums over the rows, in the basis.
@@ -125,7 +126,7 @@ struct Sandwich {
   }
 
   void add_likelihood(const Mat& z, const RowLoss& bound, const Expansion& at, const Loss& loss,
-                      const Pass& pass) {
+                      const SandwichPass& pass) {
     const Vec& weights = bound.outcomes().weights;
     bread += gram_of(bound.information(at, !pass.is_robust).cwiseSqrt().asDiagonal() * z);
     if (loss.is_survival) bread -= gram_of(bound.ties(at, z));
@@ -133,8 +134,8 @@ struct Sandwich {
         at.descent.col(0).cwiseAbs2().cwiseQuotient(bound.information(at, true).cwiseMax(1e-300)).sum();
     value += at.value();
     descent += transposed_times(z, at.descent);
-    if (pass.runaway.size() > 0) {
-      const Eigen::ArrayXd along = times(z, pass.runaway).rowwise().squaredNorm();
+    if (pass.recession.size() > 0) {
+      const Eigen::ArrayXd along = times(z, pass.recession).rowwise().squaredNorm();
       const auto is_exact = along > 1e-10 * z.rowwise().squaredNorm().array();
       exact_rows +=
           pass.counts_weights ? is_exact.select(weights.array(), 0.0).sum() : volume(is_exact.count());
@@ -172,8 +173,8 @@ struct Sandwich {
   double exact_rows = 0;
 };
 
-Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& model, const Loss* loss,
-                  const Indices& blocks, const Pass& pass) {
+Sandwich sum_rows(const Objective& objective, const OrthonormalBasis& basis, const Model& model,
+                  const Loss* loss, const Indices& blocks, const SandwichPass& pass) {
   Sandwich sums(basis.size());
   const double scale = with_scales(objective.rows(), model.probes(objective.subset(), 0, loss))[0].scale;
   Indices places = model.columns;
@@ -198,19 +199,19 @@ Sandwich sum_rows(const Objective& objective, const Basis& basis, const Model& m
   return sums;
 }
 
-std::optional<Mat> find_runaway(const Objective& objective, const Basis& basis, const Model& model,
-                                const Loss* loss, const Indices& blocks) {
+std::optional<Mat> find_recession(const Objective& objective, const OrthonormalBasis& basis,
+                                  const Model& model, const Loss* loss, const Indices& blocks) {
   const auto at = [&](const Vec& move) {
     Sandwich sums = sum_rows(objective, basis, model, loss, blocks, {false, false, false, {}, move});
     return SecondOrder{sums.value, std::move(sums.descent), std::move(sums.bread)};
   };
-  return runaway_directions(at, basis.size(),
-                            1e-3 * std::sqrt(objective.weight() / volume(objective.row_count())));
+  return recession_directions(at, basis.size(),
+                              1e-3 * std::sqrt(objective.weight() / volume(objective.row_count())));
 }
 
-// Any curvature along the runaway directions leaves the variances of the rest as they are.
-void pin_down(const Mat& runaway, Mat& bread) {
-  if (runaway.size() > 0) add_times(bread.diagonal().maxCoeff() * runaway, runaway.transpose(), bread);
+// Any curvature along the directions of recession leaves the variances of the rest as they are.
+void add_curvature_along(const Mat& recession, Mat& bread) {
+  if (recession.size() > 0) add_times(bread.diagonal().maxCoeff() * recession, recession.transpose(), bread);
 }
 
 Cholesky factor_of_bread(const Mat& bread) {
@@ -244,18 +245,21 @@ Mat without_rounding(const Mat& directions) {
 
 }  // namespace
 
-bool are_uneven(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling) {
+bool needs_robust_errors(const Objective& objective, const Model& model, const Loss* loss,
+                         Sampling sampling) {
   return !sampling.counts_weights || overdispersion(objective, model, loss, sampling) > 1;
 }
 
 Covariance covariance_of(const Objective& objective, const Indices& columns, const Model& model,
                          const Loss* loss, const CovarianceRequest& request) {
-  const Basis basis(objective, columns, objective.centred() && (loss == nullptr || !loss->is_survival));
+  const OrthonormalBasis basis(objective, columns,
+                               objective.centred() && (loss == nullptr || !loss->is_survival));
   const Sampling sampling = request.sampling;
-  const bool is_uneven = request.errors != Errors::classical && are_uneven(objective, model, loss, sampling);
+  const bool needs_robust =
+      request.errors != Errors::classical && needs_robust_errors(objective, model, loss, sampling);
   Covariance found;
   // Huber's loss is no likelihood of the data, so it has only the sandwich.
-  found.is_robust = request.errors == Errors::robust || is_uneven || (loss != nullptr && loss->has_scale);
+  found.is_robust = request.errors == Errors::robust || needs_robust || (loss != nullptr && loss->has_scale);
   found.freedom =
       (sampling.counts_weights ? objective.weight() : volume(objective.row_count())) - volume(basis.size());
   const double freedom = found.freedom > 0 ? found.freedom : 1.0;
@@ -265,22 +269,23 @@ Covariance covariance_of(const Objective& objective, const Indices& columns, con
   if (loss == nullptr || loss->has_scale)
     found.is_exact = objective.rounding({0, 1}).is_perfect(basis.least_rss());
   if (loss != nullptr || found.is_robust) {
-    Pass pass{found.is_robust, sampling.counts_weights, is_uneven};
+    SandwichPass pass{found.is_robust, sampling.counts_weights, needs_robust};
     if (request.separates_some) {
-      pass.runaway = unknown = find_runaway(objective, basis, model, loss, request.blocks).value_or(unknown);
+      pass.recession = unknown =
+          find_recession(objective, basis, model, loss, request.blocks).value_or(unknown);
       found.is_limit = unknown.size() > 0;
     }
-    if (loss != nullptr && (is_uneven || loss->has_scale) && !loss->is_survival) {
+    if (loss != nullptr && (needs_robust || loss->has_scale) && !loss->is_survival) {
       Sandwich first =
           sum_rows(objective, basis, model, loss, request.blocks, {false, sampling.counts_weights});
-      pin_down(pass.runaway, first.bread);
+      add_curvature_along(pass.recession, first.bread);
       pass.inverse_bread = factor_of_bread(first.bread).solve_spread(root);
     }
     Sandwich sums = sum_rows(objective, basis, model, loss, request.blocks, pass);
-    pin_down(pass.runaway, sums.bread);
+    add_curvature_along(pass.recession, sums.bread);
     // Precisions of an unknown scale leave the variance of counts unknown too.
     if (loss != nullptr && (loss->has_dispersion || (sampling.is_poisson && !sampling.counts_weights))) {
-      found.dispersion = sums.pearson / std::max(freedom + volume(pass.runaway.cols()) - sums.exact_rows,
+      found.dispersion = sums.pearson / std::max(freedom + volume(pass.recession.cols()) - sums.exact_rows,
                                                  std::min(freedom, 1.0));
       found.is_exact = sums.pearson < 1e-20 * objective.weight();
     }

@@ -1,8 +1,8 @@
 // The posterior over sparse linear models, under the prior of evidence.hpp.
 #pragma once
 
-#include "solver/posterior/credible_sets.hpp"
 #include "solver/task.hpp"
+#include "stats/posterior/credible_sets.hpp"
 
 namespace bestlin {
 

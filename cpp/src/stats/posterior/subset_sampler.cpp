@@ -1,4 +1,4 @@
-#include "solver/posterior/walk.hpp"
+#include "stats/posterior/subset_sampler.hpp"
 
 #include <utility>
 
@@ -9,30 +9,30 @@
 namespace bestlin {
 namespace {
 
-constexpr Index kLargestSupport = 128;
-constexpr int kTosses = 4;
-constexpr Index kSweepsPerRebuild = 32;
+constexpr Index kLargestSupport = 128;    // A sweep costs the columns times the square of the support.
+constexpr int kJumpsPerSweep = 4;         // Each costs at most one scan, as a member's update does.
+constexpr Index kSweepsPerRebuild = 32;   // Rank-one updates gather rounding errors.
 constexpr double kResolvedShare = 1e-12;  // Of an RSS. What one more column leaves below this is rounding.
 
 }  // namespace
 
-Landscape::Landscape(const Objective& given, Indices columns, Vec beta)
+TargetDensity::TargetDensity(const Objective& given, Indices columns, Vec beta)
     : objective(given),
       evidence(given.weight(), given.weight() - volume(given.fixed_rank())),
       candidates(given.features() - count(given.kept())),
       largest_size(static_cast<Index>(
           std::clamp(evidence.freedom() - 2, 0.0, volume(std::min(candidates, kLargestSupport))))),
       rounding(given.rounding({0, 1})),
-      anchor(std::move(columns)),
-      anchor_beta(std::move(beta)),
-      residual(given.residual(anchor, anchor_beta, 0)),
+      reference(std::move(columns)),
+      reference_beta(std::move(beta)),
+      residual(given.residual(reference, reference_beta, 0)),
       grams(given) {
   blur = given.errors(sequence(0, given.features())).array().square() + rounding.gram;
 }
 
-Walk::Walk(const Landscape& land, Chain& chain)
-    : Regressions(land.objective.correlation(), land.objective.variance(), 0),
-      land_(land),
+SubsetSampler::SubsetSampler(const TargetDensity& density, Chain& chain)
+    : Regressions(density.objective.correlation(), density.objective.variance(), 0),
+      density_(density),
       chain_(chain),
       odds_(columns()),
       coefs_(columns()) {
@@ -40,21 +40,21 @@ Walk::Walk(const Landscape& land, Chain& chain)
   rebuild();
 }
 
-void Walk::rebuild() {
-  const auto gram_column = [&](Index j) { return Eigen::Map<const Vec>(land_.grams.find(j), columns()); };
+void SubsetSampler::rebuild() {
+  const auto gram_column = [&](Index j) { return Eigen::Map<const Vec>(density_.grams.find(j), columns()); };
   const Indices wanted = support_;
   Mat cross(columns(), count(wanted));
   for (Index i = 0; i < cross.cols(); ++i) cross.col(i) = gram_column(wanted[i]);
-  Quadratic own{pick_rows(cross, wanted), {}, Vec::Zero(cross.cols()), land_.residual.rss,
-                land_.rounding,           {}};
+  Quadratic own{pick_rows(cross, wanted), {}, Vec::Zero(cross.cols()), density_.residual.rss,
+                density_.rounding,        {}};
   const Indices members = pick(wanted, Cholesky(own.gram, Vec(), Rounding::kGram).members());
 
-  // The target is the anchor's residual, plus its terms that the support lacks.
-  correlation_ = land_.residual.descent;
+  // The target is the reference's residual, plus its terms that the support lacks.
+  correlation_ = density_.residual.descent;
   Vec shared = Vec::Zero(count(members));
-  for (Index a = 0; a < count(land_.anchor); ++a) {
-    const Index j = land_.anchor[a];
-    const double beta = land_.anchor_beta[a];
+  for (Index a = 0; a < count(density_.reference); ++a) {
+    const Index j = density_.reference[a];
+    const double beta = density_.reference_beta[a];
     if (const Index place = place_of(members, j); place < count(members)) {
       shared[place] = beta;
       continue;
@@ -65,29 +65,30 @@ void Walk::rebuild() {
   own.correlation = pick_rows(correlation_, wanted);
   const Refit refit(own, 0, sequence(0, count(wanted)));
   if (members.size() < wanted.size()) cross = pick_columns(cross, refit.support());
-  variance_ = land_.objective.variance();
+  variance_ = density_.objective.variance();
   regress_on(members, refit, cross);
   beta_.topRows(size()) += shared;
-  floor_ = (2 * land_.blur).cwiseMax(kLeastVariance);
-  for (const Index j : joined(joined(land_.objective.kept(), chain_.barred), members)) floor_[j] = kInfinity;
-  least_rss_ =
-      std::max({Evidence::kLeastUnexplained * land_.objective.total()[0], std::pow(land_.rounding.target, 2),
-                land_.rounding.gram * (std::abs(own.total) + refit.beta.squaredNorm())});
+  floor_ = (2 * density_.blur).cwiseMax(kLeastVariance);
+  for (const Index j : joined(joined(density_.objective.kept(), chain_.excluded), members))
+    floor_[j] = kInfinity;
+  least_rss_ = std::max({Evidence::kLeastUnexplained * density_.objective.total()[0],
+                         std::pow(density_.rounding.target, 2),
+                         density_.rounding.gram * (std::abs(own.total) + refit.beta.squaredNorm())});
   log_births_.reset();
 }
 
-std::optional<Index> Walk::advance(Index samples) {
+std::optional<Index> SubsetSampler::advance(Index samples) {
   while (true) {
-    if (entering_ != kNone && land_.grams.find(entering_) == nullptr) return entering_;
+    if (entering_ != kNone && density_.grams.find(entering_) == nullptr) return entering_;
     if (entering_ != kNone || leaving_ != kNone) {
       move();
-    } else if (tosses_ > 0) {
-      toss();
-      if (--tosses_ == 0) unvisited_.assign(1, kNone);
+    } else if (jumps_left_ > 0) {
+      birth_or_death();
+      if (--jumps_left_ == 0) unvisited_.assign(1, kNone);
     } else if (!unvisited_.empty() && unvisited_.back() == kNone) {
       chain_.random.shuffle(unvisited_ = support_);
     } else if (!unvisited_.empty()) {
-      redraw(unvisited_.back());
+      gibbs_update(unvisited_.back());
       unvisited_.pop_back();
     } else if (is_sweeping_) {
       chain_.samples.push_back(chain_.support = support_);
@@ -101,41 +102,41 @@ std::optional<Index> Walk::advance(Index samples) {
   }
 }
 
-void Walk::begin_sweep() {
+void SubsetSampler::begin_sweep() {
   checkpoint();
-  const Vec logs = land_.evidence.log_terms(size(), rss() / land_.objective.total()[0]);
+  const Vec logs = density_.evidence.log_terms(size(), rss() / density_.objective.total()[0]);
   const double top = logs.maxCoeff();
   const Mat terms = exponentials(logs.array() - top);
   const double sum = terms.sum();
-  g_ = land_.evidence.g_at(passing(terms.col(0), sum * chain_.random.uniform()));
+  g_ = density_.evidence.g_at(passing(terms.col(0), sum * chain_.random.uniform()));
   chain_.best_evidence =
-      std::max(chain_.best_evidence, top + std::log(sum) + log_subset_prior(land_.candidates, size()));
+      std::max(chain_.best_evidence, top + std::log(sum) + log_subset_prior(density_.candidates, size()));
   log_births_.reset();
-  tosses_ = kTosses;
+  jumps_left_ = kJumpsPerSweep;
   is_sweeping_ = true;
 }
 
 // Of one more column beside so many others, given the RSS without it and with it.
-double Walk::log_odds(Index others, double without, double with) const {
-  const double base = land_.objective.total()[0] / g_;
+double SubsetSampler::log_odds(Index others, double without, double with) const {
+  const double base = density_.objective.total()[0] / g_;
   const double k = volume(others);
-  const double prior = (k + 1) / (volume(land_.candidates) - k) * std::pow((k + 1) / (k + 2), 2);
+  const double prior = (k + 1) / (volume(density_.candidates) - k) * std::pow((k + 1) / (k + 2), 2);
   return std::log(prior / std::sqrt(1 + g_)) +
-         land_.evidence.freedom() / 2 * std::log((base + without) / (base + with));
+         density_.evidence.freedom() / 2 * std::log((base + without) / (base + with));
 }
 
-double Walk::scan(Index position) {
+double SubsetSampler::scan(Index position) {
   const bool is_new = position == kNone;
   const double without = rss() + (is_new ? 0.0 : cost(position));
-  const OddsLaw law{without, std::max(least_rss_, kResolvedShare * without), land_.objective.total()[0] / g_,
-                    land_.evidence.freedom() / 2};
+  const OddsLaw law{without, std::max(least_rss_, kResolvedShare * without),
+                    density_.objective.total()[0] / g_, density_.evidence.freedom() / 2};
   const kernels::Odds found = weigh_place(position, law, odds_, coefs_);
   odds_sum_ = found.sum;
   if (found.sum == 0) return -kInfinity;
   return std::log(found.sum) + log_odds(size() - (is_new ? 0 : 1), without, found.best_rss);
 }
 
-Index Walk::draw_candidate(Index likely) {
+Index SubsetSampler::draw_candidate(Index likely) {
   double level = odds_sum_ * chain_.random.uniform();
   if (likely == kNone) return passing(odds_, level);
   level -= std::exchange(odds_[likely], 0);
@@ -143,10 +144,10 @@ Index Walk::draw_candidate(Index likely) {
 }
 
 // Proposes a birth or a death. Each is the other's reverse, and a birth draws its column by the odds.
-void Walk::toss() {
+void SubsetSampler::birth_or_death() {
   const bool is_birth = chain_.random.below(2) == 0;
   const double log_chance = std::log(chain_.random.uniform());
-  if (is_birth && size() < land_.largest_size) {
+  if (is_birth && size() < density_.largest_size) {
     const double bar = log_chance + std::log(volume(size() + 1));
     if (log_births_ && *log_births_ <= bar) return;
     log_births_ = scan(kNone);
@@ -160,7 +161,7 @@ void Walk::toss() {
   }
 }
 
-void Walk::redraw(Index member) {
+void SubsetSampler::gibbs_update(Index member) {
   const Index position = place_of(support_, member);
   if (position == size()) return;  // A rebuild has found it dependent.
   scan(position);
@@ -168,31 +169,31 @@ void Walk::redraw(Index member) {
   kernels::active().rank_one(chain_.inclusion.data(), 0, odds_.data(), columns(), &shares[0], 1);
   kernels::active().rank_one(chain_.beta.data(), 0, coefs_.data(), columns(), &shares[1], 1);
   const Index drawn = draw_candidate(member);
-  // Twins get the same sums whichever of them is held, so that move would change nothing.
-  if (drawn == member || are_twins(member, drawn)) return;
+  // Duplicates get the same sums whichever of them is held, so that move would change nothing.
+  if (drawn == member || are_duplicates(member, drawn)) return;
   leaving_ = position;
   entering_ = drawn;
 }
 
-bool Walk::are_twins(Index member, Index column) const {
-  const Vec& variance = land_.objective.variance();
-  return variance[column] - std::pow(land_.grams.find(member)[column], 2) / variance[member] <=
+bool SubsetSampler::are_duplicates(Index member, Index column) const {
+  const Vec& variance = density_.objective.variance();
+  return variance[column] - std::pow(density_.grams.find(member)[column], 2) / variance[member] <=
          floor_[column];
 }
 
-void Walk::move() {
+void SubsetSampler::move() {
   Index column = std::exchange(entering_, kNone);
   Index fallback = kNone;
   double largest_rss = rss();
   if (leaving_ != kNone) {
     fallback = support_[leaving_];
     leave(std::exchange(leaving_, kNone));
-    floor_[fallback] = std::max(2 * land_.blur[fallback], kLeastVariance);
+    floor_[fallback] = std::max(2 * density_.blur[fallback], kLeastVariance);
     largest_rss = rss();
   }
-  if (column != kNone && !(variance_[column] > 2 * blur(column, land_.blur))) column = fallback;
+  if (column != kNone && !(variance_[column] > 2 * blur(column, density_.blur))) column = fallback;
   if (column != kNone) {
-    const Eigen::Map<const Vec> gram(land_.grams.find(column), columns());
+    const Eigen::Map<const Vec> gram(density_.grams.find(column), columns());
     change_ = gram;
     add_columns(weights_, sequence(0, size()), -pick_rows(gram, support_), change_);
     enter(column);

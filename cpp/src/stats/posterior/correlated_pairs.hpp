@@ -1,4 +1,5 @@
-// Finds columns that are nearly alike, of either sign, at a cost that is about linear in their number.
+// Finds highly correlated columns, of either sign, at a cost that is about linear in their number. It is
+// locality-sensitive hashing by random hyperplanes, with sorted permutations of the bits (Charikar, 2002).
 #pragma once
 
 #include "objective/objective.hpp"
@@ -27,28 +28,29 @@ struct Partners {
   Indices of;
 };
 
-// Each column gets a portrait of a few random projections. Sorting by their signs brings like ones together.
-class AlikeColumns {
+// Each column is embedded by a few random projections. Sorting by their signs brings correlated ones
+// together.
+class CorrelatedPairs {
  public:
-  AlikeColumns(const Objective& objective, std::uint64_t seed);
+  CorrelatedPairs(const Objective& objective, std::uint64_t seed);
 
-  // Pairs of like columns that, by their portraits, explain most of the residual with these correlations.
-  // There are several lists, and no column is twice in one.
+  // Pairs of correlated columns that, by their embeddings, explain most of the residual with these
+  // correlations. There are several lists, and no column is twice in one.
   std::vector<Groups> promising_pairs(const ConstVecRef& correlations) const;
 
  private:
-  struct Gallery {
-    Eigen::MatrixXf portraits;         // One of length 1 for each column.
+  struct Embedding {
+    Eigen::MatrixXf points;            // One of length 1 for each column.
     std::vector<std::uint64_t> signs;  // Of their projections on further random directions.
   };
 
-  Gallery gallery_of(const Mat& projections, const Mat& mixing) const;
-  Partners partners_in(const Gallery& gallery, const Vec& correlations) const;
+  Embedding embedding_of(const Mat& projections, const Mat& mixing) const;
+  Partners partners_in(const Embedding& embedding, const Vec& correlations) const;
 
   const Objective& objective_;
   std::uint64_t seed_;
   Indices varying_;
-  std::vector<Gallery> galleries_;
+  std::vector<Embedding> embeddings_;
 };
 
 }  // namespace bestlin

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/posterior/gram_columns.hpp"
+#include "stats/posterior/gram_columns.hpp"
 
 namespace bestlin {
 
@@ -10,7 +10,9 @@ struct CredibleSet {
   double least_correlation = 1;  // For a set too large to compare every two columns, a lower bound.
 };
 
-// Disjoint sets of correlated columns, each of which has a member in the model with probability `level`.
+// Disjoint sets of correlated columns, each of which has a member in the model with probability `level`. They
+// mean what SuSiE's do (Wang, Sarkar, Carbonetto and Stephens, 2020), and are grown greedily from the
+// samples.
 std::vector<CredibleSet> credible_sets(const Vec& inclusion, const std::vector<Indices>& samples,
                                        GramColumns& grams, const Vec& variance, double level);
 

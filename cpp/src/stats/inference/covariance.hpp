@@ -1,11 +1,12 @@
-// The sampling covariance of a fit with no constraint, for one target.
+// The sampling covariance of a fit with no constraint, for one target: the inverse information, or the
+// sandwich (White, 1980; for Cox, Lin and Wei, 1989) with the HC3 correction (MacKinnon and White, 1985).
 #pragma once
 
-#include "solver/inference/design_effect.hpp"
+#include "stats/inference/design_effect.hpp"
 
 namespace bestlin {
 
-// The first is robust if the rows are uneven: if their weights are not counts, or their counts vary too much.
+// The first is robust if the weights are not frequencies, or the counts are overdispersed.
 enum class Errors { automatic, classical, robust };
 
 struct CovarianceRequest {
@@ -26,7 +27,7 @@ struct Covariance {
   bool is_limit = false;  // Whether the directions in which such a fit runs off are among the unknown ones.
 };
 
-bool are_uneven(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling);
+bool needs_robust_errors(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling);
 
 // `columns` rise, and hold the model's. It is their unshrunk fit.
 Covariance covariance_of(const Objective& objective, const Indices& columns, const Model& model,

@@ -1,4 +1,4 @@
-#include "solver/posterior/gram_columns.hpp"
+#include "stats/posterior/gram_columns.hpp"
 
 namespace bestlin {
 

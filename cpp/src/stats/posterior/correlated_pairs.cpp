@@ -1,4 +1,4 @@
-#include "solver/posterior/alike_columns.hpp"
+#include "stats/posterior/correlated_pairs.hpp"
 
 #include <bitset>
 
@@ -10,13 +10,14 @@
 namespace bestlin {
 namespace {
 
-constexpr Index kProjections = 32;
-constexpr Index kSigns = 64;
+constexpr Index kProjections = 32;  // They cost four passes over X.
+constexpr Index kSigns = 64;        // A hash is one word.
 constexpr Index kSortedSigns = 24;
-constexpr Index kMostUnlikeSigns = 16;  // A correlation of 0.9 leaves 9 on average.
+constexpr Index kMostHammingDistance = 16;  // A correlation of 0.9 leaves 9 on average.
+// Each sort is a new chance for a pair to lie within so many places of each other.
 constexpr int kSorts = 24;
 constexpr Index kNeighbours = 24;
-constexpr Index kMostPromising = 4096;
+constexpr Index kMostPromising = 4096;  // Their Gram entries are then read from X.
 constexpr Index kColumnsAtOnce = 4096;
 
 Mat random_matrix(Index rows, Index columns, Random& random) {
@@ -50,8 +51,8 @@ Indices sorted_at_random(const Indices& columns, const std::vector<std::uint64_t
 }  // namespace
 
 // The columns are projected on random combinations of themselves, which any form of X can do. A factor that
-// they all share would then hide their differences, so a second gallery weighs every direction equally.
-AlikeColumns::AlikeColumns(const Objective& objective, std::uint64_t seed)
+// they all share would then hide their differences, so a second embedding weighs every direction equally.
+CorrelatedPairs::CorrelatedPairs(const Objective& objective, std::uint64_t seed)
     : objective_(objective), seed_(seed), varying_(filtered(objective.varying_columns(), [&](Index j) {
         return objective.variance()[j] > 1e-10;
       })) {
@@ -62,48 +63,48 @@ AlikeColumns::AlikeColumns(const Objective& objective, std::uint64_t seed)
     projections.middleCols(first, kProbesAtOnce) =
         objective.products(varying_, random_matrix(count(varying_), kProbesAtOnce, random));
   }
-  galleries_.push_back(gallery_of(projections, Mat::Identity(kProjections, kProjections)));
+  embeddings_.push_back(embedding_of(projections, Mat::Identity(kProjections, kProjections)));
   const Mat moments = gram_of(projections);
   const Cholesky factor(moments, Vec::Constant(kProjections, 1e-10 * moments.trace()), 0);
   if (factor.size() == kProjections)
-    galleries_.push_back(gallery_of(projections, factor.inverse_transposed().transpose()));
+    embeddings_.push_back(embedding_of(projections, factor.inverse_transposed().transpose()));
 }
 
-AlikeColumns::Gallery AlikeColumns::gallery_of(const Mat& projections, const Mat& mixing) const {
+CorrelatedPairs::Embedding CorrelatedPairs::embedding_of(const Mat& projections, const Mat& mixing) const {
   const Index p = projections.rows();
   Random random(seed_ + 1);
   const Mat directions = random_matrix(kProjections, kSigns, random);
-  Gallery gallery{Eigen::MatrixXf(kProjections, p), std::vector<std::uint64_t>(p)};
+  Embedding embedding{Eigen::MatrixXf(kProjections, p), std::vector<std::uint64_t>(p)};
   parallel_ranges({0, p}, kColumnsAtOnce, volume(p, kProjections, kSigns), [&](Range part) {
     const Mat mixed = times(projections.middleRows(part.begin, part.size()), mixing);
     const Mat sides = times(mixed, directions);
     for (Index i = 0; i < part.size(); ++i) {
-      gallery.portraits.col(part.begin + i) = mixed.row(i).normalized().transpose().cast<float>();
-      std::uint64_t& signs = gallery.signs[part.begin + i];
+      embedding.points.col(part.begin + i) = mixed.row(i).normalized().transpose().cast<float>();
+      std::uint64_t& signs = embedding.signs[part.begin + i];
       for (Index bit = 0; bit < kSigns; ++bit) signs = 2 * signs + (sides(i, bit) < 0 ? 1U : 0U);
     }
   });
-  return gallery;
+  return embedding;
 }
 
-Partners AlikeColumns::partners_in(const Gallery& gallery, const Vec& correlations) const {
-  const auto portrait = [&](Index j) { return gallery.portraits.col(j).head<kProjections>(); };
+Partners CorrelatedPairs::partners_in(const Embedding& embedding, const Vec& correlations) const {
+  const auto point = [&](Index j) { return embedding.points.col(j).head<kProjections>(); };
   Partners partners(correlations.size());
   Random random(seed_ + 2);
   for (int sort = 0; sort < kSorts; ++sort) {
-    const Indices order = sorted_at_random(varying_, gallery.signs, random);
+    const Indices order = sorted_at_random(varying_, embedding.signs, random);
     parallel_ranges(
         {0, count(order)}, kColumnsAtOnce, volume(16, kNeighbours, count(order)), [&](Range part) {
           for (Index place = part.begin; place < part.end; ++place) {
             const Index a = order[place];
             for (Index next = place + 1; next < std::min(place + 1 + kNeighbours, count(order)); ++next) {
               const Index b = order[next];
-              const auto unlike =
-                  static_cast<Index>(std::bitset<kSigns>(gallery.signs[a] ^ gallery.signs[b]).count());
-              if (std::min(unlike, kSigns - unlike) > kMostUnlikeSigns) continue;
-              const float sign = unlike <= kMostUnlikeSigns ? 1 : -1;
+              const auto hamming =
+                  static_cast<Index>(std::bitset<kSigns>(embedding.signs[a] ^ embedding.signs[b]).count());
+              if (std::min(hamming, kSigns - hamming) > kMostHammingDistance) continue;
+              const float sign = hamming <= kMostHammingDistance ? 1 : -1;
               // A product would lose a small distance to rounding.
-              const double distance = (portrait(a) - sign * portrait(b)).squaredNorm();
+              const double distance = (point(a) - sign * point(b)).squaredNorm();
               partners.offer(a, b,
                              pair_gain(correlations[a], correlations[b], 1, 1, sign * (1 - distance / 2)));
             }
@@ -113,11 +114,11 @@ Partners AlikeColumns::partners_in(const Gallery& gallery, const Vec& correlatio
   return partners;
 }
 
-std::vector<Groups> AlikeColumns::promising_pairs(const ConstVecRef& correlations) const {
+std::vector<Groups> CorrelatedPairs::promising_pairs(const ConstVecRef& correlations) const {
   const Vec of_unit_columns = correlations.array() / objective_.variance().array().max(1e-10).sqrt();
   std::vector<Groups> lists;
-  for (const Gallery& gallery : galleries_) {
-    const Partners partners = partners_in(gallery, of_unit_columns);
+  for (const Embedding& embedding : embeddings_) {
+    const Partners partners = partners_in(embedding, of_unit_columns);
     Groups& pairs = lists.emplace_back();
     std::vector<bool> is_paired(correlations.size());
     for (const Index j : ranked(partners.gains, kMostPromising, 0)) {

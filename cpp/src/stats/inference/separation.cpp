@@ -1,4 +1,4 @@
-#include "solver/inference/separation.hpp"
+#include "stats/inference/separation.hpp"
 
 #include "linalg/products.hpp"
 #include "linalg/svd.hpp"
@@ -7,8 +7,8 @@ namespace bestlin {
 
 // A small curvature may be that of a rare outcome. But Newton's steps end at once where there is a minimum,
 // and along a tail each takes another factor of e off the curvature, until only rounding is left of it.
-std::optional<Mat> runaway_directions(const std::function<SecondOrder(const Vec&)>& at, Index size,
-                                      double negligible) {
+std::optional<Mat> recession_directions(const std::function<SecondOrder(const Vec&)>& at, Index size,
+                                        double negligible) {
   constexpr int kMostPasses = 80;
   constexpr double kFlatShare = 1e-12;
   Vec move = Vec::Zero(size);

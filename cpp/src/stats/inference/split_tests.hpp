@@ -4,8 +4,8 @@
 // So each member is tested again with any one other column added, and the weakest result counts.
 #pragma once
 
-#include "solver/inference/covariance.hpp"
 #include "solver/task.hpp"
+#include "stats/inference/covariance.hpp"
 
 namespace bestlin {
 
@@ -19,7 +19,7 @@ struct SplitTest {
   Vec statistic{};
   Vec lower{};
   Vec upper{};
-  Indices rivals{};  // The added column that gave that statistic; −1 where there was no test.
+  Indices confounders{};  // The added column that gave that statistic; −1 where there was no test.
   bool is_robust = false;
   bool separates = false;  // Then the columns that do so get statistics near 0.
 };

@@ -1,20 +1,20 @@
-#include "solver/posterior/posterior.hpp"
+#include "stats/posterior/posterior.hpp"
 
 #include "linalg/ranking.hpp"
-#include "solver/posterior/pairs.hpp"
 #include "solver/solve.hpp"
+#include "stats/posterior/pairs.hpp"
 
 namespace bestlin {
 namespace {
 
 // On wide X a chain waits for each new Gram column, and the chains share the pass that fetches them.
 constexpr Index kChains = 16;
-constexpr Index kWarmUp = 14;
+constexpr Index kBurnIn = 14;  // Few sweeps do, since the chains start at or beside a best subset.
 // Half of that where they cost passes. Their number doubles until they agree.
 constexpr Index kFirstSweeps = 64;
 constexpr Index kMostSweeps = 1024;
-constexpr double kEnoughPrecision = 0.02;
-constexpr double kFarBehind = 6;  // In log evidence.
+constexpr double kEnoughPrecision = 0.02;  // The standard error of an inclusion.
+constexpr double kLogEvidenceMargin = 6;   // Odds of 400 to 1: such a chain holds next to no probability.
 
 // The likeliest of some best subsets, of sizes that double.
 Solution likeliest_start(const Objective& objective, const Options& options, Settings settings) {
@@ -47,26 +47,27 @@ Solution likeliest_start(const Objective& objective, const Options& options, Set
 }
 
 // Runs the chains until each has this many samples, as many at once as there is room for.
-void run_chains(Landscape& land, std::vector<Chain>& chains, Index samples) {
-  const Index p = land.objective.features();
-  const double each = volume(p, 3 * count(land.anchor) + 16);
+void run_chains(TargetDensity& density, std::vector<Chain>& chains, Index samples) {
+  const Index p = density.objective.features();
+  const double each = volume(p, 3 * count(density.reference) + 16);
   const auto at_once =
-      static_cast<Index>(std::clamp(volume(4, land.objective.rows().room()) / each, 2.0, volume(kChains)));
+      static_cast<Index>(std::clamp(volume(4, density.objective.rows().room()) / each, 2.0, volume(kChains)));
   parallel_ranges({0, count(chains)}, at_once, 0, [&](Range group) {
-    std::vector<std::optional<Walk>> walks(group.size());
+    std::vector<std::optional<SubsetSampler>> samplers(group.size());
     std::vector<std::optional<Index>> needs(group.size());
     for (Indices going = sequence(0, group.size()); !going.empty();
          going = filtered(std::move(going), [&](Index c) { return needs[c].has_value(); })) {
-      Indices wanted = land.anchor;
+      Indices wanted = density.reference;
       for (const Index c : going) {
-        wanted = joined(std::move(wanted), walks[c] ? walks[c]->support() : chains[group.begin + c].support);
+        wanted =
+            joined(std::move(wanted), samplers[c] ? samplers[c]->support() : chains[group.begin + c].support);
         if (needs[c]) wanted.push_back(*needs[c]);
       }
-      land.grams.fetch(std::move(wanted));
+      density.grams.fetch(std::move(wanted));
       parallel_for(count(going), volume(1000, p, count(going)), [&](Index i) {
         const Index c = going[i];
-        if (!walks[c]) walks[c].emplace(land, chains[group.begin + c]);
-        needs[c] = walks[c]->advance(samples);
+        if (!samplers[c]) samplers[c].emplace(density, chains[group.begin + c]);
+        needs[c] = samplers[c]->advance(samples);
       });
     }
   });
@@ -86,28 +87,28 @@ double sampling_error(const std::vector<Chain>& chains) {
   return std::sqrt(squares.maxCoeff() / volume(kChains, kChains - 1));
 }
 
-// Half start empty, and at first without some member of the anchor, so that they can find another explanation
-// and their agreement means something. Those that find nothing as good then join the best.
-std::vector<Chain> warmed_chains(Landscape& land, std::uint64_t seed) {
-  const Index p = land.objective.features();
+// Half start empty, and at first without some member of the reference, so that they can find another
+// explanation and their agreement means something. Those that find nothing as good then join the best.
+std::vector<Chain> burnt_in_chains(TargetDensity& density, std::uint64_t seed) {
+  const Index p = density.objective.features();
   Random seeds(seed);
-  const Indices start = anchor_with_pairs(land, seed);
+  const Indices start = reference_with_pairs(density, seed);
   std::vector<Chain> chains;
   for (Index c = 0; c < kChains; ++c)
     chains.emplace_back(seeds.below(Index{1} << 62), c % 2 == 0 ? start : Indices(), p);
-  const Indices strongest = pick(land.anchor, ranked(land.anchor_beta.cwiseAbs(), kChains, 0));
+  const Indices strongest = pick(density.reference, ranked(density.reference_beta.cwiseAbs(), kChains, 0));
   for (Index c = 1; c < kChains && !strongest.empty(); c += 2)
-    chains[c].barred = {strongest[c / 2 % count(strongest)]};
-  run_chains(land, chains, kWarmUp / 2);
-  for (Chain& chain : chains) chain.barred.clear();
-  run_chains(land, chains, kWarmUp);
+    chains[c].excluded = {strongest[c / 2 % count(strongest)]};
+  run_chains(density, chains, kBurnIn / 2);
+  for (Chain& chain : chains) chain.excluded.clear();
+  run_chains(density, chains, kBurnIn);
   const Vec evidence = Vec::NullaryExpr(kChains, [&](Index c) { return chains[c].best_evidence; });
   const double top = evidence.maxCoeff();
   // Several mostly tie, and rounding must not choose among them.
   const Indices best = chains[where(kChains, [&](Index c) { return evidence[c] >= top - 1e-3; })[0]].support;
   for (Chain& chain : chains) {
-    if (chain.best_evidence < top - kFarBehind) chain.support = best;
-    chain.forget(p);
+    if (chain.best_evidence < top - kLogEvidenceMargin) chain.support = best;
+    chain.clear_samples(p);
   }
   return chains;
 }
@@ -120,10 +121,11 @@ Posterior sample_posterior(const Objective& objective, double level, const Optio
   Posterior found{Vec::Zero(p), objective.model({}, Mat(0, 1), 0), {}};
   if (objective.total()[0] > 0 && count(objective.kept()) < p) {
     const Solution start = likeliest_start(objective, options, settings);
-    Landscape land(objective, start.columns, start.beta);
-    std::vector<Chain> chains = warmed_chains(land, settings.seed);
-    for (Index sweeps = kFirstSweeps / (land.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps; sweeps *= 2) {
-      run_chains(land, chains, sweeps);
+    TargetDensity density(objective, start.columns, start.beta);
+    std::vector<Chain> chains = burnt_in_chains(density, settings.seed);
+    for (Index sweeps = kFirstSweeps / (density.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps;
+         sweeps *= 2) {
+      run_chains(density, chains, sweeps);
       found.sampling_error = sampling_error(chains);
       if (found.sampling_error <= kEnoughPrecision) break;
     }
@@ -133,9 +135,9 @@ Posterior sample_posterior(const Objective& objective, double level, const Optio
     found.sweeps = count(samples);
     found.inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
     found.average = objective.model(sequence(0, p), mean_of(chains, &Chain::beta), 0);
-    found.sets = credible_sets(found.inclusion, samples, land.grams, objective.variance(), level);
+    found.sets = credible_sets(found.inclusion, samples, density.grams, objective.variance(), level);
     for (const Indices& sample : samples) {
-      if (count(sample) == land.largest_size && count(sample) < land.candidates)
+      if (count(sample) == density.largest_size && count(sample) < density.candidates)
         found.share_at_limit += 1 / volume(found.sweeps);
     }
   }

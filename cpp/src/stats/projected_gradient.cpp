@@ -1,5 +1,6 @@
-// The plain iteration z ← P(z + η Aᵀ(y − A z)) on A = [X 1], in the data's own units.
-#include "solver/iteration.hpp"
+// Projected gradient descent, z ← P(z + η Aᵀ(y − A z)) on A = [X 1], in the data's own units. The fixed steps
+// are Sattar and Oymak's; the automatic one backtracks as in Beck and Teboulle (2009).
+#include "stats/projected_gradient.hpp"
 
 #include "constraints/projections.hpp"
 #include "constraints/views.hpp"
@@ -17,7 +18,7 @@ namespace {
 constexpr double kLargestTrace = 2e9;  // Coefficients: 16 GB.
 constexpr double kDivergence = 1e6;    // A loss this many times the first has diverged.
 
-struct Position {
+struct PgdPoint {
   Mat weights;  // What the constraint reads: the coefficients, or the atoms' weights.
   Vec intercept;
   Mat descent;
@@ -25,9 +26,9 @@ struct Position {
   double loss = 0;
 };
 
-class Iteration {
+class ProjectedGradient {
  public:
-  Iteration(RowSums& rows, const Constraint& constraint, const PgdOptions& options)
+  ProjectedGradient(RowSums& rows, const Constraint& constraint, const PgdOptions& options)
       : rows_(rows),
         options_(options),
         traits_(traits_of(constraint)),
@@ -60,10 +61,10 @@ class Iteration {
       evaluate(here_, options.batch_size == 0);
     }
     require(std::isfinite(here_.loss), "The loss at init overflows; start nearer zero.");
-    worst_loss_ = kDivergence * std::max(worst_loss_, here_.loss);
+    divergent_loss_ = kDivergence * std::max(divergent_loss_, here_.loss);
   }
 
-  const Position& here() const { return here_; }
+  const PgdPoint& here() const { return here_; }
   double total_loss() const { return here_.loss + penalty_of(here_) + baseline_.least / 2; }
   Mat coef(const Mat& weights) const {
     return dictionary_ != nullptr ? times_sparse(as_matrix(*dictionary_), weights) : weights;
@@ -79,11 +80,11 @@ class Iteration {
       here_ = moved(here_, step_);
       evaluate(here_, iteration < options_.iterations);
     }
-    if (!(here_.loss <= worst_loss_)) diverged();
+    if (!(here_.loss <= divergent_loss_)) diverged();
   }
 
  private:
-  double penalty_of(const Position& point) const {
+  double penalty_of(const PgdPoint& point) const {
     if (traits_.penalty == nullptr) return 0;
     Mat weights = point.weights;
     return traits_.penalty->alpha() * weight_ * traits_.penalty->norm(as_coefficients(weights));
@@ -98,7 +99,7 @@ class Iteration {
   void choose_step(const Moments& moments) {
     const double n = moments.weight;
     const double both = n + volume(here_.weights.rows());
-    worst_loss_ = moments.target_squares.sum() + (loss_ == nullptr ? 0.0 : n);
+    divergent_loss_ = moments.target_squares.sum() + (loss_ == nullptr ? 0.0 : n);
     Vec diagonal = moments.squares();
     if (dictionary_ != nullptr) diagonal = transposed_times(as_matrix(*dictionary_).cwiseAbs2(), diagonal);
     const double ones = options_.fit_intercept ? n : 0.0;
@@ -133,7 +134,7 @@ class Iteration {
 
   // By a few steps of the power method.
   double largest_curvature() {
-    Position point;
+    PgdPoint point;
     point.weights = Vec::NullaryExpr(here_.weights.rows(), [&] { return volume(random_.below(1000) + 1); });
     point.intercept = Vec::Constant(1, options_.fit_intercept ? 500.0 : 0.0);
     double length = 1;
@@ -151,7 +152,7 @@ class Iteration {
     return length;
   }
 
-  std::vector<Probe> probes_at(const Position& point) const {
+  std::vector<Probe> probes_at(const PgdPoint& point) const {
     const Mat values = coef(point.weights);
     std::vector<Probe> probes;
     for (Index t = 0; t < values.cols(); ++t) {
@@ -161,7 +162,7 @@ class Iteration {
     return probes;
   }
 
-  void read(const Mat& sums, Position& point) const {
+  void read(const Mat& sums, PgdPoint& point) const {
     const Index p = rows_.features();
     point.descent = dictionary_ != nullptr ? transposed_times(as_matrix(*dictionary_), sums.topRows(p))
                                            : Mat(sums.topRows(p));
@@ -170,13 +171,13 @@ class Iteration {
     point.loss = sums.row(p + 1).sum() / 2;
   }
 
-  void evaluate(Position& point, bool with_gradient) {
+  void evaluate(PgdPoint& point, bool with_gradient) {
     if (with_gradient) return read(rows_.gradients(probes_at(point), false), point);
     point.loss = rows_.rss(probes_at(point)).sum() / 2;
   }
 
-  Position moved(const Position& from, double step) const {
-    Position to;
+  PgdPoint moved(const PgdPoint& from, double step) const {
+    PgdPoint to;
     to.weights = from.weights + step * from.descent;
     to.intercept = from.intercept + step * from.intercept_descent;
     if (!to.weights.allFinite()) diverged();
@@ -189,31 +190,31 @@ class Iteration {
     // At zero every row may sit on a kink, where the gradient overstates the fall of even the shortest step.
     const bool on_kink =
         loss_ != nullptr && !loss_->is_convex() && here_.weights.isZero(0) && here_.intercept.isZero(0);
-    for (int halvings = 0; halvings < 50 && !settled_; ++halvings, step_ /= 2) {
-      Position next = moved(here_, step_);
+    for (int halvings = 0; halvings < 50 && !has_converged_; ++halvings, step_ /= 2) {
+      PgdPoint next = moved(here_, step_);
       const Mat move = next.weights - here_.weights;
       const Vec intercept_move = next.intercept - here_.intercept;
       const double slope =
           move.cwiseProduct(here_.descent).sum() + intercept_move.dot(here_.intercept_descent);
-      const double allowed = (move.squaredNorm() + intercept_move.squaredNorm()) / (2 * step_);
-      if (allowed == 0) break;
+      const double majorant = (move.squaredNorm() + intercept_move.squaredNorm()) / (2 * step_);
+      if (majorant == 0) break;
       evaluate(next, true);
       // For a linear model the gradients give the curvature without the cancellation that the losses suffer.
-      const double curved =
+      const double second_order =
           loss_ != nullptr
               ? next.loss - here_.loss + slope
               : (slope - move.cwiseProduct(next.descent).sum() - intercept_move.dot(next.intercept_descent)) /
                     2;
-      const double relief = penalty_of(here_) - penalty_of(next);
-      const bool is_bounded = curved <= allowed && curved <= slope + relief;
+      const double penalty_fall = penalty_of(here_) - penalty_of(next);
+      const bool is_bounded = second_order <= majorant && second_order <= slope + penalty_fall;
       if (!is_bounded && !(on_kink && next.loss < here_.loss)) continue;
-      next.loss =
-          std::min(next.loss, here_.loss + relief);  // It has fallen; only rounding could say otherwise.
+      next.loss = std::min(next.loss,
+                           here_.loss + penalty_fall);  // It has fallen; only rounding could say otherwise.
       here_ = std::move(next);
-      if (curved < allowed / 2) step_ *= 1.5;
+      if (second_order < majorant / 2) step_ *= 1.5;
       return;
     }
-    settled_ = true;
+    has_converged_ = true;
   }
 
   // One sweep over the shuffled rows. Batches are cut from a copy of a few megabytes of them at a time.
@@ -250,12 +251,12 @@ class Iteration {
   std::optional<Sparse> on_atoms_;
   const Constraint* constraint_;
   Random random_;
-  Position here_;
+  PgdPoint here_;
   Baseline baseline_;
   double weight_ = 0;
   double step_ = 0;
-  double worst_loss_ = 0;
-  bool settled_ = false;
+  double divergent_loss_ = 0;
+  bool has_converged_ = false;
 };
 
 }  // namespace
@@ -276,13 +277,13 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
       "batch_size cannot be used with the Huber or the Cox loss, which tie the rows together; leave it out.");
   const auto tied =
       loss != nullptr && loss->ties_targets ? across_classes(constraint, rows.features()) : nullptr;
-  Iteration iteration(rows, tied ? *tied : constraint, options);
+  ProjectedGradient iteration(rows, tied ? *tied : constraint, options);
   Trace trace{rows.features(), rows.targets(), {}, {}, {}};
   trace.coefs.reserve(static_cast<std::size_t>(size));
   for (Index i = 0; i <= options.iterations; ++i) {
     checkpoint();
     if (i > 0) iteration.advance(i);
-    const Position& point = iteration.here();
+    const PgdPoint& point = iteration.here();
     const Mat coef = iteration.coef(point.weights);
     trace.coefs.insert(trace.coefs.end(), coef.data(), coef.data() + coef.size());
     trace.intercepts.insert(trace.intercepts.end(), point.intercept.begin(), point.intercept.end());

@@ -1,17 +1,18 @@
-// A Markov chain over subsets. The prior's g is part of its state, so that the odds of all the candidates for
-// one place have a closed form.
+// Markov chain Monte Carlo over subsets. A sweep draws the prior's g, proposes births and deaths (Green,
+// 1995) with informed proposals (Zanella, 2020), and then makes a Gibbs update of each member. With g in the
+// state, the odds of all the candidates for one place have a closed form.
 #pragma once
 
 #include "runtime/random.hpp"
 #include "solver/evidence.hpp"
-#include "solver/posterior/gram_columns.hpp"
 #include "solver/subset/regressions.hpp"
+#include "stats/posterior/gram_columns.hpp"
 
 namespace bestlin {
 
-// What the chains share.
-struct Landscape {
-  Landscape(const Objective& given, Indices columns, Vec beta);
+// The posterior that the chains sample, with the sums that they share.
+struct TargetDensity {
+  TargetDensity(const Objective& given, Indices columns, Vec beta);
 
   const Objective& objective;
   Evidence evidence;
@@ -21,35 +22,36 @@ struct Landscape {
   Rounding rounding;
   // A good model. Every RSS is worked out from its residual, so a y that is nearly explained keeps its
   // digits.
-  Indices anchor;
-  Vec anchor_beta;
+  Indices reference;
+  Vec reference_beta;
   Residual residual;
-  GramColumns grams;  // They must hold the anchor, and the support of each Walk.
+  GramColumns grams;  // They must hold the reference, and the support of each SubsetSampler.
 };
 
-// All of a chain that lasts between its walks.
+// All of a chain that lasts between runs of its sampler.
 struct Chain {
   Chain(std::uint64_t seed, Indices start, Index features) : random(seed), support(std::move(start)) {
-    forget(features);
+    clear_samples(features);
   }
-  void forget(Index features) {
+  void clear_samples(Index features) {
     samples.clear();
     inclusion = beta = Vec::Zero(features);
   }
 
   Random random;
   Indices support;
-  Indices barred;
+  Indices excluded;
   double best_evidence = -kInfinity;
-  // A support for each sweep, and sums over them. Those are of expectations, which vary far less than counts.
+  // A support for each sweep, and sums over them. Those are of conditional expectations, which vary far
+  // less than counts (Rao-Blackwellisation; Gelfand and Smith, 1990).
   std::vector<Indices> samples;
   Vec inclusion;
   Vec beta;
 };
 
-class Walk : public Regressions {
+class SubsetSampler : public Regressions {
  public:
-  Walk(const Landscape& land, Chain& chain);
+  SubsetSampler(const TargetDensity& density, Chain& chain);
 
   // Goes on until the chain has this many samples, or needs a Gram column, which it then returns.
   std::optional<Index> advance(Index samples);
@@ -59,8 +61,8 @@ class Walk : public Regressions {
 
   void rebuild();
   void begin_sweep();
-  void toss();
-  void redraw(Index member);
+  void birth_or_death();
+  void gibbs_update(Index member);
   void move();
 
   // Weighs the candidates for a member's place, or for a new one. Returns the log of their summed odds
@@ -68,10 +70,10 @@ class Walk : public Regressions {
   double scan(Index position);
   double log_odds(Index others, double without, double with) const;
   Index draw_candidate(Index likely);
-  bool are_twins(Index member, Index column) const;
+  bool are_duplicates(Index member, Index column) const;
   double rss() const { return std::max(value_, least_rss_); }
 
-  const Landscape& land_;
+  const TargetDensity& density_;
   Chain& chain_;
   double least_rss_ = 0;
   double g_ = 1;
@@ -82,7 +84,7 @@ class Walk : public Regressions {
 
   // What is left of the sweep.
   bool is_sweeping_ = false;
-  int tosses_ = 0;
+  int jumps_left_ = 0;
   Indices unvisited_;
   Index leaving_ = kNone;  // A position.
   Index entering_ = kNone;

@@ -1,7 +1,7 @@
 // How much the rows are worth, where they vary more than their weights and their loss imply.
 //
 // A useless column's gain in log likelihood is then too large by a factor: the variance of its score over its
-// information. That is a survey's design effect, and for counts it is their dispersion.
+// information. That is a survey's design effect (Kish, 1965), and for counts it is their dispersion.
 #pragma once
 
 #include "objective/objective.hpp"
