@@ -24,7 +24,7 @@ from ._constraints import (
     Subspace,
 )
 from ._estimators.classification import BestLinearClassifier, BestLinearClassifierCV
-from ._estimators.json_models import from_json
+from ._estimators.loading import from_json
 from ._estimators.regression import BestLinearModel, BestLinearModelCV
 from ._estimators.survival import BestLinearSurvival, BestLinearSurvivalCV
 from ._inputs.genotypes import Genotypes, read_plink

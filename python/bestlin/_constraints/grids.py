@@ -10,6 +10,7 @@ import numpy as np
 
 from bestlin import _core
 from bestlin._inputs.problem import Problem
+from bestlin._losses import Loss
 
 from .base import Constraint, compile_constraint, size_of
 from .coding import compile_for, on_terms
@@ -111,11 +112,11 @@ def _on_radii(constraint: Constraint, radii: list[float]) -> list[Candidate]:
     ]
 
 
-def _on_alphas(constraint: Constraint, alphas: list[float], loss: _core.Loss) -> list[Candidate]:
+def _on_alphas(constraint: Constraint, alphas: list[float], loss: Loss) -> list[Candidate]:
     least = _NEARLY_UNPENALISED * alphas[0]
     could_go_on = alphas[0] > alphas[-1] > least
     # Other losses may have no minimum without the penalty, and take very long near it.
-    goes_on = could_go_on and loss == _core.Loss.squared
+    goes_on = could_go_on and loss.is_least_squares
     further = np.geomspace(alphas[-1], least, _FURTHER_ALPHAS + 1)[1:].tolist() if goes_on else []
     last = Candidate.of(constraint._resized(alphas[-1]), could_go_on and not goes_on, further=tuple(further))
     return [*(Candidate.of(constraint._resized(alpha)) for alpha in alphas[:-1]), last]

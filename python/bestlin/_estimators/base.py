@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bestlin import _core
 from bestlin._constraints import Constraint, on_terms
 from bestlin._constraints.coding import coded_for, options_on
-from bestlin._inputs.encoding import Encoding
 from bestlin._inputs.frames import as_pandas, is_frame, table_part
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
@@ -28,6 +27,7 @@ from bestlin._inputs.vectors import require_offset
 from bestlin._inputs.weights import are_frequencies
 from bestlin._parameters import Floats
 from bestlin._reports.equations import equations_of
+from bestlin._reports.record import FitRecord
 from bestlin._reports.report import is_ols, report_of
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.summary import Summary
@@ -42,6 +42,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
 
     n_threads: int | None
     verbose: bool
+    _fit: FitRecord
 
     def get_term_names(self, terms: Any = None) -> list[str]:
         """The names of the features that `coef_` indexes, such as ``age``, ``city=Oslo`` or ``age^2 bmi``.
@@ -126,7 +127,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
 
     def _problem_like_the_fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any) -> Problem:
         """For a study of this model, which need not be fitted."""
-        if self.__sklearn_is_fitted__() and self._fit["has_offset"]:
+        if self.__sklearn_is_fitted__() and self._fit.has_offset:
             require_offset(offset)
         return self._problem(X, y, sample_weight, offset, strata)
 
@@ -146,12 +147,12 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
 
     def _predictions(self, X: Any, offset: Any, is_linear: bool = False) -> Floats:
         check_is_fitted(self)
-        if self._fit["needs_offset"]:
+        if self._fit.needs_offset:
             require_offset(offset)
-        elif self._fit["has_offset"] and offset is None:  # It was stored when the offset was optional.
+        elif self._fit.has_offset and offset is None:  # It was stored when the offset was optional.
             warn("This model was fitted with an offset, and none is given, so it is taken as offset=0.")
         (offset,) = paired(X, offset=offset)
-        link = self._fit["activation"], self._fit["loss"]
+        link = self._fit.activation, self._fit.loss.name
         model = Predictor(self.coef_, self.intercept_, self._terms(), *link, self.n_threads, is_linear)
         model, rows = model.reading(X, self._explain_columns)
         return model(rows, offset)
@@ -160,10 +161,10 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         return Terms(
             self.n_features_in_,
             getattr(self, "feature_names_in_", None),
-            self._fit["degree"],
-            self._fit["labels"],
-            self._fit["interaction_only"],
-            Encoding(**self._fit["encoding"]),
+            self._fit.degree,
+            self._fit.labels,
+            self._fit.interaction_only,
+            self._fit.encoding,
         )
 
     def _solve(
@@ -195,33 +196,31 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         )
         self.n_iter_ = result.report.iterations
         self.report_ = report_of(result, is_ols(constraint, options))
-        # The facts of this fit, which later changes to the parameters must not alter.
-        self._fit: dict[str, Any] = {
-            "constraint": copy(constraint),
-            "ridge": ridge,
-            "degree": problem.terms.degree,
-            "interaction_only": problem.terms.interaction_only,
-            "labels": problem.terms.labels,
-            "encoding": dict(vars(problem.terms_to_predict(self.support_).encoding)),
-            "target_names": problem.target_names,
-            "activation": activation,
-            "loss": problem.loss.name,
-            "has_offset": problem.offset is not None,
-            "needs_offset": problem.offset is not None,
-            "null_rss": result.report.null_rss,
-            "has_minimum": result.report.has_minimum,
-            "fit_intercept": options.fit_intercept,
-            "keep": options.keep,
-            "left_out": [],
-            "n_rows": problem.n_rows,
-            "support_sd": result.feature_sd[self.support_],
-            "target_sd": result.target_sd.copy(),
-            "standard_errors": problem.by_target(result.standard_errors.copy())
+        self._fit = FitRecord(
+            constraint=copy(constraint),
+            ridge=ridge,
+            degree=problem.terms.degree,
+            interaction_only=problem.terms.interaction_only,
+            labels=problem.terms.labels,
+            encoding=problem.terms_to_predict(self.support_).encoding,
+            target_names=problem.target_names,
+            activation=activation,
+            loss=problem.loss,
+            has_offset=problem.offset is not None,
+            needs_offset=problem.offset is not None,
+            null_rss=result.report.null_rss,
+            has_minimum=result.report.has_minimum,
+            fit_intercept=options.fit_intercept,
+            keep=options.keep,
+            n_rows=problem.n_rows,
+            support_sd=result.feature_sd[self.support_],
+            target_sd=result.target_sd.copy(),
+            standard_errors=problem.by_target(result.standard_errors.copy())
             if result.standard_errors.size
             else None,
-            "loss_about_mean": result.loss_about_mean,
+            loss_about_mean=result.loss_about_mean,
             **errors,
-        }
+        )
         self._keep_outcome(problem, result)
         warn_of_fits([constraint], [result])
 

@@ -1,6 +1,7 @@
 """The constraint and the shrinkage, chosen from the data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -79,7 +80,7 @@ class ChoosingEstimator(LinearEstimator):
             self._solve(problem, coded, winner.constraint, options, "refit", rival)
         self.constraint_, self.ridge_ = winner.constraint, options.ridge
         self.cv_results_, self.best_index_ = results, best
-        self._fit |= {"rule": self.rule, "left_out": left_out}
+        self._fit = replace(self._fit, rule=self.rule, left_out=left_out)
         if winner.ends_grid:
             warn(
                 f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
@@ -109,7 +110,7 @@ class ChoosingEstimator(LinearEstimator):
 
     def _coded(self, problem: Problem, options: _core.Options) -> Problem:
         symmetric = _symmetric(problem, [self.constraint_], self.ridge_ > 0, options)
-        return with_indicators(problem, symmetric, [j for j in self._fit["left_out"] if j in problem.codes])
+        return with_indicators(problem, symmetric, [j for j in self._fit.left_out if j in problem.codes])
 
     def _has_ridges(self, constraints: list[Any]) -> bool:
         if isinstance(self.ridge, str):

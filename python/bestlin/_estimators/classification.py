@@ -17,6 +17,7 @@ from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed, is_dask
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
+from bestlin._losses import LOGISTIC
 from bestlin._parameters import Floats
 
 from .base import LinearEstimator
@@ -53,7 +54,7 @@ class Classifier(ClassifierMixin, LinearEstimator):
         return scores * np.array([0.0, 1.0]) if len(self.classes_) == 2 else scores
 
     def _loss_name(self) -> str:
-        return "logistic"
+        return LOGISTIC.name
 
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
         assert problem.classes is not None

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bestlin import _core
 from bestlin._constraints import rank_of
 from bestlin._constraints.grids import Candidate
+from bestlin._losses import Loss
 
 from .rules import Grid, Results, Rule
 
 
-def choose_finely(grid: Grid, rule: Rule, loss: _core.Loss) -> tuple[Grid, Results, int]:
+def choose_finely(grid: Grid, rule: Rule, loss: Loss) -> tuple[Grid, Results, int]:
     """The grid as it ends, its scores, and the chosen row."""
     results = rule.score(grid)
     best = rule.choose(results)
@@ -39,7 +39,7 @@ def _with_skipped_sizes(grid: Grid, leader: Candidate) -> Grid:
 
 
 def _with_further_sizes(
-    grid: Grid, results: Results, leader: Candidate, rule: Rule, loss: _core.Loss
+    grid: Grid, results: Results, leader: Candidate, rule: Rule, loss: Loss
 ) -> tuple[Grid, Results]:
     """A convex fit does not depend on its neighbours, so only the new sizes need scores."""
     assert leader.constraint is not None
@@ -54,7 +54,7 @@ def _with_further_sizes(
     order = np.insert(np.arange(len(grid)), places, len(grid) + np.arange(len(added)))
     both = grid + added
     finer = [both[row] for row in order]
-    if loss == _core.Loss.huber:  # Its scores share one σ, which depends on all the candidates.
+    if loss.parameter is not None:  # The scores share one value of it, which depends on all the candidates.
         return finer, rule.score(finer)
     scores = rule.score(added)
     merged = {

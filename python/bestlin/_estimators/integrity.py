@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from bestlin import _core
+from bestlin._losses import Outcome, loss_of_classes
 
-_CLASS_LOSSES = ("logistic", "multinomial")
 _FLAGS = ("interaction_only", "has_offset", "needs_offset", "has_minimum", "fit_intercept")
 
 
@@ -19,8 +19,8 @@ def require_shapes(model: Any) -> None:
     terms, n_columns = model._terms(), model.n_features_in_
     encoding = terms.encoding
     _require(_is_count(n_columns) and n_columns <= n_terms + len(encoding.levels), "n_features_in_")
-    _require(_is_count(fit["degree"]), "degree")
-    _require(all(isinstance(fit[name], bool) for name in _FLAGS), "a flag of the fit")
+    _require(_is_count(fit.degree), "degree")
+    _require(all(isinstance(getattr(fit, name), bool) for name in _FLAGS), "a flag of the fit")
     _require(isinstance(encoding.drops_first, bool) and isinstance(encoding.levels, dict), "the encoding")
     for column, levels in encoding.levels.items():
         _require(type(column) is int and 0 <= column < n_columns, "a categorical column")
@@ -34,17 +34,18 @@ def require_shapes(model: Any) -> None:
         _require(set(numbers) == set(range(len(encoding.levels[parent]))), "parent_levels")
     _require(len(terms) == n_terms, "coef_")
     _require(np.shape(model.intercept_) == targets, "intercept_")
-    _require(np.shape(getattr(model, "scale_", model.intercept_)) == targets, "scale_")
-    _require(model.support_.shape == fit["support_sd"].shape == (model.support_.size,), "support_")
-    _require(fit["target_sd"].shape == (targets or (1,)), "target_sd")
-    n_factors = n_terms if fit["degree"] == 1 else int(encoding.widths(n_columns).sum())
+    if (parameter := fit.loss.parameter) is not None:
+        _require(np.shape(getattr(model, parameter)) == targets, parameter)
+    _require(model.support_.shape == fit.support_sd.shape == (model.support_.size,), "support_")
+    _require(fit.target_sd.shape == (targets or (1,)), "target_sd")
+    n_factors = n_terms if fit.degree == 1 else int(encoding.widths(n_columns).sum())
     n_variants = 0 if encoding.alleles is None else len(encoding.alleles)
     _require(n_variants <= n_columns, "alleles")
     for name, values, shape in [
         ("feature_names_in_", terms.column_names, (n_columns,)),
-        ("labels", fit["labels"], (n_columns,)),
-        ("target_names", fit["target_names"], targets or (1,)),
-        ("standard_errors", fit["standard_errors"], (*targets, n_terms + 1)),
+        ("labels", fit.labels, (n_columns,)),
+        ("target_names", fit.target_names, targets or (1,)),
+        ("standard_errors", fit.standard_errors, (*targets, n_terms + 1)),
         ("means", encoding.means, (n_factors,)),
         ("alleles", encoding.alleles, (n_variants, 2)),
         ("call_means", encoding.call_means, (n_variants,)),
@@ -55,7 +56,7 @@ def require_shapes(model: Any) -> None:
     if hasattr(model, "candidates"):
         shapes = {c.shape if isinstance(c, np.ndarray) else (len(c),) for c in model.cv_results_.values()}
         _require(len(shapes) == 1 and 0 <= model.best_index_ < min(shapes)[0], "cv_results_")
-        _require(hasattr(model, "constraint_") and model.ridge_ >= 0 and "rule" in fit, "the choice")
+        _require(hasattr(model, "constraint_") and model.ridge_ >= 0 and fit.rule is not None, "the choice")
     _require_outcome(model)
 
 
@@ -76,8 +77,8 @@ def require_values(model: Any) -> None:
     _require(all(isinstance(name, str) for name in names), "feature_names_in_")
     alleles = () if terms.encoding.alleles is None else terms.encoding.alleles.flat
     _require(all(isinstance(allele, str) for allele in alleles), "alleles")
-    _require(fit["activation"] is None or fit["activation"] in _core.Activation.__members__, "activation")
-    if fit["loss"] == "cox":
+    _require(fit.activation is None or fit.activation in _core.Activation.__members__, "activation")
+    if fit.loss.outcome is Outcome.SURVIVAL:
         _require_hazards(model)
     # It reads every other fact of the fit.
     with np.errstate(all="ignore"):
@@ -85,21 +86,20 @@ def require_values(model: Any) -> None:
 
 
 def _require_outcome(model: Any) -> None:
-    loss, targets = model._fit["loss"], model.coef_.shape[:-1]
-    _require(loss in _core.Loss.__members__, "loss")
+    loss, targets = model._fit.loss, model.coef_.shape[:-1]
     if is_classifier(model):
         n_classes = len(set(model.classes_.tolist())) if model.classes_.size <= sum(targets) + 1 else 0
         _require(model.classes_.shape == (n_classes,) and n_classes > 1, "classes_")
         _require(targets == (1 if n_classes == 2 else n_classes,), "classes_")
-        _require(loss == _CLASS_LOSSES[n_classes > 2], "loss")
+        _require(loss is loss_of_classes(n_classes), "loss")
     elif is_regressor(model):
-        _require(loss not in (*_CLASS_LOSSES, "cox"), "loss")
+        _require(loss.outcome is Outcome.NUMBERS, "loss")
     else:
-        _require(loss == "cox" and not targets, "loss")
+        _require(loss.outcome is Outcome.SURVIVAL and not targets, "loss")
 
 
 def _require_hazards(model: Any) -> None:
-    hazards, strata = model._fit["hazards"], model._fit["strata"]
+    hazards, strata = model._fit.hazards, model._fit.strata
     _require(strata is None or (strata.ndim == 1 and len(set(strata.tolist())) == len(strata)), "strata")
     _require(hazards.dtype.kind == "f" and hazards.ndim == 2 and hazards.size > 0, "hazards")
     stratum, time, level = hazards.T

@@ -2,7 +2,7 @@
 
 import json
 import re
-from importlib import import_module
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ _DAMAGE = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError,
 
 def to_json(model: Any) -> str:
     name = type(model).__name__
-    if _estimators().get(name) is not type(model):
+    if type(model).__module__ != "bestlin":
         raise ValueError(f"to_json stores only bestlin's own estimators, and this is a {name}; pickle it.")
     state = model.__getstate__()
     state.pop("_metadata_request", None)  # It wires the model into one pipeline.
@@ -45,24 +45,12 @@ def to_json(model: Any) -> str:
     return text
 
 
-def from_json(text: str | bytes) -> Any:
-    """The fitted estimator that ``to_json()`` wrote, in this release or an earlier one.
-
-    Parameters
-    ----------
-    text : str or bytes
-        Of up to 2³⁰ characters, nested up to 64 deep, with arrays of up to 4 GiB in all.
-
-    Raises
-    ------
-    ValueError
-        If the text is past those limits, damaged, or from a later release.
-    """
+def read_model(text: str | bytes, estimators: Mapping[str, type]) -> Any:
     try:
         document = _parsed(text)
         if document["format"] != _FORMAT:
             raise ValueError(f"its format is {document['format']!r}")
-        kind, version = _estimators()[document["class"]], document["version"]
+        kind, version = estimators[document["class"]], document["version"]
         if not isinstance(version, int) or version < _FIRST_VERSION:
             raise ValueError(f"its version is {version!r}")
     except _DAMAGE as error:
@@ -81,12 +69,6 @@ def from_json(text: str | bytes) -> Any:
             f"This stored model is damaged ({_cause(error)}); write it again with to_json."
         ) from None
     return model
-
-
-def _estimators() -> dict[str, Any]:
-    """Looked up late, since their base class imports this module."""
-    package = vars(import_module("bestlin"))
-    return {name: kind for name, kind in package.items() if hasattr(kind, "to_json")}
 
 
 def _plain_strata(strata: Any) -> Any:
@@ -149,7 +131,7 @@ def _model(kind: Any, state: dict[str, Any], version: int) -> Any:
     model = kind.__new__(kind)  # Without the defaults, which would hide the loss of a parameter.
     model.__setstate__(state | {"format_version": version})
     model.get_params(deep=False)
-    needed = model._fit.keys() if version == FORMAT_VERSION else _FIRST_FACTS
+    needed = model._fit.as_plain().keys() if version == FORMAT_VERSION else _FIRST_FACTS
     if absent := sorted(needed - state["_fit"].keys()):
         raise KeyError(absent[0])
     return model

@@ -16,14 +16,13 @@ from bestlin._constraints import Constraint
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
+from bestlin._losses import OFFERED_LOSSES, Outcome
 from bestlin._parameters import Floats, choice
 
 from .base import LinearEstimator
 from .choosing import ChoosingEstimator
 
-_LOSSES = {name: name for name in ("squared", "poisson", "gamma", "huber")}
-_POSITIVE_LOSSES = ("poisson", "gamma")
-_OTHER_ESTIMATORS = {"logistic": "BestLinearClassifier", "cox": "BestLinearSurvival"}
+_LOSSES = {name: loss for name, loss in OFFERED_LOSSES.items() if loss.outcome is Outcome.NUMBERS}
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
@@ -40,24 +39,29 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
         return float(r2_score(computed(y), predicted, sample_weight=computed(sample_weight)))
 
     def _loss_name(self) -> str:
-        if isinstance(self.loss, str) and self.loss in _OTHER_ESTIMATORS:
-            raise ValueError(f"loss is {self.loss!r}; for that, use {_OTHER_ESTIMATORS[self.loss]}.")
-        return choice(self.loss, "loss", _LOSSES)
+        if isinstance(self.loss, str) and self.loss in OFFERED_LOSSES.keys() - _LOSSES.keys():
+            raise ValueError(
+                f"loss is {self.loss!r}; for that, use {OFFERED_LOSSES[self.loss].outcome.value}."
+            )
+        return choice(self.loss, "loss", _LOSSES).name
 
     def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Problem:
         problem = super()._problem(X, y, sample_weight, offset, strata)
-        if self.loss not in _POSITIVE_LOSSES or problem.y.shape[1:] != (1,):
+        if not problem.loss.is_nonnegative or problem.y.shape[1:] != (1,):
             return problem
         return replace(problem, y=column_or_1d(computed(problem.y), warn=True))  # As PoissonRegressor does.
 
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
-        self.__dict__.pop("scale_", None)
-        if result.scale.size:
-            self.scale_ = result.scale.copy() if problem.y.ndim == 2 else float(result.scale[0])
+        for loss in _LOSSES.values():
+            self.__dict__.pop(loss.parameter or "", None)  # An earlier fit's.
+        if (name := problem.loss.parameter) is not None:
+            setattr(self, name, result.scale.copy() if problem.y.ndim == 2 else float(result.scale[0]))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss in _POSITIVE_LOSSES
+        tags.target_tags.positive_only = self.loss in [
+            name for name, loss in _LOSSES.items() if loss.is_nonnegative
+        ]
         # scikit-learn takes this tag as a promise to fit targets of either sign.
         tags.target_tags.multi_output = not tags.target_tags.positive_only
         return tags

@@ -51,7 +51,7 @@ class Rule:
 
     def _named(self, summary: dict[str, Floats], **by_fold: Floats) -> Results:
         """The values are twice the losses. Each fold gets one column."""
-        if self._problem.loss != _core.Loss.squared:
+        if not self._problem.loss.is_least_squares:
             return {f"{name}_loss": values / 2 for name, values in (summary | by_fold).items()}
         losses = {f"{name}_loss": values / 2 for name, values in summary.items()}
         return {f"{name}_mse": values for name, values in (summary | by_fold).items()} | losses
@@ -129,7 +129,7 @@ class LeastError(Rule):
 
     def second_opinion(self, grid: Grid, results: Results, best: int, error: float) -> _core.Weighed | None:
         """A training error well above the held-out one shows that the folds found more."""
-        if self._problem.loss != _core.Loss.squared or self._options.search == _core.Search.exact:
+        if not self._problem.loss.is_least_squares or self._options.search == _core.Search.exact:
             return None
         is_doubtful = error / self._problem.n_targets > 2 * results["mean_mse"][best] + self._rounding
         return self._path_fit(grid, results, best) if is_doubtful else None
@@ -145,7 +145,7 @@ class LeastError(Rule):
 
     @cached_property
     def _rounding(self) -> float:
-        if self._problem.loss != _core.Loss.squared:
+        if not self._problem.loss.is_least_squares:
             return 0.0
         y = np.asarray(self._problem.y)[self._problem.row_weights() > 0]
         return float(np.mean(_EXACT * y.var(axis=0) + (4 * np.finfo(float).eps * y.mean(axis=0)) ** 2))
@@ -225,7 +225,7 @@ class Bic(Criterion):
 
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         fits = self._fits
-        if self._problem.loss != _core.Loss.squared:
+        if not self._problem.loss.is_least_squares:
             return np.array([fit.misfit for fit in fits]) + k * np.log(max(fits[0].observations, 2))
         floor = max(_EXACT * fits[0].null_loss, np.finfo(float).tiny * max(n, 1))
         rows = n / fits[0].row_weight
@@ -238,7 +238,7 @@ class Ebic(Bic):
     def _criterion(self, n: float, rss: Floats, k: Floats) -> Floats:
         bic = super()._criterion(n, rss, k)
         p, targets = len(self._problem.terms) - len(self._options.keep), self._problem.n_targets
-        if self._problem.loss == _core.Loss.multinomial:  # A column enters once for all the classes.
+        if self._problem.loss.couples_targets:  # A column enters once for all the classes.
             k = k / (targets - 1)
         else:
             p *= targets

@@ -20,11 +20,11 @@ def covariance(
     problem: Problem, options: _core.Options, errors: _core.Errors
 ) -> tuple[_core.Result, _core.Covariance]:
     """The fit and its covariance, for one target."""
-    options, is_linear = _core.Options(options), problem.loss == _core.Loss.squared
+    options, is_linear = _core.Options(options), problem.loss.is_least_squares
     options.keep, options.tol = [], options.tol if is_linear else min(options.tol, 1e-12)
     rows = np.flatnonzero(problem.row_weights())
     n_blocks = min(1 + len(rows) * len(problem.terms) // _BLOCK_ENTRIES, len(rows))
-    blocks = [rows] if problem.loss == _core.Loss.cox or n_blocks < 2 else np.array_split(rows, n_blocks)
+    blocks = [rows] if problem.loss.couples_rows or n_blocks < 2 else np.array_split(rows, n_blocks)
     needs_rows = not is_linear or errors == _core.Errors.robust or not problem.counts_weights
     source = problem.source(blocks if needs_rows else ())
     return _core.covariance(source, errors, problem.counts_weights, len(blocks), options)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bestlin._reports.record import FitRecord
 from bestlin._reports.report import Report
 
 # Raise it, and migrate in `restored`, whenever a release changes the state.
@@ -27,7 +28,7 @@ _LATER_FIT_FACTS: dict[str, Any] = {
 def stored(state: dict[str, Any]) -> dict[str, Any]:
     state = dict(state, format_version=FORMAT_VERSION)
     if "report_" in state:
-        state["report_"] = asdict(state["report_"])
+        state["report_"], state["_fit"] = asdict(state["report_"]), state["_fit"].as_plain()
     return state
 
 
@@ -63,6 +64,8 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
             f"{name}_loss": results[f"{name}_mse"] / 2 for name in ("mean", "sem") if f"{name}_mse" in results
         }
         state["cv_results_"] = results | halves
+    if "_fit" in state:
+        state["_fit"] = FitRecord.from_plain(state["_fit"])
     return state
 
 

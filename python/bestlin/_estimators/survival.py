@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from bestlin._inputs.outcomes import plain_label, read_survival
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.vectors import checked_strata, checked_vector
+from bestlin._losses import COX
 from bestlin._parameters import Floats, flag
 
 from .base import LinearEstimator
 from .choosing import ChoosingEstimator
-from .survival_curves import Baseline, SurvivalFunction, checked_times
+from .survival_curves import Baselines, SurvivalFunction, checked_times
 
 
 class SurvivalModel(LinearEstimator):
@@ -44,7 +46,7 @@ class SurvivalModel(LinearEstimator):
             Needed if, and only if, the model was fitted with strata.
         """
         risks, numbers = self._risks_and_strata(X, offset, strata)
-        return self._survival(risks, numbers, checked_times(np.atleast_1d(times)))
+        return self._baselines().survival(risks, numbers, checked_times(np.atleast_1d(times)))
 
     def predict_survival_function(
         self,
@@ -66,12 +68,9 @@ class SurvivalModel(LinearEstimator):
         """
         risks, numbers = self._risks_and_strata(X, offset, strata)
         if flag(return_array, "return_array"):
-            return self._survival(risks, numbers, self.unique_times_)
-        baselines = {number: self._baseline(number) for number in np.unique(numbers)}
-        pairs = zip(risks, numbers, strict=True)
-        return np.array(
-            [SurvivalFunction(self.unique_times_, baselines[n], risk) for risk, n in pairs], object
-        )
+            return self._baselines().survival(risks, numbers, self.unique_times_)
+        baselines, rows = self._baselines(), zip(risks, numbers, strict=True)
+        return np.array([SurvivalFunction(self.unique_times_, baselines, *row) for row in rows], object)
 
     def score(
         self,
@@ -102,18 +101,12 @@ class SurvivalModel(LinearEstimator):
         risks = np.asarray(computed(self.predict(X, offset)))
         return risks, self._stratum_numbers(strata, len(risks))
 
-    def _baseline(self, number: int) -> Baseline:
-        stratum, time, level = self._fit["hazards"].T
-        return Baseline(time[stratum == number], np.append(-np.inf, level[stratum == number]))
-
-    def _survival(self, risks: Floats, numbers: NDArray[np.intp], times: Floats) -> Floats:
-        curves = np.empty((len(risks), len(times)))
-        for number in np.unique(numbers):
-            curves[numbers == number] = self._baseline(number).survival(risks[numbers == number, None], times)
-        return curves
+    def _baselines(self) -> Baselines:
+        assert self._fit.hazards is not None
+        return Baselines(self._fit.hazards)
 
     def _stratum_numbers(self, strata: Any, n_rows: int) -> NDArray[np.intp]:
-        known = self._fit["strata"]
+        known = self._fit.strata
         if (known is None) != (strata is None):
             raise ValueError(
                 "This model was fitted without strata; leave them out."
@@ -134,10 +127,10 @@ class SurvivalModel(LinearEstimator):
         return np.array(found)[numbers]
 
     def _loss_name(self) -> str:
-        return "cox"
+        return COX.name
 
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
-        self._fit |= {"hazards": result.hazards.reshape(-1, 3), "strata": problem.stratum_labels}
+        self._fit = replace(self._fit, hazards=result.hazards.reshape(-1, 3), strata=problem.stratum_labels)
         self.unique_times_ = np.unique(_core.tied_times(problem.y)[problem.row_weights() > 0])
 
     def __sklearn_tags__(self) -> Tags:

@@ -21,8 +21,9 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._parameters import Floats
 
+from .arrays import unmasked
 from .frames import frame_values
-from .matrices import checked_matrix, unmasked, view_of
+from .matrices import checked_matrix, view_of
 from .row_order import changed_rows, partitions, require_fixed_order
 from .terms import Terms
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._parameters import Floats
 
+from .arrays import array_view, checked_array
 from .frames import column_names, is_frame, table_part
 from .plink_files import PlinkFiles
 from .samples import Cohort, by_sample
@@ -129,8 +130,6 @@ class Genotypes:
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        from .matrices import checked_matrix, view_of
-
         rows, columns = self.shape
         if copy is False:
             raise ValueError("Genotypes cannot become an array without a copy; leave out copy=False.")
@@ -139,7 +138,7 @@ class Genotypes:
                 f"As an array, {rows:,} × {columns:,} genotypes would take {8e-9 * rows * columns:,.1f} GB; "
                 "give them to bestlin as they are, or select fewer with [rows, columns]."
             )
-        values = _core.entries(view_of(checked_matrix(self))) if rows * columns else np.empty(self.shape)
+        values = _core.entries(self._checked()._view()) if rows * columns else np.empty(self.shape)
         return np.asarray(values, dtype)
 
     def __repr__(self) -> str:
@@ -227,11 +226,15 @@ class Genotypes:
             means[variants] = self._call_means[variants]
         elif variants.size:
             everyone = Genotypes(self._files, None, _within(self._variants, variants), None)
-            sums = _core.correlate(everyone._view(None), np.ones((len(everyone), 1)))
+            sums = _core.correlate(everyone._view(), np.ones((len(everyone), 1)))
             means[variants] = np.clip(sums.ravel() / len(everyone), 0, 2)
         return means
 
-    def _view(self, covariates: _core.Matrix | None) -> _core.Matrix:
+    def _checked(self) -> "Genotypes":
+        return self if self.covariates is None else self._with_covariates(checked_array(self.covariates))
+
+    def _view(self) -> _core.Matrix:
+        """Of Genotypes that are `_checked`."""
         files = self._files
         files.check_unchanged()
         return _core.plink(
@@ -241,7 +244,7 @@ class Genotypes:
             self._rows,
             self._variants,
             self._call_means,
-            covariates,
+            None if self.covariates is None else array_view(self.covariates),
         )
 
     def _lacks_calls(self, variants: NDArray[np.intp]) -> NDArray[np.bool_]:

@@ -45,10 +45,9 @@ def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.
     """All of an estimator's parameters but the constraint."""
     terms = problem.terms
     options = model_options(_core.Options, terms, parameters.get("activation"), parameters["n_threads"])
-    options.loss = problem.loss
-    # A baseline hazard takes the place of an intercept, so a survival model's columns are always centred.
+    options.loss = problem.loss.core
     options.fit_intercept = (
-        flag(parameters["fit_intercept"], "fit_intercept") or problem.loss == _core.Loss.cox
+        flag(parameters["fit_intercept"], "fit_intercept") or not problem.loss.has_intercept
     )
     options.standardize = flag(parameters["standardize"], "standardize")
     options.ridge = number(ridge, "ridge")

@@ -10,8 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from bestlin._parameters import Floats
 
+from .arrays import refuse_times, unmasked
 from .frames import frame_values, is_frame
-from .matrices import computed, refuse_times, unmasked
+from .matrices import computed
 
 _SURVIVAL_FORMS = "give a structured array of (event, time), or two columns: the time, then the event."
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from bestlin import _core
+from bestlin._losses import LOSSES, SQUARED
 from bestlin._parameters import Floats
 
 from .frames import column_names, is_frame, table_width
@@ -45,7 +46,7 @@ class Predictor:
 
     def __call__(self, X: Any, offset: Any = None) -> Any:
         """For `rows_like` the terms; lazy if they are."""
-        loss, targets = _core.Loss.__members__[self.loss], np.shape(self.intercept)
+        loss, targets = LOSSES[self.loss], np.shape(self.intercept)
         if is_dask(X):
             from . import cluster
 
@@ -59,7 +60,7 @@ class Predictor:
         if self.terms.encoding.means is not None:
             X = filled(X, self.terms.encoding.means)
         options = model_options(_core.CommonOptions, self.terms, self.activation, self.n_threads)
-        options.loss = _core.Loss.squared if self.is_linear else loss
+        options.loss = (SQUARED if self.is_linear else loss).core
         with self.terms.naming_errors():
             flat = _core.predict(
                 view_of(X),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestlin import _core
+from bestlin._losses import OFFERED_LOSSES, SQUARED, Loss, Outcome, loss_of_classes
 from bestlin._parameters import Floats, choice, flag, integer
 
 from .encoding import Codes, Encoding, learn_encoding, name_among, names_of
@@ -26,8 +27,6 @@ from .unseen import nesting
 from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
 from .weights import are_frequencies, mean_weight
 
-LOSSES = {name: loss for name, loss in _core.Loss.__members__.items() if name != "multinomial"}
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -35,7 +34,7 @@ class Problem:
     y: Any  # Of shape (rows,) or (rows, targets). It and the weights are Dask arrays only if X is.
     weights: Any
     terms: Terms
-    loss: _core.Loss = _core.Loss.squared
+    loss: Loss = SQUARED
     offset: Any = None  # Of shape (rows, targets).
     # For classes: y holds their indicators, and `kinds` each row's number among them.
     classes: NDArray[Any] | None = None
@@ -77,7 +76,7 @@ class Problem:
             y = self.y if self.y.ndim == 2 else self.y[:, None]
             return cluster.remote_source(self.X, y, self.weights, self.offset, subsets, self.terms)
         y, offset = self.y.reshape(self.n_rows, -1).T, None if self.offset is None else self.offset.T
-        events = self.kinds if self.loss == _core.Loss.cox else None
+        events = self.kinds if self.loss.outcome is Outcome.SURVIVAL else None
         return _core.local(view_of(self.X), y, self.weights, subsets, offset, events, self.strata)
 
     def filled_from(self, rows: NDArray[np.intp]) -> "Problem":
@@ -129,17 +128,17 @@ def check_problem(
     fills_gaps = choice(parameters.get("missing", "error"), "missing", {"error": False, "mean": True})
     if fills_gaps and is_dask(X):
         raise ValueError('missing="mean" cannot take a Dask array; fill the gaps first, or compute X.')
-    kind = choice(loss, "loss", LOSSES)
-    if kind == _core.Loss.cox and is_dask(X):
+    kind = choice(loss, "loss", OFFERED_LOSSES)
+    if kind.couples_rows and is_dask(X):
         raise ValueError(
             "The Cox loss ties the rows together, so it cannot take a Dask array; compute X, or map it from "
             "a file with numpy.memmap."
         )
-    if class_weight is not None and kind != _core.Loss.logistic:
+    if class_weight is not None and kind.outcome is not Outcome.CLASSES:
         raise ValueError(
             f'class_weight is for the logistic loss alone, and the loss is "{loss}"; leave it out.'
         )
-    if strata is not None and kind != _core.Loss.cox:
+    if strata is not None and kind.outcome is not Outcome.SURVIVAL:
         raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
     y, sample_weight, offset, strata = paired(
         X, y=y, sample_weight=sample_weight, offset=offset, strata=strata
@@ -155,9 +154,9 @@ def check_problem(
     if sample_weight is not None:
         weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
         sample_weight = check(weights, "sample_weight", n_rows, most_axes=1)
-    if kind == _core.Loss.logistic:
+    if kind.outcome is Outcome.CLASSES:
         problem = _with_classes(Problem(X, y, sample_weight, terms, kind), class_weight)
-    elif kind == _core.Loss.cox:
+    elif kind.outcome is Outcome.SURVIVAL:
         problem = _with_survival(Problem(X, y, sample_weight, terms, kind), strata)
     else:
         values = check(y, "y", n_rows, most_axes=2)
@@ -174,7 +173,7 @@ def check_problem(
 
 
 def _read_features(
-    X: Any, parameters: Mapping[str, Any], loss: _core.Loss, fills_gaps: bool
+    X: Any, parameters: Mapping[str, Any], loss: Loss, fills_gaps: bool
 ) -> tuple[Any, Terms, Codes]:
     degree = integer(parameters.get("degree", 1), "degree", 1)
     interaction_only = flag(parameters.get("interaction_only", False), "interaction_only")
@@ -182,7 +181,7 @@ def _read_features(
     if is_dask(X):
         encoding, rows, codes = Encoding(), checked_rows(X), {}
     else:
-        has_intercept = flag(parameters.get("fit_intercept", True), "fit_intercept") or loss == _core.Loss.cox
+        has_intercept = flag(parameters.get("fit_intercept", True), "fit_intercept") or not loss.has_intercept
         name = partial(name_among, names)
         encoding = learn_encoding(X, name, has_intercept, fills_gaps)
         codes = encoding.codes(X, name)
@@ -222,9 +221,9 @@ def _with_classes(problem: Problem, class_weight: Any) -> Problem:
     )
     classes, numbers, weights = read_classes(problem.y, given, class_weight)
     require_rows(numbers, "y", problem.n_rows, 1)
-    y, loss = numbers.astype(np.float64), _core.Loss.logistic
-    if len(classes) > 2:
-        y, loss = (np.arange(len(classes))[:, None] == numbers).astype(np.float64).T, _core.Loss.multinomial
+    y, loss = numbers.astype(np.float64), loss_of_classes(len(classes))
+    if loss.couples_targets:
+        y = (np.arange(len(classes))[:, None] == numbers).astype(np.float64).T
     return replace(problem, y=y, weights=weights, loss=loss, classes=classes, kinds=numbers)
 
 

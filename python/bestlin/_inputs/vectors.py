@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from bestlin import _core
+from bestlin._losses import Loss
 from bestlin._parameters import Floats
 
-from .matrices import computed, is_dask, refuse_times, unmasked
+from .arrays import refuse_times, unmasked
+from .matrices import computed, is_dask
 from .outcomes import numbered
 
 
@@ -63,7 +64,7 @@ def require_offset(offset: Any) -> None:
 
 
 def checked_offset(
-    offset: Any, n_rows: int, n_targets: int, loss: _core.Loss, check: Callable[..., Any] = checked_vector
+    offset: Any, n_rows: int, n_targets: int, loss: Loss, check: Callable[..., Any] = checked_vector
 ) -> Any:
     """Of shape (rows, targets). A single number serves for them all."""
     if np.isscalar(offset) or getattr(offset, "shape", None) == ():
@@ -71,10 +72,10 @@ def checked_offset(
     return _shaped_offset(check(offset, "offset", n_rows, 2), n_targets, loss)
 
 
-def _shaped_offset(offset: Any, n_targets: int, loss: _core.Loss) -> Any:
+def _shaped_offset(offset: Any, n_targets: int, loss: Loss) -> Any:
     """With a column for each target. One column serves them all, unless they are classes."""
     columns = offset if offset.ndim == 2 else offset[:, None]
-    if columns.shape[1] != n_targets and (columns.shape[1] != 1 or loss == _core.Loss.multinomial):
+    if columns.shape[1] != n_targets and (columns.shape[1] != 1 or loss.couples_targets):
         raise ValueError(
             f"offset has shape {offset.shape}; give it the shape {(len(offset), n_targets)}, with a column "
             "for each target or class."

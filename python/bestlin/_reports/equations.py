@@ -17,22 +17,17 @@ def equations_of(model: Any, precision: int) -> str:
         parts = [(intercept, "")] if intercept else []
         parts += [(coef[term], " " + terms.in_formula(term)) for term in np.flatnonzero(coef)]
         signed = [f"{'-' if value < 0 else '+'} {abs(value):.{digits}g}{name}" for value, name in parts]
-        right = " ".join(signed + ["+ offset"] * fit["has_offset"]) or "+ 0"
+        right = " ".join(signed + ["+ offset"] * fit.has_offset) or "+ 0"
         right = right[0].strip("+") + right[2:]
-        lines.append(
-            printable(f"{left} = " + (f"{fit['activation']}({right})" if fit["activation"] else right))
-        )
+        lines.append(printable(f"{left} = " + (f"{fit.activation}({right})" if fit.activation else right)))
     return "\n".join(lines)
 
 
 def _left_sides(model: Any) -> list[str]:
-    loss = model._fit["loss"]
-    if loss == "cox":
-        return ["log risk"]
-    if loss == "logistic":
-        return [f"log odds({model.classes_[1]})"]
-    if loss == "multinomial":
-        return [f"score({label})" for label in model.classes_]
-    numbered = ["y"] if model.coef_.ndim == 1 else [f"y{target}" for target in range(len(model.coef_))]
-    names = model._fit["target_names"] or numbered
-    return [f"log mean({name})" for name in names] if loss in ("poisson", "gamma") else names
+    n_targets = len(np.atleast_2d(model.coef_))
+    if hasattr(model, "classes_"):
+        names = model.classes_[-n_targets:]  # Of two classes, only the second has coefficients.
+    else:
+        numbered = ["y"] if model.coef_.ndim == 1 else [f"y{target}" for target in range(n_targets)]
+        names = model._fit.target_names or numbered
+    return [model._fit.loss.link.format(name) for name in names]

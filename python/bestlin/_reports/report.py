@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bestlin import _core
+from bestlin._losses import SQUARED
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Report:
 
 
 def is_linear(options: _core.Options) -> bool:
-    return options.activation == _core.Activation.identity and options.loss == _core.Loss.squared
+    return options.activation == _core.Activation.identity and options.loss == SQUARED.core
 
 
 def is_ols(constraint: Any, options: _core.Options) -> bool:

@@ -9,19 +9,13 @@ from scipy.special import stdtrit
 from bestlin._constraints import group_labels
 from bestlin._parameters import integer
 from bestlin._reports.errors import errors_of
+from bestlin._reports.record import FitRecord
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line, printable
 
 _INTERCEPT = -1  # Its place among the standard errors, which is last.
 _FEWEST_ROWS_OF_A_TARGET = 3
 _MOST_REFERENCES = 8
 _HEADINGS = {"std_error": "std. error", "lower": "95% from", "upper": "to"}
-_RATIOS = {
-    "logistic": "odds_ratio",
-    "multinomial": "odds_ratio",
-    "poisson": "rate_ratio",
-    "gamma": "mean_ratio",
-    "cox": "hazard_ratio",
-}
 _STATUSES = {
     "optimal": "optimal: the minimum, to within the tolerance",
     "swap_optimal": "swap-optimal: no exchange of one term improves it",
@@ -55,17 +49,18 @@ class Summary(ShownAsTable):
 
     def __init__(self, model: Any, max_rows: int | None, counts_weights: bool) -> None:
         self._max_rows = None if max_rows is None else integer(max_rows, "max_rows", 1)
-        self._fit, self._report, self._terms = dict(model._fit), model.report_, model._terms()
-        self._loss, self._classes = self._fit["loss"], getattr(model, "classes_", None)
-        self._has_targets = model.coef_.ndim == 2 and self._loss != "logistic"
-        self._has_intercept = self._fit["fit_intercept"] and self._loss != "cox"
-        self._is_in_units_of_y = self._fit["activation"] is None and self._loss not in _RATIOS
+        self._fit: FitRecord = model._fit
+        self._report, self._terms = model.report_, model._terms()
+        self._loss, self._classes = self._fit.loss, getattr(model, "classes_", None)
+        self._has_targets = model.coef_.ndim == 2 if self._classes is None else self._loss.couples_targets
+        self._has_intercept = self._fit.fit_intercept and self._loss.has_intercept
+        self._is_in_units_of_y = self._fit.activation is None and self._loss.ratio is None
         self._coef = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
         self._standardized = self._standardize(model.support_)
         self._doubt = errors_of(self._fit, self._report, counts_weights)
         self._errors = self._doubt.values
-        about_mean = self._fit["loss_about_mean"]
-        rss, total = self._report.rss, self._fit["null_rss"] if about_mean is None else 2 * about_mean
+        about_mean = self._fit.loss_about_mean
+        rss, total = self._report.rss, self._fit.null_rss if about_mean is None else 2 * about_mean
         self.r_squared: float = 1 - rss / total if total > 0 else float(rss == 0)
         self.deviance_explained = self.r_squared
         self._title = type(model).__name__
@@ -77,10 +72,10 @@ class Summary(ShownAsTable):
 
     def _standardize(self, support: Any) -> Any:
         values = np.zeros_like(self._coef)
-        values[:, support] = self._coef[:, support] * self._fit["support_sd"]
+        values[:, support] = self._coef[:, support] * self._fit.support_sd
         if not self._is_in_units_of_y:
             return values
-        target_sd = self._fit["target_sd"]
+        target_sd = self._fit.target_sd
         return values / np.where(target_sd > 0, target_sd, 1.0)[:, None]
 
     def _listed(self, target: int) -> Any:
@@ -99,15 +94,15 @@ class Summary(ShownAsTable):
         columns: dict[str, Any] = {}
         if self._has_targets:
             columns["target"] = target if self._classes is None else self._classes[target]
-        if self._has_targets and (names := self._fit["target_names"]):
+        if self._has_targets and (names := self._fit.target_names):
             columns["target_name"] = [names[t] for t in target]
         columns["term"] = ["(intercept)" if j == _INTERCEPT else name(j) for j in term]
-        if (groups := group_labels(self._fit["constraint"])) is not None:
+        if (groups := group_labels(self._fit.constraint)) is not None:
             columns["group"] = ["" if j == _INTERCEPT else str(groups[j]) for j in term]
         columns |= {"coef": coef, "standardized": self._standardized[target, term]}
-        if self._loss in _RATIOS:
+        if self._loss.ratio is not None:
             with np.errstate(over="ignore"):
-                columns[_RATIOS[self._loss]] = np.exp(coef)
+                columns[self._loss.ratio] = np.exp(coef)
         if self._errors is not None:
             error = self._errors[target, term]
             margin = stdtrit(self._doubt.freedom, 0.975) * error
@@ -136,23 +131,19 @@ class Summary(ShownAsTable):
 
     def _model_facts(self, model: Any) -> dict[str, str]:
         fit, weight = self._fit, self._report.weight
-        parts = ["no constraint" if fit["constraint"] is None else one_line(fit["constraint"])]
-        parts += [] if self._loss == "squared" else [f"{self._loss} loss"]
-        parts += ["with an offset"] if fit["has_offset"] else []
-        parts += [f"ridge {fit['ridge']:g}"] if fit["ridge"] else []
-        parts += [f"degree {fit['degree']}" + " without powers" * fit["interaction_only"]] * (
-            fit["degree"] > 1
-        )
-        parts += [f"{fit['activation']} activation"] if fit["activation"] else []
-        parts += [] if fit["fit_intercept"] else ["no intercept"]
-        data = f"{fit['n_rows']:,} rows" + (
-            f" of total weight {weight:.6g}" if weight != fit["n_rows"] else ""
-        )
+        parts = ["no constraint" if fit.constraint is None else one_line(fit.constraint)]
+        parts += [] if self._loss.is_least_squares else [f"{self._loss.name} loss"]
+        parts += ["with an offset"] if fit.has_offset else []
+        parts += [f"ridge {fit.ridge:g}"] if fit.ridge else []
+        parts += [f"degree {fit.degree}" + " without powers" * fit.interaction_only] * (fit.degree > 1)
+        parts += [f"{fit.activation} activation"] if fit.activation else []
+        parts += [] if fit.fit_intercept else ["no intercept"]
+        data = f"{fit.n_rows:,} rows" + (f" of total weight {weight:.6g}" if weight != fit.n_rows else "")
         terms = f"{len(model.support_):,} nonzero of {len(self._terms):,}"
         facts = {
             "model": ", ".join(parts),
             "data": data + self._outcome(),
-            "terms": terms + (f"; {len(fit['keep']):,} kept outside the constraint" if fit["keep"] else ""),
+            "terms": terms + (f"; {len(fit.keep):,} kept outside the constraint" if fit.keep else ""),
         }
         if self._terms.encoding.levels:
             facts["columns"] = f"{model.get_support().sum():,} used of {self._terms.n_columns:,}"
@@ -164,20 +155,21 @@ class Summary(ShownAsTable):
     def _outcome(self) -> str:
         if self._classes is not None:
             return f", {len(self._classes):,} classes"
-        if self._fit.get("strata") is not None:
-            return f", {len(self._fit['strata']):,} strata"
+        if self._fit.strata is not None:
+            return f", {len(self._fit.strata):,} strata"
         return f", {len(self._coef):,} targets" if len(self._coef) > 1 else ""
 
     def _fit_facts(self, model: Any) -> dict[str, str]:
         report = self._report
         fit = f"deviance explained {self.deviance_explained:.3f}, deviance {report.rss:.5g}"
-        if self._loss == "squared":
+        if self._loss.is_least_squares:
             fit = f"R^2 {self.r_squared:.3f}, MSE {report.rss / (report.weight * len(self._coef)):.5g}"
-        if self._loss == "huber":
-            fit += ", scale " + ", ".join(f"{scale:.5g}" for scale in np.atleast_1d(model.scale_))
+        if (name := self._loss.parameter) is not None:
+            values = np.atleast_1d(getattr(model, name))
+            fit += f", {name.rstrip('_')} " + ", ".join(f"{value:.5g}" for value in values)
         status = (
             _STATUSES[report.status]
-            if self._fit["has_minimum"]
+            if self._fit.has_minimum
             else "no minimum: the columns separate the outcomes"
         )
         if report.lower_bound is not None and report.status == "optimal":
@@ -214,22 +206,22 @@ class Summary(ShownAsTable):
     def _notes(self) -> list[str]:
         scale = "sd(term) / sd(y)" if self._is_in_units_of_y else "sd(term)"
         notes = [f"standardized = coef * {scale}."]
-        if self._loss in _RATIOS:
-            ratio = _heading(_RATIOS[self._loss])
+        if self._loss.ratio is not None:
+            ratio = _heading(self._loss.ratio)
             notes.append(f"{ratio} = exp(coef), for one unit more of the term{self._odds_of()}.")
         if references := self._references():
             notes.append(printable(f"Levels are measured against {references}."))
-        if left_out := [self._terms.column_name(j) for j in self._fit["left_out"]]:
+        if left_out := [self._terms.column_name(j) for j in self._fit.left_out]:
             more = f" and {len(left_out) - _MOST_REFERENCES:,} more" * (len(left_out) > _MOST_REFERENCES)
             named = ", ".join(left_out[:_MOST_REFERENCES]) + more
             notes.append(printable(f"Left out, as not worth a coefficient for each level: {named}."))
-        if not self._fit["fit_intercept"]:
-            measures = "sd and R^2 are" if self._fit["loss_about_mean"] is None else "sd is"
+        if not self._fit.fit_intercept:
+            measures = "sd and R^2 are" if self._fit.loss_about_mean is None else "sd is"
             notes.append(f"With no intercept, {measures} measured about zero.")
         notes.append(self._doubt.note)
         if "selection score" in self._facts:
             notes.append("The selection score picked this model, so it understates the error on new data.")
-        if advice := _ADVICE.get(self._fit.get("rule", "")):
+        if advice := _ADVICE.get(self._fit.rule or ""):
             notes.append(advice)
         return notes
 
@@ -239,7 +231,7 @@ def criterion_name(rule: str) -> str:
 
 
 def _selection_facts(model: Any) -> dict[str, str]:
-    rule = model._fit.get("rule")
+    rule = model._fit.rule
     if rule is None:
         return {}
     results, best = model.cv_results_, model.best_index_

@@ -75,7 +75,7 @@ def _too_few(question: Question, is_complete: NDArray[np.bool_], n_terms: int) -
 def _usual_figures(question: Question) -> Figures:
     problem = question.problem
     result, found = covariance(problem, question.options, question.errors)
-    is_linear, is_robust = problem.loss == _core.Loss.squared, found.is_robust
+    is_linear, is_robust = problem.loss.is_least_squares, found.is_robust
     if reason := _obstacle(result.report, found):
         return Figures(coefficients(result), "none", [f"No figures: {reason}."])
     errors = ("robust (HC3)" if is_linear else "robust (sandwich)") if is_robust else "classical"
@@ -109,7 +109,7 @@ def _usual_figures(question: Question) -> Figures:
 
 
 def _why_robust(question: Question) -> list[str]:
-    if question.errors != _core.Errors.auto or question.problem.loss == _core.Loss.huber:
+    if question.errors != _core.Errors.auto or not question.problem.loss.is_likelihood:
         return []
     if question.problem.counts_weights:
         return ["The errors are robust because the counts vary more than the Poisson loss allows."]

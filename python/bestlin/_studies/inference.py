@@ -30,8 +30,6 @@ from .resampling import require_estimator
 
 _MOST_ROWS = 30
 _FIGURES = ("coef", "std_error", "p_value", "lower", "upper")
-# Simulations of these hold the error rate after selection.
-_TESTED_LOSSES = (_core.Loss.squared, _core.Loss.logistic, _core.Loss.poisson)
 
 
 @dataclass(frozen=True)
@@ -179,7 +177,7 @@ def inference(
     question = Question(problem, fit_options(vars(model), problem, ridge), kind_of_errors, level)
     with problem.terms.naming_errors():
         figures = _figures(question, model._coded(problem, question.options), constraint, random_state)
-    first = 0 if question.options.fit_intercept and problem.loss != _core.Loss.cox else 1
+    first = 0 if question.options.fit_intercept and problem.loss.has_intercept else 1
     table: dict[str, Any] = {"term": ["(intercept)", *problem.terms.names(range(len(problem.terms)))][first:]}
     table |= {name: getattr(figures, name)[first:] for name in _FIGURES}
     kind = "no constraint" if constraint is None else one_line(constraint)
@@ -217,7 +215,7 @@ def _figures(question: Question, coded: Problem, constraint: Constraint | None, 
             "this model shrinks or bounds its coefficients, which gives them an unknown bias. Drop the "
             "constraint and the ridge, or choose columns with Sparse"
         )
-    elif problem.loss not in _TESTED_LOSSES:
+    elif not problem.loss.is_tested_after_selection:
         reason = f"tests after selection are not known to be valid under the {problem.loss.name} loss"
     else:
         return after_selection(question, coded, compiled, coefficients(result), random_state)
@@ -229,7 +227,7 @@ def _intervals(question: Question, figures: Figures, unit: float) -> _Intervals 
     found = figures.covariance
     if np.isnan(figures.coef).all():
         return f"predict_interval has no model. {figures.notes[0]}"
-    if found is None or question.problem.loss != _core.Loss.squared:
+    if found is None or not question.problem.loss.is_least_squares:
         return (
             "predict_interval needs ordinary least squares, with noise to measure and no constraint or "
             "ridge. For other models use conformal prediction, as MAPIE does."

@@ -47,15 +47,13 @@ class Path:
     reports: list[Report]
     feature_names: list[str] | None
     degree: int
-    classes: NDArray[Any] | None = None
-    _terms: Terms | None = field(default=None, repr=False)
-    _term_sd: Floats | None = field(default=None, repr=False)
-    _target_names: list[str] | None = field(default=None, repr=False)
+    classes: NDArray[Any] | None
+    _terms: Terms = field(repr=False)
+    _term_sd: Floats = field(repr=False)
+    _target_names: list[str] | None = field(repr=False)
 
     def get_term_names(self, terms: Any = None) -> list[str]:
         """The names of the features that `coefs` indexes, as in `BestLinearModel.get_term_names`."""
-        if self._terms is None:
-            raise ValueError("This path does not record its terms; call fit_path again.")
         return self._terms.requested_names(terms)
 
 

@@ -101,7 +101,7 @@ def pgd(
     problem = coded_for(problem, constraint, _core.Options())
     options = model_options(_core.PgdOptions, problem.terms, activation, n_threads)
     _set_step(options, step)
-    options.loss = problem.loss
+    options.loss = problem.loss.core
     options.fit_intercept = flag(fit_intercept, "fit_intercept")
     options.iterations = integer(n_iter, "n_iter")
     options.batch_size = 0 if batch_size is None else integer(batch_size, "batch_size", 1)
@@ -139,7 +139,7 @@ def _as_reported(coefs: Floats, intercepts: Floats, problem: Problem) -> tuple[F
     if terms.origin is None:
         return coefs, intercepts
     coefs, moved = restated(coefs.reshape(len(intercepts), -1), intercepts, terms, terms.origin)
-    return coefs, intercepts if problem.loss == _core.Loss.cox else moved
+    return coefs, moved if problem.loss.has_intercept else intercepts
 
 
 def _set_step(options: _core.PgdOptions, step: Any) -> None:

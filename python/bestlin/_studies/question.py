@@ -29,7 +29,7 @@ class Question:
         if problem.kinds is not None:
             kinds = problem.kinds[rows]
             return bool(kinds.any() and (problem.classes is None or not kinds.all()))
-        if problem.loss == _core.Loss.poisson:
+        if problem.loss.is_nonnegative:
             return bool(np.asarray(problem.y)[rows].any())
         return len(rows) > 0
 

@@ -83,12 +83,12 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
         return f"column {str(factors.shown(index))!r}" if has_names else f"column {index}"
 
     # Monomials have no one column each, so every column counts as used.
-    column_coef = coef if model._fit["degree"] == 1 else np.ones(matrix.shape[1])
+    column_coef = coef if model._fit.degree == 1 else np.ones(matrix.shape[1])
     sources = columns.indices if factors.units is None else factors.units[columns.indices]
-    dimension = _dimension(model) + model._fit["fit_intercept"]
+    dimension = _dimension(model) + model._fit.fit_intercept
     return Diagnosis(
         {
-            "centring": _observations.centring(columns, name, model._fit["fit_intercept"]),
+            "centring": _observations.centring(columns, name, model._fit.fit_intercept),
             "scale": _observations.scale(columns, name, _reads_units(model)),
             "whiteness": _observations.whiteness(columns),
             "collinearity": _observations.collinearity(columns, column_coef, sources, name),
@@ -106,7 +106,7 @@ def _require_least_squares(model: Any) -> None:
             "pipeline, pass its last step and the transformed X."
         )
     check_is_fitted(model)
-    if model._fit["loss"] != "squared" or model._fit["has_offset"]:
+    if not model._fit.loss.is_least_squares or model._fit.has_offset:
         raise ValueError(
             "diagnose examines least squares; fit the model with the squared loss and no offset."
         )
@@ -129,17 +129,17 @@ def _as_fitted(X: Any, terms: Terms) -> Any:
 
 
 def _reads_units(model: LinearEstimator) -> bool:
-    kind = compile_constraint(model._fit["constraint"]).size_kind
+    kind = compile_constraint(model._fit.constraint).size_kind
     return kind in (_core.Size.radius, _core.Size.penalty) and not model.get_params()["standardize"]
 
 
 def _dimension(model: LinearEstimator) -> float:
     """The statistical dimension at the fitted point, or its upper bound p where there is no formula."""
-    constraint, kept = model._fit["constraint"], model._fit["keep"]
+    constraint, kept = model._fit.constraint, model._fit.keep
     point = np.ravel(model.coef_).copy()
     p = len(point)
     if model.get_params()["standardize"]:
-        point[model.support_] *= model._fit["support_sd"]
+        point[model.support_] *= model._fit.support_sd
     point[kept] = 0.0
 
     # A Box has dimension p/2 or more, and round-off blurs which bounds are active.

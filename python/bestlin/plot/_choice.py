@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from bestlin._constraints import group_labels, rank_of, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
-from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, flag, integer
 from bestlin._reports.summary import criterion_name
 from bestlin._reports.table import one_line
@@ -55,10 +54,8 @@ def path(
     n_labels = integer(n_labels, "n_labels")
     quantity = "coefficient" if scale is None else "scaled coefficient"
     if flag(standardize, "standardize"):
-        if scale is not None or path._term_sd is None:
-            raise ValueError(
-                "standardize takes a path that bestlin fitted, and no scale; leave one of them out."
-            )
+        if scale is not None:
+            raise ValueError("standardize takes no scale; leave one of them out.")
         scale, quantity = path._term_sd, STANDARDIZED
     sizes, size_name = _sizes(path.constraints)
     order = np.argsort(
@@ -67,7 +64,7 @@ def path(
     by_target = path.coefs if path.coefs.ndim == 3 else path.coefs[:, None]
     target = checked_target(target, by_target.shape[1])
     terms, coefs = _entering_terms(by_target[:, target], order, scale)
-    names = term_names(_terms_of(path), terms[:n_labels], _shared_groups(path.constraints))
+    names = term_names(path._terms, terms[:n_labels], _shared_groups(path.constraints))
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
     ax.plot(sizes[order], coefs[:, n_labels : n_labels + _MOST_LINES], color=GREY, linewidth=0.7)
@@ -91,7 +88,7 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     """
     require(model, ChoosingEstimator, "a fitted BestLinearModelCV or another CV estimator")
     check_is_fitted(model)
-    results, best, rule = model.cv_results_, model.best_index_, model._fit["rule"]
+    results, best, rule = model.cv_results_, model.best_index_, model._fit.rule
     name, kind = ("MSE", "mse") if "mean_mse" in results else ("loss", "loss")
     scores = results[rule if rule in results else f"mean_{kind}"]
     sizes = results["size"]
@@ -155,13 +152,6 @@ def _entering_terms(coefs: Floats, order: Any, scale: ArrayLike | None) -> tuple
 def _shared_groups(constraints: Sequence[Any]) -> Any:
     first, *others = map(group_labels, constraints)
     return first if all(np.array_equal(first, groups) for groups in others) else None
-
-
-def _terms_of(path: Path) -> Terms:
-    """A path that was built by hand has only its public fields to go by."""
-    n_terms = path.coefs.shape[-1]
-    tried = (Terms(p, path.feature_names, path.degree) for p in range(1, n_terms + 1))
-    return path._terms or next(terms for terms in tried if len(terms) == n_terms)
 
 
 def _curves(results: dict[str, Any]) -> dict[str, list[int]]:

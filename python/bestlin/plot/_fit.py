@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 _MOST_STEMS = 100  # More would merge into a block, so a model that uses most terms is then drawn as a curve.
 _PEAK_WINDOW = 0.02  # A peak of a curve is the highest of this share of the terms around it.
 _MOST_BINS, _LEAST_IN_BIN = 20, 20
-_VARIANCE_POWERS = {"poisson": 1, "gamma": 2}  # The variance of y goes as this power of its mean.
 
 
 def coefficients(
@@ -70,8 +69,8 @@ def coefficients(
     target = checked_target(target, len(coefs))
     values = coefs[target].copy()
     if flag(standardize, "standardize"):
-        values[model.support_] *= model._fit["support_sd"]
-    places = places_of(positions, len(values), model._fit["keep"])
+        values[model.support_] *= model._fit.support_sd
+    places = places_of(positions, len(values), model._fit.keep)
     used = np.flatnonzero((values != 0) & ~np.isnan(places))
     n_labels = integer(n_labels, "n_labels")
     ax = axes(ax)
@@ -87,7 +86,7 @@ def coefficients(
         ax.plot(places[used], values[used], ".", color="0.4")
     largest = used[np.argsort(-np.abs(values[used]), kind="stable")[:n_labels]]
     marks = [ax.plot(places[term], values[term], "o")[0] for term in largest]
-    name_in_legend(ax, marks, term_names(model._terms(), largest, group_labels(model._fit["constraint"])))
+    name_in_legend(ax, marks, term_names(model._terms(), largest, group_labels(model._fit.constraint)))
     label_places(ax, places, positions is not None)
     label_axis(ax.yaxis, STANDARDIZED if standardize else "coefficient", _target_of(model, target))
     return ax
@@ -122,7 +121,7 @@ def residuals(
     predicted = np.column_stack([computed(model.predict(X, offset))])
     observed = shaped(np.column_stack([computed(y)]), "y", predicted.shape)
     target = checked_target(target, predicted.shape[1])
-    means, power = predicted[:, target], _VARIANCE_POWERS.get(model._fit["loss"], 0)
+    means, power = predicted[:, target], model._fit.loss.variance_power
     errors = (observed[:, target] - means) / means ** (power / 2)
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
@@ -169,7 +168,7 @@ def convergence(
 
 def _target_of(model: LinearEstimator, target: int) -> str | None:
     n_targets = len(np.atleast_2d(model.coef_))
-    return target_name(target, n_targets, model._fit["target_names"], getattr(model, "classes_", None))
+    return target_name(target, n_targets, model._fit.target_names, getattr(model, "classes_", None))
 
 
 def _binned(x: Floats, y: Floats, n_bins: int) -> tuple[Floats, Floats]:
