@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterable
 from itertools import groupby
 
+from tabulate import tabulate
+
 from bench.measure import Measurement
 from bench.results import SAME_LOSS, Check, Row
 
@@ -44,8 +46,13 @@ def markdown(rows: list[Row], machine: dict[str, str]) -> str:
     for suite, members in groupby(rows, key=lambda row: row.suite):
         table = [(*HEADINGS, "details"), *((*_cells(row), _published_details(row)) for row in members)]
         used = [cells for cells in zip(*table, strict=True) if any(cells[1:]) and cells[0] not in UNPUBLISHED]
-        heading, *body = ("| " + " | ".join(cells) + " |" for cells in zip(*used, strict=True))
-        lines += ["", f"## {suite}", "", heading, "|" + " --- |" * len(used), *body]
+        heading, *body = zip(*used, strict=True)
+        lines += [
+            "",
+            f"## {suite}",
+            "",
+            tabulate(body, heading, "github", stralign=None, disable_numparse=True),
+        ]
     return "\n".join(lines) + "\n"
 
 

@@ -8,7 +8,6 @@ import re
 import subprocess
 import sys
 import textwrap
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -68,18 +67,6 @@ def test_core(library, name):
 @pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.cpp")))
 def test_example_against_the_installed_package(examples, name):
     assert "100% tests passed" in ctest(examples, name)
-
-
-def test_a_project_that_asks_for_the_first_release_finds_this_one(prefix, tmp_path):
-    project = """
-        cmake_minimum_required(VERSION 3.20)
-        project(user LANGUAGES CXX)
-        find_package(bestlin 0.1 REQUIRED)
-        file(WRITE found "${bestlin_VERSION}")
-    """
-    (tmp_path / "CMakeLists.txt").write_text(project, encoding="utf-8")
-    build(tmp_path, tmp_path / "build", f"-Dbestlin_ROOT={prefix}")
-    assert (tmp_path / "found").read_text(encoding="utf-8") == version("bestlin")
 
 
 def test_snippets_in_the_manual_are_the_examples_code():

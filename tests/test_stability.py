@@ -120,8 +120,8 @@ def test_names_stay_text(data):
     X, y = data
     frame = pd.DataFrame(X, columns=[f"<i>{j}</i>&" for j in range(12)])
     result = stability(BestLinearModel(Sparse(2)), frame, y, n_resamples=5)
-    first = ElementTree.fromstring(result._repr_html_()).find(".//tbody/tr")
-    assert [cell.text for cell in first][:3] == ["<i>0</i>&", "100%", "yes"]
+    first = ElementTree.fromstring(result._repr_html_()).find("table[2]/tbody/tr")
+    assert [cell.text.strip() for cell in first][:3] == ["<i>0</i>&", "100%", "yes"]
     assert first[3].text.startswith("<i>")
     assert pd.DataFrame(result.table).term[0] == "<i>0</i>&"
 

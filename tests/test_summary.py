@@ -84,7 +84,10 @@ def test_names_stay_text(data):
     X, y = data
     names = ["<b>bold</b>", "a & b", "$1 to $2", "two\nlines", "</table>"]
     summary = BestLinearModel().fit(X.set_axis(names, axis=1), y).summary()
-    cells = {row[0].text for row in ElementTree.fromstring(summary._repr_html_()).findall(".//tbody/tr")}
+    cells = {
+        row[0].text.strip()
+        for row in ElementTree.fromstring(summary._repr_html_()).findall("table[2]/tbody/tr")
+    }
     assert cells == {"(intercept)", *(name.replace("\n", "\\n") for name in names)}
     assert len(printed_rows(summary)) == 6
     assert set(names) < set(summary.table["term"])

@@ -60,3 +60,11 @@ def test_the_scorers_of_scikit_survival():
             for model in (bl.BestLinearSurvival(), peers.CoxPHSurvivalAnalysis())
         )
         assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def test_many_strata_of_which_some_have_no_event():
+    strata = np.arange(N) // 2
+    assert not EVENTS.reshape(-1, 2).any(axis=1).all()
+    model, times = bl.BestLinearSurvival().fit(X, y, strata=strata), np.r_[0, TIMES, 1e6]
+    expected = [breslow(X @ model.coef_, strata == strata[row], row, times) for row in range(N)]
+    assert_allclose(model.predict_survival(X[::-1], times, strata=strata[::-1]), expected[::-1])

@@ -1,11 +1,16 @@
-"""A titled table with facts above it and notes below, as text and as HTML."""
+"""A titled table with facts above it and notes below, as text and as HTML; and plain ones in Markdown."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any
+
+from tabulate import tabulate
 
 _NOTE_WIDTH = 88
+# Notebooks set cells to the right, and tabulate marks only those that belong there.
+_STYLE = "<style>.bestlin th, .bestlin td { text-align: left }</style>"
 
 
 @dataclass(frozen=True)
@@ -23,23 +28,25 @@ class Table:
     notes: Sequence[str]
 
     def text(self) -> str:
-        width = max(map(len, self.facts))
-        facts = [f"  {name:<{width}}  {value}" for name, value in self.facts.items()]
-        rows = ["  ".join(cells).rstrip() for cells in zip(*map(_padded, self.columns), strict=True)]
-        notes = [textwrap.fill(note, _NOTE_WIDTH) for note in self.notes]
-        return "\n\n".join("\n".join(part) for part in ([self.title, *facts], rows, notes) if part)
+        facts = textwrap.indent(self._facts("plain"), "  ")
+        notes = "\n".join(textwrap.fill(note, _NOTE_WIDTH) for note in self.notes)
+        return "\n\n".join(filter(None, [f"{self.title}\n{facts}", self._body("simple"), notes]))
 
     def html(self) -> str:
-        facts = [[_cell("th", name, True), _cell("td", value, True)] for name, value in self.facts.items()]
-        head = [[_cell("th", column.heading, column.is_text) for column in self.columns]]
-        body = [[_cell("td", cell, column.is_text) for cell in column.cells] for column in self.columns]
         notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes)
-        # The classes stop MathJax from reading a pair of dollar signs as a formula.
+        # The other classes stop MathJax from reading a pair of dollar signs as a formula.
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.title)}</b></p>'
-            f"<table>{_rows(facts)}</table><table><thead>{_rows(head)}</thead>"
-            f"<tbody>{_rows(list(zip(*body, strict=True)))}</tbody></table>{notes}</div>"
+            f'<div class="bestlin tex2jax_ignore mathjax_ignore">{_STYLE}<p><b>{escape(self.title)}</b></p>'
+            f"{self._facts('html')}{self._body('html')}{notes}</div>"
         )
+
+    def _facts(self, form: str) -> str:
+        return _laid_out(self.facts.items(), form)
+
+    def _body(self, form: str) -> str:
+        rows = zip(*(column.cells for column in self.columns), strict=True)
+        sides = ["left" if column.is_text else "right" for column in self.columns]
+        return _laid_out(rows, form, headers=[column.heading for column in self.columns], colalign=sides)
 
 
 class ShownAsTable:
@@ -55,6 +62,16 @@ class ShownAsTable:
         return self._shown().html()
 
 
+def markdown(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    return _laid_out(rows, "github", headers=headings, stralign=None)
+
+
+def _laid_out(rows: Iterable[Iterable[str]], form: str, **settings: Any) -> str:
+    """A cell stays as it is, even if it looks like a number. The form "html" escapes it."""
+    cells = [list(map(printable, row)) for row in rows]
+    return tabulate(cells, tablefmt=form, disable_numparse=True, preserve_whitespace=True, **settings)
+
+
 def printable(name: str) -> str:
     """The name on one line, with control characters spelt out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
@@ -63,18 +80,3 @@ def printable(name: str) -> str:
 def one_line(thing: object) -> str:
     """A repr without line breaks, and cut if it holds an array."""
     return textwrap.shorten(repr(thing), 60, placeholder=" ...)")
-
-
-def _padded(column: Column) -> list[str]:
-    cells = [column.heading, *map(printable, column.cells)]
-    width = max(map(len, cells))
-    cells.insert(1, "-" * width)
-    return [cell.ljust(width) if column.is_text else cell.rjust(width) for cell in cells]
-
-
-def _cell(tag: str, text: str, is_text: bool) -> str:
-    return f'<{tag} style="text-align: {"left" if is_text else "right"}">{escape(printable(text))}</{tag}>'
-
-
-def _rows(rows: Sequence[Sequence[str]]) -> str:
-    return "".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
+from scipy.stats import binomtest, bootstrap
 
 from bestlin.datasets import Dataset
 
@@ -42,9 +42,16 @@ class Lab:
     ) -> Finding:
         """A function of the mean of independent trials, with a percentile interval."""
         values = np.asarray(trials, dtype=np.float64)
-        resamples = self.rng.integers(len(values), size=(_RESAMPLES, len(values)))
-        statistics = [of_mean(values[chosen].mean(axis=0)) for chosen in resamples]
-        low, high = np.quantile(statistics, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+        # A trial may be an array, so SciPy draws their numbers.
+        low, high = bootstrap(
+            (np.arange(len(values)),),
+            lambda chosen: of_mean(values[chosen].mean(axis=0)),
+            n_resamples=_RESAMPLES,
+            vectorized=False,
+            confidence_level=CONFIDENCE,
+            method="percentile",
+            random_state=self.rng,
+        ).confidence_interval
         return Finding(label, float(of_mean(values.mean(axis=0))), (float(low), float(high)), accepted)
 
 

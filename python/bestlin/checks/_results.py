@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bestlin._reports.table import markdown
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -69,19 +71,17 @@ class ClaimResult:
         return all(finding.holds for finding in self.findings)
 
     def __repr__(self) -> str:
-        lines = [
-            f"`{self.name}` {_verdict(self.holds)}. {self.statement}",
-            "",
-            "| quantity | estimate | interval | accepted | verdict |",
-            "| --- | --- | --- | --- | --- |",
-        ]
-        for finding in self.findings:
-            accepted, verdict = "", "reported"
-            if finding.accepted is not None:
-                accepted, verdict = _span(finding.accepted), _verdict(finding.holds)
-            cells = finding.label, f"{finding.estimate:.3g}", _span(finding.interval), accepted, verdict
-            lines.append(f"| {' | '.join(cells)} |")
-        return "\n".join(lines)
+        table = markdown(
+            ("quantity", "estimate", "interval", "accepted", "verdict"), map(_row, self.findings)
+        )
+        return f"`{self.name}` {_verdict(self.holds)}. {self.statement}\n\n{table}"
+
+
+def _row(finding: Finding) -> tuple[str, ...]:
+    measured = finding.label, f"{finding.estimate:.3g}", _span(finding.interval)
+    if finding.accepted is None:
+        return *measured, "", "reported"
+    return *measured, _span(finding.accepted), _verdict(finding.holds)
 
 
 def _verdict(holds: bool) -> str:
