@@ -27,6 +27,7 @@ elseif(BESTLIN_SANITIZE)
 endif()
 
 include(cmake/Compiler.cmake)
+include(cmake/KeptHeaders.cmake)
 include(cmake/Eigen.cmake)
 add_subdirectory(cpp)
 if(BESTLIN_PYTHON)

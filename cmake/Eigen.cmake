@@ -4,6 +4,7 @@ if(SKBUILD)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m cmeel cmake OUTPUT_VARIABLE cmeel_prefix
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   find_package(Eigen3 REQUIRED NO_MODULE PATHS "${cmeel_prefix}" NO_DEFAULT_PATH)
+  bestlin_keep_headers(Eigen3::Eigen)
 else()
   find_package(Eigen3 QUIET NO_MODULE)
 endif()

@@ -1,0 +1,15 @@
+# pip unpacks Eigen and pybind11 into a new folder for each build, which would make every object out of date.
+# This points an imported target at a copy in the build folder, where a file changes only if its text does.
+function(bestlin_keep_headers target)
+  if(NOT SKBUILD)
+    return()
+  endif()
+  get_target_property(folder ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  string(MAKE_C_IDENTIFIER ${target} name)
+  set(copy "${PROJECT_BINARY_DIR}/headers/${name}")
+  file(GLOB_RECURSE headers RELATIVE "${folder}" "${folder}/*")
+  foreach(header IN LISTS headers)
+    configure_file("${folder}/${header}" "${copy}/${header}" COPYONLY)
+  endforeach()
+  set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${copy}")
+endfunction()
