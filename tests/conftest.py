@@ -6,9 +6,18 @@ import pytest
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-# Workers share the cores, so a thread that spins while it waits takes its time from the other's tests.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+def pytest_configure(config):
+    if getattr(config.option, "numprocesses", None):
+        # Workers share the cores, so a thread that spins while it waits slows the other's tests.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        config.option.loadscopereorder = False  # xdist would start with the files that have the most tests.
+
+
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that no worker waits for it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_cpp.py")
 
 
 @pytest.fixture(scope="session")

@@ -68,7 +68,9 @@ def test_the_default_finds_the_columns_among_many(loss):
 @pytest.mark.parametrize("loss", ["squared", *LOSSES])
 def test_one_standard_error_takes_the_smaller_model(loss, family):
     X, y, support = simulate(loss, 200, 40)
-    best, sparing = (estimator(loss, family, choosing=True, rule=rule).fit(X, y) for rule in ("min", "1se"))
+    sparing = estimator(loss, family, choosing=True, rule="1se").fit(X, y)
+    results = sparing.cv_results_
+    best = estimator(loss, results["constraint"][np.argmin(results["mean_loss"])]).fit(X, y)
     assert set(support) <= set(sparing.support_)
     assert np.abs(sparing.coef_).sum() < np.abs(best.coef_).sum()
 

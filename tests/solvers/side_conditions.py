@@ -43,8 +43,11 @@ def assert_allowed(sparse, theta, divisors=None, keep=()):
     assert sparse.total is None or abs(theta.sum() - sparse.total) <= 1e-9
 
 
-def least_on_faces(A, b, lower, upper, total):
-    """The least ‖b − Aθ‖² / 2, from every way to hold some of θ at its bounds."""
+def least_on_faces(A, b, lower, upper, total, cutoff=np.inf):
+    """The least ‖b − Aθ‖² / 2, from every way to hold some of θ at its bounds.
+
+    If it is above `cutoff` even without the bounds, that lower value is given.
+    """
     best = np.inf
     ends = [[np.nan, *(end for end in pair if np.isfinite(end))] for pair in zip(lower, upper, strict=True)]
     for held in product(*ends):
@@ -57,6 +60,10 @@ def least_on_faces(A, b, lower, upper, total):
             directions = directions[:, 1:] - directions[:, :1]
         theta += directions @ np.linalg.lstsq(A @ directions, b - A @ theta, rcond=None)[0]
         is_inside = (theta >= lower - 1e-12).all() and (theta <= upper + 1e-12).all()
-        if is_inside and (total is None or abs(theta.sum() - total) < 1e-12):
-            best = min(best, np.sum((b - A @ theta) ** 2) / 2)
+        is_feasible = is_inside and (total is None or abs(theta.sum() - total) < 1e-12)
+        loss = np.sum((b - A @ theta) ** 2) / 2
+        if len(moving) == len(theta) and (is_feasible or loss > cutoff):
+            return loss
+        if is_feasible:
+            best = min(best, loss)
     return best

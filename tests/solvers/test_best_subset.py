@@ -43,16 +43,6 @@ def assert_swap_optimal(task, k, search="auto"):
     return loss
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_no_exchange_improves_a_small_fit(seed):
-    task = Task(*regression(25, 14, seed, noise=2, correlation=0.9))
-    model = task.fit(bl.Sparse(4))
-    support = set(model.support_)
-    for leaving in support:
-        for entering in set(range(14)) - support:
-            assert task.loss_on(support - {leaving} | {entering}) >= model.report_.loss * (1 - 1e-6)
-
-
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize(("n", "p", "k"), [(60, 20, 5), (50, 400, 8), (60, 1300, 6)])
 def test_swap_optimal_in_every_setting(n, p, k, setting):

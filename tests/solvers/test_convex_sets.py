@@ -34,9 +34,9 @@ def assert_optimal(task, constraint):
 
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("shape", ["tall", "wide"])
-def test_every_setting(shape, family, setting):
-    n, p = SHAPES[shape]
+def test_every_setting(family, setting):
+    """tests/differential has the narrow problems."""
+    n, p = SHAPES["wide"]
     assert_optimal(Task(*regression(n, p), **SETTINGS[setting]), convex_set(family, p))
 
 

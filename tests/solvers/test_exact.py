@@ -236,8 +236,17 @@ def test_what_cannot_be_proved_is_refused(model, message):
 
 
 def test_the_known_optima_of_real_data(data_file, real_data):
+    # These take nine tenths of the time, and each has a smaller twin. The benchmarks prove them too.
+    long = {
+        ("diabetes64", "1", "15"),
+        ("crime", "1", "8"),
+        ("eyedata", "1", "5"),
+        ("cookie", "1", "4"),
+        ("riboflavin", "1", "3"),
+    }
     for case in csv.DictReader(data_file("optima.csv").read_text("utf-8").splitlines()):
-        if case["proved_by"] and not case["dataset"].startswith("ar1"):
+        is_long = (case["dataset"], case["step"], case["k"]) in long
+        if case["proved_by"] and not case["dataset"].startswith("ar1") and not is_long:
             data = real_data(case["dataset"])
             model = bl.BestLinearModel(bl.Sparse(int(case["k"])), ridge=float(case["ridge"]), search="exact")
             report = model.fit(data["X"][:, :: int(case["step"])], data["y"]).report_

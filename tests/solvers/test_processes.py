@@ -164,7 +164,10 @@ def many_results(X, y, n_threads=None):
     cv = bl.BestLinearModelCV([bl.Sparse(3), bl.Sparse(9), bl.L1Ball(1)], cv=3, n_threads=n_threads).fit(
         X, y, w
     )
-    relu = bl.BestLinearModel(bl.Sparse(3), activation="softplus", n_threads=n_threads).fit(X, y)
+    search = "fast" if len(y) > 1000 else "auto"  # There the restarts would take seconds.
+    relu = bl.BestLinearModel(bl.Sparse(3), activation="softplus", search=search, n_threads=n_threads).fit(
+        X, y
+    )
     return [
         bl.fit_path(X, y, candidates, keep=[2], n_threads=n_threads).coefs,
         bl.fit_path(X[:, :40], y, bl.Sparse(5), degree=2, n_threads=n_threads).coefs,
@@ -258,10 +261,6 @@ signal.alarm(60)
 
 
 @on_linux
-def test_bound_threads_still_get_every_core():
-    script = "from bestlin._threads import thread_count; print(thread_count(None))"
-    assert output_of(script, OMP_PROC_BIND="true") == output_of(script)
-
-
-def test_importing_starts_no_notebook_widgets():
-    assert output_of("import sys; print('tqdm.auto' in sys.modules)") == ["False"]
+def test_importing_starts_no_notebook_widgets_and_bound_threads_still_get_every_core():
+    script = "import sys; print('tqdm.auto' in sys.modules, bl._threads.thread_count(None))"
+    assert output_of(script, OMP_PROC_BIND="true") == [f"False {bl._threads.thread_count(None)}"]

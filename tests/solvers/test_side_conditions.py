@@ -45,11 +45,13 @@ CONDITIONS = {
 }
 
 
-def loss_on(task, constraint, support):
+def loss_on(task, constraint, support, cutoff=np.inf):
     positions = np.searchsorted(task.free, support)
     A, B = task.augmented(positions)
     lower, upper = (ends[support] for ends in bounds_of(constraint, task.X.shape[1]))
-    return least_on_faces(A * (task.norms / task.units)[positions], B[:, 0], lower, upper, constraint.total)
+    return least_on_faces(
+        A * (task.norms / task.units)[positions], B[:, 0], lower, upper, constraint.total, cutoff
+    )
 
 
 def as_constrained(task, coef):
@@ -67,7 +69,7 @@ def assert_swap_optimal(task, constraint, model, divisors=None):
         for entering in [None, *task.free]:
             moved = sorted((support - {leaving} | {entering}) - {None})
             if is_allowed(constraint, moved, divisors, task.keep):
-                assert loss_on(task, constraint, moved) >= loss * (1 - 1e-6)
+                assert loss_on(task, constraint, moved, loss) >= loss * (1 - 1e-6)
     return loss
 
 
@@ -79,7 +81,8 @@ def test_against_enumeration(name):
         constraint = bl.Sparse(3, **CONDITIONS[name](np.random.default_rng(seed), 9))
         loss = assert_swap_optimal(task, constraint, task.fit(constraint))
         ratios.append(
-            loss / min(loss_on(task, constraint, s) for s in allowed_supports(constraint, task.free))
+            loss
+            / min(loss_on(task, constraint, s, 1.1 * loss) for s in allowed_supports(constraint, task.free))
         )
     assert min(ratios) > 1 - 1e-9
     assert np.exp(np.log(ratios).mean()) < 1.01
@@ -122,7 +125,7 @@ def test_hierarchy_against_enumeration(columns, degree, interaction_only, more):
         )
         loss = assert_swap_optimal(task, constraint, model.fit(X, y), divisors)
         supports = allowed_supports(constraint, task.free, divisors, task.keep)
-        ratios.append(loss / min(loss_on(task, constraint, support) for support in supports))
+        ratios.append(loss / min(loss_on(task, constraint, support, 1.1 * loss) for support in supports))
     assert np.exp(np.log(ratios).mean()) < 1.01
 
 

@@ -192,21 +192,37 @@ def least_rss(case, columns, positive=False):
                 (case.b - case.A[:, columns] @ (nnls(A, case.b.astype(float))[0] / case.norms[columns])) ** 2
             )
         )
-    table = np.c_[case.A[:, columns] / case.norms[columns], case.b]
+    return float(np.sum(left_by(case, columns)[:, -1] ** 2))
+
+
+def left_by(case, columns):
+    """What a fit on these columns leaves of each column, at unit length, and last of y."""
+    table = np.c_[case.A / case.norms, case.b]
     for _ in columns:
-        lengths = np.linalg.norm(table[:, :-1], axis=0)
+        lengths = np.linalg.norm(table[:, columns], axis=0)
         if lengths.max() > 1e-10:
-            table = left_after(table, table[:, lengths.argmax()].copy())
-    return float(table[:, -1] @ table[:, -1])
+            table = left_after(table, table[:, columns[lengths.argmax()]].copy())
+    return table
+
+
+def least_after_an_addition(case, columns, units):
+    """Gram-Schmidt for all the units at once. A unit has one column or two."""
+    table, labels = left_by(case, columns), np.unique(units)
+    first, second = (table[:, [np.flatnonzero(units == label)[end] for label in labels]] for end in (0, -1))
+
+    def less(values, along):
+        squares = np.sum(along**2, axis=0)
+        return values - along * np.sum(along * values, axis=0) / np.where(squares > 1e-20, squares, np.inf)
+
+    return float(np.sum(less(less(table[:, -1:], first), less(second, first)) ** 2, axis=0).min())
 
 
 def least_after_an_exchange(case, chosen, units, k, positive=False):
     stays = [chosen] if len(chosen) < k else [[c for c in chosen if c != out] for out in chosen]
-    return min(
-        least_rss(case, np.flatnonzero(np.isin(units, [*rest, new])), positive)
-        for rest in stays
-        for new in np.unique(units)
-    )
+    if positive:
+        moved = (np.searchsorted(units, sorted({*rest, new})) for rest in stays for new in units)
+        return min(least_rss(case, columns, positive) for columns in moved)
+    return min(least_after_an_addition(case, np.flatnonzero(np.isin(units, rest)), units) for rest in stays)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
