@@ -40,7 +40,7 @@ ColumnMatrix from_transposed(const Doubles& values) {
 py::array project(const Constraint& constraint, const Doubles& values) {
   Mat point = Eigen::Map<const Mat>(values.data(), values.shape(1), values.shape(0));
   released(1, [&] {
-    check_fit(constraint, point.rows(), {}, point.cols());
+    check_fit(traits_of(constraint), point.rows(), {}, point.cols());
     project_all(constraint, point);
   });
   return as_array({point.data(), point.data() + point.size()});

@@ -33,7 +33,7 @@ class Scorer {
   void take(Index objective, Index candidate, Range targets, const Fit& fit, const UnseenLevels& unseen) {
     scores_[candidate].converged &= !fit.fell_short();
     const Model model = unseen.averaged(fit.model);
-    if (loss_ != nullptr && loss_->has_scale) {
+    if (loss_ != nullptr && loss_->estimates_parameter) {
       waiting_.push_back({objective, candidate, targets.begin, model});
     } else {
       add(objective, candidate, targets.begin, model, nullptr);
@@ -67,8 +67,8 @@ class Scorer {
           probes.push_back(std::move(probe));
       }
       std::vector<std::vector<double>> found(scales.cols());
-      for (const Probe& probe : with_scales(objectives_[o].rows(), std::move(probes)))
-        found[probe.target].push_back(probe.scale);
+      for (const Probe& probe : with_parameters(objectives_[o].rows(), std::move(probes)))
+        found[probe.target].push_back(probe.parameter);
       for (Index t = 0; t < scales.cols(); ++t) {
         std::sort(found[t].begin(), found[t].end());
         scales(o, t) = found[t][found[t].size() / 2];
@@ -83,7 +83,7 @@ class Scorer {
     rows_ = rows;
     const Index training = objectives_[objective].subset();
     for (Probe& probe : model.probes(training + 1, first_target, loss_)) {
-      if (scales != nullptr) probe.scale = (*scales)(objective, probe.target);
+      if (scales != nullptr) probe.parameter = (*scales)(objective, probe.target);
       // The held-out rows alone would leave small risk sets.
       if (loss_ != nullptr && loss_->is_survival) probe.given = training;
       entries_ += count(probe.columns);

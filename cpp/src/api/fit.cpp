@@ -30,8 +30,9 @@ void snap_to_bounds(const Faces& faces, const Objective& objective, Model& model
 
 }  // namespace
 
-std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
+std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& list, const Options& options,
                              bool describe, const Fit* rival) {
+  const Candidates candidates(list);
   const double end = seconds_now() + options.time_limit;
   const Settings settings = checked_settings(rows, candidates, options);
   rows.report_passes_to(options.progress);
@@ -44,12 +45,12 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
     if (rival->rss + rival->penalty < (1 - 1e-7) * (fits[0].rss + fits[0].penalty)) fits[0] = *rival;
   }
   note_plain_proofs(objective, candidates, fits);
-  if (options.search == Search::exact) prove_all(objective, candidates, fits, options, settings, end);
+  if (options.search == Search::exact) prove_all(objective, list, fits, options, settings, end);
   verify_fits(objective, candidates, fits, settings);
   std::vector<Result> results;
   for (Index c = 0; c < count(fits); ++c) {
     Fit& fit = fits[c];
-    const Traits traits = traits_of(candidates[c].constraint);
+    const Traits& traits = candidates.traits(c);
     if (const auto faces = traits.faces ? traits.faces : traits.bounds; faces && !options.standardize)
       snap_to_bounds(*faces, objective, fit.model);
     results.push_back(result_of(objective, fit, options));

@@ -41,8 +41,9 @@ std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit
 
 void describe_loss(const Objective& objective, const Model& model, const Loss& loss, Result& result) {
   const std::vector<Probe> probes = model.probes(objective.subset(), 0, &loss);
-  if (loss.has_scale) {
-    for (const Probe& probe : with_scales(objective.rows(), probes)) result.scale.push_back(probe.scale);
+  if (loss.estimates_parameter) {
+    for (const Probe& probe : with_parameters(objective.rows(), probes))
+      result.scale.push_back(probe.parameter);
   }
   if (!loss.is_survival) return;
   Gathered rows = std::move(gather_predictors(objective.rows(), probes)[0]);

@@ -42,15 +42,15 @@ Settings checked_settings(const RowSums& rows, const Options& options) {
   return settings_of(rows, options);
 }
 
-Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
-                          const Options& options) {
+Settings checked_settings(const RowSums& rows, const Candidates& candidates, const Options& options) {
   check_options(rows, options);
   Indices keep = options.keep;
   sort_unique(keep);
-  require(!candidates.empty(), "There are no candidates; give at least one constraint.");
-  for (const Candidate& candidate : candidates) {
+  require(candidates.size() > 0, "There are no candidates; give at least one constraint.");
+  for (Index c = 0; c < candidates.size(); ++c) {
+    const Candidate& candidate = candidates[c];
     check_ridge(candidate.ridge);
-    check_fit(candidate.constraint, rows.features(), keep, rows.targets());
+    check_fit(candidates.traits(c), rows.features(), keep, rows.targets());
     if (options.search == Search::exact) require_provable(candidate.constraint, options);
   }
   return settings_of(rows, options);

@@ -1,8 +1,8 @@
 // From the public Options to the solvers' Settings. Bad ones are refused here.
 #pragma once
 
-#include "bestlin/selection.hpp"
 #include "objective/row_sums.hpp"
+#include "solver/candidates.hpp"
 #include "solver/task.hpp"
 
 namespace bestlin {
@@ -10,7 +10,6 @@ namespace bestlin {
 // For a call that takes no constraint.
 Settings checked_settings(const RowSums& rows, const Options& options);
 
-Settings checked_settings(const RowSums& rows, const std::vector<Candidate>& candidates,
-                          const Options& options);
+Settings checked_settings(const RowSums& rows, const Candidates& candidates, const Options& options);
 
 }  // namespace bestlin

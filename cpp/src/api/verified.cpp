@@ -37,7 +37,7 @@ bool reports_a_gap(const Problem& problem) {
 
 class Verification {
  public:
-  Verification(const Objective& objective, const std::vector<Candidate>& candidates, std::vector<Fit>& fits,
+  Verification(const Objective& objective, const Candidates& candidates, std::vector<Fit>& fits,
                const Settings& settings)
       : objective_(objective),
         candidates_(candidates),
@@ -92,22 +92,22 @@ class Verification {
 
   void open_parts(Index c) {
     const bool has_classes = loss_ != nullptr && loss_->ties_targets;
-    const Constraint& given = candidates_[c].constraint;
-    const Constraint& constraint =
-        has_classes ? *for_classes_.emplace_back(across_classes(given, objective_.features())) : given;
+    const Traits& given = candidates_.traits(c);
+    const Traits traits = has_classes ? given.for_classes(objective_.features()) : given;
+    const Constraint& constraint = *traits.set;
     const Index targets = objective_.targets();
     const Index width = has_classes || constraint.couples_targets() ? targets : 1;
     for (Index first = 0; first < targets; first += width) {
       const Fit own = width < targets ? model_of_target(fits_[c], first) : Fit();
       const Fit& fit = width < targets ? own : fits_[c];
-      const ConvexPart convex = convex_part(constraint, objective_, fit.model, fit.atoms);
+      const ConvexPart convex = convex_part(traits, objective_, fit.model, fit.atoms);
       const Range some{first, first + width};
-      Problem problem(objective_, some, loss_, baseline(some), convex.columns, convex.set,
+      Problem problem(objective_, some, loss_, baseline(some), convex.columns, convex.traits,
                       candidates_[c].ridge);
       Mat coef = problem.coefficients(fit.model);
-      const bool is_on_support = !constraint.convex() && convex.set->convex();
+      const bool is_on_support = !constraint.convex() && convex.traits.set->convex();
       const bool feasible = coef.allFinite() && is_feasible(problem, coef) &&
-                            keeps_to_count(traits_of(constraint), objective_, fit.model, fit.atoms);
+                            keeps_to_count(traits, objective_, fit.model, fit.atoms);
       parts_.push_back({c, std::move(problem), std::move(coef), is_on_support, feasible});
     }
   }
@@ -265,20 +265,19 @@ class Verification {
   }
 
   const Objective& objective_;
-  const std::vector<Candidate>& candidates_;
+  const Candidates& candidates_;
   std::vector<Fit>& fits_;
   const Settings& settings_;
   const Loss* loss_;
   SharedFactor shared_;
   std::optional<Outcomes> outcomes_;
   std::map<std::pair<Index, Index>, Baseline> baselines_;
-  std::vector<std::shared_ptr<const Constraint>> for_classes_;
   std::deque<Part> parts_;
 };
 
 }  // namespace
 
-void verify_fits(const Objective& objective, const std::vector<Candidate>& candidates, std::vector<Fit>& fits,
+void verify_fits(const Objective& objective, const Candidates& candidates, std::vector<Fit>& fits,
                  const Settings& settings) {
   Verification(objective, candidates, fits, settings).run();
 }

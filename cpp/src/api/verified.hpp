@@ -7,7 +7,7 @@ namespace bestlin {
 
 // Sets each fit's loss, status, gap and has_minimum from what the verifier finds. Of a search among subsets
 // it keeps what that claims of the other subsets, and only if the fit bears it out.
-void verify_fits(const Objective& objective, const std::vector<Candidate>& candidates, std::vector<Fit>& fits,
+void verify_fits(const Objective& objective, const Candidates& candidates, std::vector<Fit>& fits,
                  const Settings& settings);
 
 // For folds and resamples, which claim no status: a fit of least squares that stopped short is mended on its

@@ -9,13 +9,27 @@ namespace bestlin {
 
 Constraint::~Constraint() = default;
 
-Traits traits_of(const Constraint& constraint) {
+Traits traits_of(const Constraint& constraint) { return traits_of(borrowed(constraint)); }
+
+Traits traits_of(std::shared_ptr<const Constraint> constraint) {
   Traits traits;
-  constraint.state_traits(traits);
+  constraint->state_traits(traits);
+  traits.set = std::move(constraint);
   return traits;
 }
 
-bool is_same_family(const Constraint& first, const Traits& a, const Constraint& second, const Traits& b) {
+Traits Traits::on(const Indices& columns) const {
+  if (columns.empty()) return traits_of(std::make_shared<Unconstrained>());
+  return restricted ? traits_of(restricted(columns)) : *this;
+}
+
+Traits Traits::for_classes(Index features) const {
+  return across_classes ? traits_of(across_classes(features)) : *this;
+}
+
+bool is_same_family(const Traits& a, const Traits& b) {
+  const Constraint& first = *a.set;
+  const Constraint& second = *b.set;
   if (&first == &second) return true;
   if (typeid(first) != typeid(second) || a.method != b.method || a.positive != b.positive ||
       first.couples_targets() != second.couples_targets()) {
@@ -27,31 +41,13 @@ bool is_same_family(const Constraint& first, const Traits& a, const Constraint& 
   return a.directions == nullptr || a.directions->values == b.directions->values;
 }
 
-std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns) {
-  if (columns.empty()) return std::make_shared<Unconstrained>();
-  const Traits traits = traits_of(constraint);
-  if (traits.restricted) return traits.restricted(columns);
-  return borrowed(constraint);
-}
-
-std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, Index features) {
-  const Traits traits = traits_of(constraint);
-  if (traits.across_classes) return traits.across_classes(features);
-  return borrowed(constraint);
-}
-
-std::string why_empty(const Constraint& constraint, Index features, const Indices& kept, Index targets) {
-  const Traits traits = traits_of(constraint);
+void check_fit(const Traits& traits, Index features, const Indices& kept, Index targets) {
   if (traits.needs_a_column != nullptr)
     require(count(kept) < features, "keep lists every column, which leaves none for the ",
             traits.needs_a_column, "; keep fewer.");
-  constraint.check(traits.restricted ? features : features - count(kept),
-                   constraint.couples_targets() ? targets : 1);
-  return traits.why_empty ? traits.why_empty(features, kept) : "";
-}
-
-void check_fit(const Constraint& constraint, Index features, const Indices& kept, Index targets) {
-  const std::string reason = why_empty(constraint, features, kept, targets);
+  traits.set->check(traits.restricted ? features : features - count(kept),
+                    traits.set->couples_targets() ? targets : 1);
+  const std::string reason = traits.why_empty ? traits.why_empty(features, kept) : "";
   require(reason.empty(), reason);
 }
 

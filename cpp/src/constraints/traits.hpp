@@ -65,16 +65,18 @@ struct Faces {
   Budget budget = Budget::none;
   PerColumn weights = 0.0;
 
-  // How hard a descent pulls a coefficient off zero, in a direction that its bounds allow.
-  double pull(Index j, double descent) const {
+  // The rate at which the loss falls as a coefficient leaves zero, the best way that its bounds allow.
+  double slope(Index j, double descent) const {
     return std::max(upper[j] > 0 ? descent : -kInfinity, lower[j] < 0 ? -descent : -kInfinity);
   }
-  Vec pulls(const Vec& descent) const {
-    return Vec::NullaryExpr(descent.size(), [&](Index j) { return pull(j, descent[j]); });
+  Vec slopes(const Vec& descent) const {
+    return Vec::NullaryExpr(descent.size(), [&](Index j) { return slope(j, descent[j]); });
   }
 };
 
+// They are derived once, where a call enters the library, and passed down in place of the constraint.
 struct Traits {
+  std::shared_ptr<const Constraint> set;  // Whose they are. It owns only a set that was made for it.
   Method method = Method::projection;
   // Whether solutions have exact zeros, so that the number of nonzeros measures a model's size.
   bool selects = true;
@@ -118,28 +120,24 @@ struct Traits {
   bool is_lasso() const {
     return faces && !positive && (size_kind == Size::radius || size_kind == Size::penalty);
   }
+
+  // The set as it applies to some of the columns, and to the coefficients of several classes.
+  Traits on(const Indices& columns) const;
+  Traits for_classes(Index features) const;
 };
 
-Traits traits_of(const Constraint& constraint);
+Traits traits_of(const Constraint& constraint);  // It must outlive them.
+Traits traits_of(std::shared_ptr<const Constraint> constraint);
 
 // Whether they differ at most in size, so that one run of a solver can take both.
-bool is_same_family(const Constraint& first, const Traits& a, const Constraint& second, const Traits& b);
+bool is_same_family(const Traits& a, const Traits& b);
 
 // A pointer that does not own it.
 inline std::shared_ptr<const Constraint> borrowed(const Constraint& constraint) {
   return {std::shared_ptr<const Constraint>(), &constraint};
 }
 
-// A constraint as it applies to some of the columns. The original must outlive it.
-std::shared_ptr<const Constraint> restrict_to(const Constraint& constraint, const Indices& columns);
-
-// A constraint as it applies to the coefficients of several classes. The original must outlive it.
-std::shared_ptr<const Constraint> across_classes(const Constraint& constraint, Index features);
-
 // Throws unless the constraint fits `features` columns, of which the rising `kept` lie outside it.
-void check_fit(const Constraint& constraint, Index features, const Indices& kept, Index targets);
-
-// The same, but where the set is only empty it returns the reason.
-std::string why_empty(const Constraint& constraint, Index features, const Indices& kept, Index targets);
+void check_fit(const Traits& traits, Index features, const Indices& kept, Index targets);
 
 }  // namespace bestlin

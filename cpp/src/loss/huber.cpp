@@ -1,4 +1,5 @@
-// Huber's loss with a concomitant scale: σ (ρ(r/σ) + 0.355), at the best σ for the residuals r.
+// Huber's loss with a concomitant scale (Huber 1981; Owen 2007): σ (ρ(r/σ) + 0.355) of the residuals r. Its
+// parameter is σ.
 #include <cmath>
 
 #include "linalg/products.hpp"
@@ -20,7 +21,7 @@ constexpr Index kSampledRows = 1024;
 class HuberLoss final : public RowLoss {
  public:
   explicit HuberLoss(Outcomes given) : RowLoss(std::move(given)) {
-    if (outcomes().scale > 0) return;
+    if (outcomes().parameter > 0) return;
     const Index targets = outcomes().y.cols();
     const Index stride = ceil_div(outcomes().rows(), kSampledRows);
     const Outcomes some =
@@ -39,7 +40,10 @@ class HuberLoss final : public RowLoss {
     }
   }
 
-  Vec first_constants() const override { return medians_; }
+  Vec first_constants() const override {
+    if (medians_.size() > 0) return medians_;
+    return Vec::NullaryExpr(outcomes().y.cols(), [&](Index t) { return spread_of(outcomes(), t).median; });
+  }
 
   // Only the rows within the threshold have the full curvature of weight / σ. Where most of y is one value,
   // σ says nothing of the size of the rest, and would let the least ridge take all of the signal.
@@ -47,15 +51,15 @@ class HuberLoss final : public RowLoss {
     const auto weights = outcomes().weights.array();
     double sum = 0;
     Index varying = 0;
-    for (Index t = 0; t < constant_fit.scales.size(); ++t) {
+    for (Index t = 0; t < constant_fit.parameters.size(); ++t) {
       const Spread spread = spread_of(outcomes(), t);
       if (spread.distance == 0) continue;
-      const double scale = constant_fit.scales[t];
+      const double scale = constant_fit.parameters[t];
       const auto is_inside = 2 * scale * constant_fit.curvature.col(t).array() > weights;
       sum += is_inside.select(weights, 0.0).sum() / std::max(scale, spread.least_scale());
       ++varying;
     }
-    return varying > 0 ? sum / weights.sum() / volume(varying) : 1 / constant_fit.scales.maxCoeff();
+    return varying > 0 ? sum / weights.sum() / volume(varying) : 1 / constant_fit.parameters.maxCoeff();
   }
 
   // σ follows the residuals, which takes away the curvature along those within the threshold.
@@ -94,25 +98,27 @@ class HuberLoss final : public RowLoss {
     const auto weights = outcomes().weights.array();
     Expansion there;
     there.values.resize(u.cols());
-    there.scales.resize(u.cols());
+    there.parameters.resize(u.cols());
     there.descent.resizeLike(u);
     there.curvature.resizeLike(u);
     there.by_row.resizeLike(u);
     for (Index t = 0; t < u.cols(); ++t) {
       const Vec residuals = outcomes().y.col(t) - u.col(t);
-      const double scale = outcomes().scale > 0 ? outcomes().scale : best_scale(residuals, floors_[t]);
+      const double scale =
+          outcomes().parameter > 0 ? outcomes().parameter : best_scale(residuals, floors_[t]);
       const Eigen::ArrayXd z = residuals.array() * (1 / scale);
       const auto clipped = z.min(kThreshold).max(-kThreshold);
-      there.scales[t] = scale;
+      there.parameters[t] = scale;
       there.values[t] = scale * (weights * (clipped * (2 * z - clipped) + 2 * kScalePrice)).sum();
       there.descent.col(t) = weights * clipped;
       there.curvature.col(t) = weights * (1 / scale) *
                                (z.abs() <= kThreshold).select(1.0, kOutlierCurvature * kThreshold / z.abs());
       there.by_row.col(t) = (z.abs() <= kThreshold).select(weights * z, 0.0);
       const double length = std::sqrt(scale * there.by_row.col(t).dot(z.matrix()));
-      const bool follows = outcomes().scale == 0 && scale > floors_[t] && length > 0;
+      const bool follows = outcomes().parameter == 0 && scale > floors_[t] && length > 0;
       there.by_row.col(t) *= follows ? kTiedShare / length : 0.0;
     }
+    there.left = 2 * there.parameters.sum() * weights.sum();  // Outliers swell the value.
     return there;
   }
 
@@ -124,7 +130,7 @@ class HuberLoss final : public RowLoss {
 
 Loss huber_loss() {
   Loss loss{bind_as<HuberLoss>};
-  loss.ties_rows = loss.has_scale = true;
+  loss.estimates_parameter = loss.ties_rows = loss.has_scale = true;
   loss.log_power = 2;
   return loss;
 }

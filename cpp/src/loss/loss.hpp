@@ -11,12 +11,13 @@ namespace bestlin {
 
 // A loss to second order. The matrices are rows × targets, and include the weights.
 struct Expansion {
-  Vec values;     // For each target, twice the loss above its least: a deviance, on the scale of an RSS.
-  Mat descent;    // Minus the derivative of half the value.
-  Mat curvature;  // Its second derivative, or a stand-in for weighted least squares. It is never negative.
-  Vec scales;     // For a loss that has one for each target.
+  Vec values;      // For each target, twice the loss above its least: a deviance, on the scale of an RSS.
+  Mat descent;     // Minus the derivative of half the value.
+  Mat curvature;   // Its second derivative, or a stand-in for weighted least squares. It is never negative.
+  Vec parameters;  // For each target, from a loss that can estimate one.
   // What tolerances are shares of: the value, less any part that no model could explain.
-  double left = 0;
+  // A loss that sets none gets its value.
+  double left = -1;
   Mat by_row;  // These two are the loss's own.
   Mat by_event;
 
@@ -60,7 +61,12 @@ class RowLoss {
   Outcomes outcomes_;
 };
 
-// What a loss says of itself. Each is a constant of the program.
+// What a loss says of itself. Each lives as long as the program.
+//
+// It may own one positive parameter. That is either fixed, as a quantile is, or estimated with the
+// coefficients, as Huber's σ is. A RowLoss finds it in Outcomes::parameter. Where that is 0, expand() takes
+// the best one for its u, and reports it in Expansion::parameters: the solvers see the profile loss, whose
+// second derivative needs ties(). The rows can then be summed in parts only once with_parameters() has run.
 struct Loss {
   enum class Minimum {
     local,             // It is not convex.
@@ -69,18 +75,23 @@ struct Loss {
     unless_separated,  // That may be all the rows, as it is for any wide X.
   };
 
-  std::unique_ptr<RowLoss> (*bind)(Outcomes) = nullptr;
+  std::unique_ptr<RowLoss> (*make)(Outcomes) = nullptr;
   void (*predict)(MatRef u) = nullptr;  // Turns u into predictions. Null leaves it as it is.
   Minimum minimum = Minimum::always;
   double steepest = 0;        // A row's largest curvature; 0 if that depends on y.
   bool ties_targets = false;  // Then adding one number to all of a row's u changes nothing.
-  bool ties_rows = false;     // Unless Outcomes::scale is given.
+  bool ties_rows = false;     // Unless Outcomes::parameter is given.
+  bool estimates_parameter = false;
+  double parameter = 0;  // One that is fixed.
+  // Whether the parameter is a scale of the residuals, at which the loss turns from a parabola to a line.
   bool has_scale = false;
   bool has_dispersion = false;  // Whether the variance of y has a factor that the loss leaves out.
   bool is_survival = false;     // Then y holds times, and there is no intercept.
   // If it is positive, minus twice the log likelihood is this × n × log(value); else it is the value.
   double log_power = 0;
 
+  std::unique_ptr<RowLoss> bind(Outcomes outcomes) const;
+  bool has_parameter() const { return estimates_parameter || parameter > 0; }
   bool is_convex() const { return minimum != Minimum::local; }
   bool can_separate() const { return minimum == Minimum::unless_separated; }
   Index width(Index targets) const { return ties_targets ? targets : 1; }  // Of a run of probes.
@@ -94,7 +105,10 @@ std::unique_ptr<RowLoss> bind_as(Outcomes outcomes) {
 // The loss that the options ask for.
 const Loss* loss_of(const CommonOptions& options);
 
-// For messages between processes.
+// The same loss with its parameter fixed.
+const Loss* with_parameter(const Loss& loss, double parameter);
+
+// For messages between processes, which also carry any fixed parameter.
 int number_of(const Loss* loss);
 const Loss* loss_numbered(int number);
 

@@ -13,7 +13,7 @@ struct Outcomes {
   Mat offset;
   Vec events;
   Vec strata;
-  double scale = 0;  // For a loss that has one; 0 leaves it to be estimated.
+  double parameter = 0;  // For a loss that owns one. 0 leaves it to the loss.
 
   Index rows() const { return y.rows(); }
   Outcomes on(const Indices& rows, Range targets) const;

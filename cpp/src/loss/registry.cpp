@@ -1,6 +1,10 @@
 // Every loss, listed once.
 #include "loss/registry.hpp"
 
+#include <cmath>
+#include <map>
+#include <mutex>
+
 #include "loss/activations.hpp"
 #include "runtime/require.hpp"
 
@@ -11,6 +15,7 @@ struct Registered {
   LossKind kind;
   Activation activation;
   Loss loss;
+  double CommonOptions::* given = nullptr;  // The option that fixes its parameter, if one does.
 };
 
 const std::vector<Registered>& all_losses() {
@@ -42,13 +47,31 @@ int first_loss(const Test& passes) {
 const Loss* loss_of(const CommonOptions& options) {
   require(options.loss == LossKind::squared || options.activation == Activation::identity,
           "An activation goes with the squared loss alone; leave out either activation or loss.");
-  return loss_numbered(first_loss([&](const Registered& entry) {
+  const int number = first_loss([&](const Registered& entry) {
     return entry.kind == options.loss && entry.activation == options.activation;
-  }));
+  });
+  const Loss* loss = loss_numbered(number);
+  const auto given = all_losses()[number].given;
+  return given != nullptr ? with_parameter(*loss, options.*given) : loss;
+}
+
+// Each is made once and kept, since probes and settings hold losses by address.
+const Loss* with_parameter(const Loss& loss, double parameter) {
+  require(parameter > 0 && std::isfinite(parameter), "The loss's parameter is ", parameter,
+          "; it must be positive and finite.");
+  static std::mutex mutex;
+  static std::map<std::pair<int, double>, Loss> fixed;
+  Loss copy = loss;
+  copy.ties_rows &= !loss.estimates_parameter;
+  copy.estimates_parameter = false;
+  copy.parameter = parameter;
+  const std::lock_guard lock(mutex);
+  return &fixed.try_emplace({number_of(&loss), parameter}, copy).first->second;
 }
 
 int number_of(const Loss* loss) {
-  return loss == nullptr ? 0 : first_loss([&](const Registered& entry) { return &entry.loss == loss; });
+  if (loss == nullptr) return 0;
+  return first_loss([&](const Registered& entry) { return entry.loss.make == loss->make; });
 }
 
 const Loss* loss_numbered(int number) {

@@ -1,5 +1,7 @@
 #include "objective/baseline.hpp"
 
+#include "linalg/newton.hpp"
+
 namespace bestlin {
 namespace {
 
@@ -9,23 +11,50 @@ Expansion at_constants(const RowLoss& loss, const Vec& constants) {
   return loss.at(constants.transpose().replicate(loss.outcomes().rows(), 1));
 }
 
-Expansion fit_constants(const RowLoss& loss, Vec& constants) {
-  Expansion here = at_constants(loss, constants);
-  double length = 1;
-  for (int step = 0; step < kConstantSteps && length > 1e-12; ++step) {
-    const Eigen::ArrayXd descent = here.descent.colwise().sum();
-    Vec move = descent / here.curvature.colwise().sum().transpose().array();
-    if (!(move.dot(descent.matrix()) > 1e-14 * here.left)) break;
-    Expansion there = at_constants(loss, constants + length * move);
-    if (!(there.value() < here.value())) {
-      length /= 4;
-      continue;
-    }
-    constants += length * move;
-    here = std::move(there);
-    length = std::min(1.0, 4 * length);
+// Newton's steps on the intercepts alone, each with its own curvature.
+class InterceptModel final : public NewtonModel {
+ public:
+  InterceptModel(const RowLoss& loss, Vec& constants)
+      : loss_(loss), constants_(constants), here_(at_constants(loss, constants)) {}
+
+  Expansion& here() { return here_; }
+
+  double value() const override { return here_.value(); }
+  double left() const override { return here_.left; }
+
+  std::optional<Step> propose(double /*last_gain*/) override {
+    const Vec descent = here_.descent.colwise().sum();
+    direction_ = descent.cwiseQuotient(here_.curvature.colwise().sum().transpose());
+    if (!direction_.allFinite()) return std::nullopt;
+    return Step{direction_.dot(descent)};
   }
-  return here;
+
+  double try_step(double length) override {
+    trial_ = constants_ + length * direction_;
+    there_ = at_constants(loss_, trial_);
+    return there_.value();
+  }
+
+  void accept() override {
+    constants_ = trial_;
+    here_ = std::move(there_);
+  }
+
+ private:
+  const RowLoss& loss_;
+  Vec& constants_;
+  Expansion here_;
+  Vec direction_;
+  Vec trial_;
+  Expansion there_;
+};
+
+Expansion fit_constants(const RowLoss& loss, Vec& constants) {
+  InterceptModel model(loss, constants);
+  NewtonOptions options{{1e-14}, kConstantSteps};
+  options.takes_last_step = false;  // Most losses start at their minimum.
+  minimise_by_newton(model, options);
+  return std::move(model.here());
 }
 
 }  // namespace

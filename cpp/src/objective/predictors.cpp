@@ -22,9 +22,12 @@ std::vector<Gathered> gather_predictors(RowSums& rows, const std::vector<Probe>&
   return all;
 }
 
-std::vector<Probe> with_scales(RowSums& rows, std::vector<Probe> probes) {
+std::vector<Probe> with_parameters(RowSums& rows, std::vector<Probe> probes) {
+  for (Probe& probe : probes) {
+    if (probe.loss != nullptr && probe.parameter == 0) probe.parameter = probe.loss->parameter;
+  }
   const Indices lacking = where(count(probes), [&](Index i) {
-    return probes[i].loss != nullptr && probes[i].loss->has_scale && probes[i].scale == 0 &&
+    return probes[i].loss != nullptr && probes[i].loss->estimates_parameter && probes[i].parameter == 0 &&
            probes[i].target != Probe::kNoTarget;
   });
   const Index at_once = std::max<Index>(rows.room() / (rows.rows() * (rows.targets() + 2)), 1);
@@ -33,8 +36,8 @@ std::vector<Probe> with_scales(RowSums& rows, std::vector<Probe> probes) {
     for (Index i = part.begin; i < part.end; ++i) some.push_back(probes[lacking[i]]);
     std::vector<Gathered> found = gather_predictors(rows, some);
     parallel_for(count(found), volume(64, rows.rows(), count(found)), [&](Index i) {
-      probes[lacking[part.begin + i]].scale =
-          some[i].loss->bind(std::move(found[i].outcomes))->at(found[i].x).scales[0];
+      probes[lacking[part.begin + i]].parameter =
+          some[i].loss->bind(std::move(found[i].outcomes))->at(found[i].x).parameters[0];
     });
   });
   return probes;
@@ -42,7 +45,7 @@ std::vector<Probe> with_scales(RowSums& rows, std::vector<Probe> probes) {
 
 double total_scale(RowSums& rows, std::vector<Probe> probes) {
   double sum = 0;
-  for (const Probe& probe : with_scales(rows, std::move(probes))) sum += probe.scale;
+  for (const Probe& probe : with_parameters(rows, std::move(probes))) sum += probe.parameter;
   return sum;
 }
 

@@ -13,7 +13,7 @@ constexpr double kLeastLeft = 1e-4;
 
 bool is_same(const Probe& a, const Probe& b) {
   return a.target == b.target && a.loss == b.loss && a.offset == b.offset && a.columns == b.columns &&
-         a.values == b.values && a.scale == b.scale;
+         a.values == b.values && a.parameter == b.parameter;
 }
 
 bool is_gradient(const Probe& probe) {

@@ -96,11 +96,11 @@ std::vector<Moments> RemoteRows::moments(const Indices& subsets) {
 }
 
 Mat RemoteRows::gradients(const std::vector<Probe>& probes, bool precise) {
-  return std::move(ask(Question::gradients, with_scales(*this, probes), precise)[0]);
+  return std::move(ask(Question::gradients, with_parameters(*this, probes), precise)[0]);
 }
 
 Vec RemoteRows::rss(const std::vector<Probe>& probes) {
-  return ask(Question::rss, with_scales(*this, probes))[0];
+  return ask(Question::rss, with_parameters(*this, probes))[0];
 }
 
 std::vector<Mat> RemoteRows::grams(const std::vector<GramRequest>& requests) {
@@ -132,7 +132,7 @@ std::unique_ptr<RowSums> RemoteRows::shifted(Shifts shifts) const {
 std::unique_ptr<RowSums> RemoteRows::linearized(const Linearization& at) {
   auto linear = std::make_unique<RemoteRows>(*this);
   linear->linearization_ = at;
-  linear->linearization_.probes = with_scales(*this, at.probes);
+  linear->linearization_.probes = with_parameters(*this, at.probes);
   linear->shifts_.y = at.offsets();
   return linear;
 }

@@ -26,7 +26,7 @@ class LocalRows::Residuals {
   // A loss that ties the rows together meets them all here, before weighted() is asked for their blocks.
   void prepare() {
     const auto needs_all_rows = [](const Probe& probe) {
-      return probe.loss != nullptr && probe.loss->ties_rows && probe.scale == 0 &&
+      return probe.loss != nullptr && probe.loss->ties_rows && probe.parameter == 0 &&
              probe.target != Probe::kNoTarget;
     };
     if (std::none_of(probes_.begin(), probes_.end(), needs_all_rows)) return;
@@ -122,7 +122,7 @@ class LocalRows::Residuals {
       if (used.empty()) return Mat::Zero(u.rows(), u.cols()).eval();
       Outcomes outcomes =
           rows_.outcomes_of(used, part.begin, counts, {probe.target, probe.target + u.cols()});
-      outcomes.scale = probe.scale;
+      outcomes.parameter = probe.parameter;
       const auto loss = probe.loss->bind(std::move(outcomes));
       const bool is_whole = count(used) == u.rows() && !rows_.risk_order_;
       Expansion there = loss->at(is_whole ? Mat(u) : pick_rows(u, used));

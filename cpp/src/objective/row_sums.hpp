@@ -43,7 +43,7 @@ struct Probe {
   double offset = 0;
   const Loss* loss = nullptr;
   bool is_rough = false;  // Whether it is for estimates().
-  double scale = 0;       // For a loss that has one; 0 takes the best for this u.
+  double parameter = 0;   // For a loss that owns one. 0 takes the loss's own, or the best for this u.
   // For a survival loss: a subset that joins these rows in the risk sets, and whose own loss is taken off.
   Index given = -1;
 };

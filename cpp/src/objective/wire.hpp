@@ -17,7 +17,8 @@ template <class Stream, class T>
 void visit_fields(Stream& stream, T& value) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Probe>) {
-    stream(value.subset, value.target, value.columns, value.values, value.offset, value.loss, value.scale);
+    stream(value.subset, value.target, value.columns, value.values, value.offset, value.loss,
+           value.parameter);
   } else if constexpr (std::is_same_v<Plain, GatherRequest>) {
     stream(value.subset, value.columns, value.values, value.stride);
   } else if constexpr (std::is_same_v<Plain, GramRequest>) {
@@ -55,7 +56,7 @@ class Writer {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       message.push_back(static_cast<double>(value));
     } else if constexpr (std::is_same_v<T, const Loss*>) {
-      put(number_of(value));
+      (*this)(number_of(value), value != nullptr ? value->parameter : 0.0);
     } else if constexpr (std::is_same_v<T, Mat> || std::is_same_v<T, Vec>) {
       (*this)(value.rows(), value.cols());
       message.insert(message.end(), value.data(), value.data() + value.size());
@@ -103,6 +104,8 @@ class Reader {
       value = static_cast<T>(*advance(1));
     } else if constexpr (std::is_same_v<T, const Loss*>) {
       value = loss_numbered(read<int>());
+      const auto parameter = read<double>();
+      if (value != nullptr && parameter > 0) value = with_parameter(*value, parameter);
     } else if constexpr (std::is_same_v<T, Mat> || std::is_same_v<T, Vec>) {
       const auto rows = read<Index>();
       const auto columns = read<Index>();

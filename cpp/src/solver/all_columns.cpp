@@ -38,7 +38,7 @@ void solve_by_steps(const Smooth& loss, const std::vector<Task*>& tasks, const S
     return solve_l2_balls(loss, tasks, settings);
   const Task* before = tasks[0];
   for (Task* task : tasks) {
-    minimise(loss, *task->constraint, loss.start_of(before->solution), Budget(settings), task->solution);
+    minimise(loss, *task->traits, loss.start_of(before->solution), Budget(settings), task->solution);
     before = task;
   }
 }
@@ -49,7 +49,7 @@ bool wants_whole_gram(const Objective& objective, const Family& family) {
   if (family.method() == Method::absorbing) return false;
   if (family.method() != Method::least_squares && family.method() != Method::reduced_rank)
     return gram_pays(objective);
-  return LeastSquaresSolver::wants_gram(objective, family.candidates.back().ridge);
+  return LeastSquaresSolver::wants_gram(objective, family.candidates[family.last()].ridge);
 }
 
 std::vector<Job> solve_on_all_columns(const Objective& objective, const WorkingSet* whole, const Job& job,

@@ -46,4 +46,13 @@ Index ColumnSet::add_best_groups(Vec scores, const Indices& groups, Index quota,
   return count(best);
 }
 
+Index ColumnSet::add_best_units(Vec scores, const Indices* groups, Index columns, double floor) {
+  if (groups == nullptr) return add_best(std::move(scores), columns, floor);
+  // A group of kept columns alone would add nothing.
+  Vec free_scores = Vec::Constant(scores.size(), -kInfinity);
+  for (const Index j : objective_->free_columns()) free_scores[(*groups)[j]] = scores[(*groups)[j]];
+  const Index quota = std::max<Index>(columns * scores.size() / objective_->features(), 4);
+  return add_best_groups(std::move(free_scores), *groups, quota, floor) * columns / quota;
+}
+
 }  // namespace bestlin

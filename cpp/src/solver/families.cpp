@@ -6,27 +6,22 @@ std::vector<Task> Family::tasks(const Solution& start) const {
   std::vector<Task> all;
   all.reserve(members.size());
   for (Index m = 0; m < count(members); ++m)
-    all.push_back({&candidates[m].constraint.get(), &traits[m], candidates[m].ridge, start});
+    all.push_back({&candidates[m].constraint.get(), &traits(m), candidates[m].ridge, start});
   return all;
 }
 
-std::vector<Family> form_families(const std::vector<Candidate>& candidates) {
-  std::vector<Traits> traits;
-  traits.reserve(candidates.size());
-  for (const Candidate& candidate : candidates) traits.push_back(traits_of(candidate.constraint));
-  Indices order = sequence(0, count(candidates));
-  const auto key = [&](Index c) { return std::pair(candidates[c].ridge, traits[c].size); };
+std::vector<Family> form_families(const Candidates& candidates) {
+  Indices order = sequence(0, candidates.size());
+  const auto key = [&](Index c) { return std::pair(candidates[c].ridge, candidates.traits(c).size); };
   std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return key(a) < key(b); });
   std::vector<Family> families;
   for (const Index c : order) {
     auto family = std::find_if(families.begin(), families.end(), [&](const Family& other) {
-      return is_same_family(other.candidates[0].constraint, other.traits[0], candidates[c].constraint,
-                            traits[c]);
+      return is_same_family(other.traits(0), candidates.traits(c));
     });
     if (family == families.end()) family = families.emplace(family);
     family->members.push_back(c);
-    family->candidates.push_back(candidates[c]);
-    family->traits.push_back(std::move(traits[c]));
+    family->candidates.add(candidates.traits(c), candidates[c].ridge);
   }
   return families;
 }

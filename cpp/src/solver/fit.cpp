@@ -1,7 +1,7 @@
 #include "solver/fit.hpp"
 
 #include "constraints/views.hpp"
-#include "solver/convex/region.hpp"
+#include "solver/convex/kkt.hpp"
 
 namespace bestlin {
 
@@ -20,14 +20,14 @@ Fit in_data_units(const Objective& objective, Range targets, Task& task) {
       fit.rss < 1e-5 * (objective.null_rss().segment(targets.begin, targets.size()).sum() +
                         (objective.norms(fit.model.columns).asDiagonal() * fit.model.coef).squaredNorm());
   if (task.traits->size_kind == Size::radius && task.traits->method == Method::sparse_convex) {
-    const auto first_pull = [&] {
+    const auto first_multiplier = [&] {
       const Mat descent = solution.columns.empty()
                               ? objective.correlation(targets)
                               : objective.residual(solution.columns, solution.beta, targets.begin).descent;
-      const Vec pulls = pulls_of(*task.traits, descent, objective.scales());
-      return level_among(*task.traits, pulls, sequence(0, pulls.size()));
+      const Vec scores = dual_norms(*task.traits, descent, objective.scales());
+      return multiplier_among(*task.traits, scores, sequence(0, scores.size()));
     };
-    fit.alpha = (task.traits->size > 0 ? solution.multiplier : first_pull()) / objective.penalty_unit();
+    fit.alpha = (task.traits->size > 0 ? solution.multiplier : first_multiplier()) / objective.penalty_unit();
   }
   fit.rank = solution.rank;
   fit.variance_factors = std::move(solution.variance_factors);
@@ -100,14 +100,10 @@ Mat as_constrained(const Objective& objective, const Model& model) {
          pick_rows(spread_rows(model.coef, model.columns, objective.features()), free);
 }
 
-double norm_penalty(const Objective& objective, const Model& model, const Constraint& constraint) {
-  if (traits_of(constraint).penalty == nullptr) return 0;
-  const auto on_free = restrict_to(constraint, objective.free_columns());
-  const Penalty* penalty = traits_of(*on_free).penalty;
+double norm_penalty(const Objective& objective, const Model& model, const Traits& on_free) {
+  if (on_free.penalty == nullptr) return 0;
   Mat point = as_constrained(objective, model);
-  return penalty == nullptr
-             ? 0.0
-             : penalty->alpha() * objective.penalty_unit() * penalty->norm(as_coefficients(point));
+  return on_free.penalty->alpha() * objective.penalty_unit() * on_free.penalty->norm(as_coefficients(point));
 }
 
 }  // namespace bestlin

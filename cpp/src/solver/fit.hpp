@@ -46,8 +46,8 @@ Fit join_targets(std::vector<Fit> parts);
 Fit model_of_target(const Fit& fit, Index target);
 
 double ridge_penalty(const Objective& objective, const Model& model, double ridge);
-// What a Penalty adds to the loss; 0 for any other constraint.
-double norm_penalty(const Objective& objective, const Model& model, const Constraint& constraint);
+// What a Penalty on the free columns adds to the loss; 0 for any other constraint.
+double norm_penalty(const Objective& objective, const Model& model, const Traits& on_free);
 // The coefficients of the free columns, as a constraint reads them.
 Mat as_constrained(const Objective& objective, const Model& model);
 

@@ -3,7 +3,7 @@
 #include "constraints/views.hpp"
 #include "loss/spread.hpp"
 #include "objective/predictors.hpp"
-#include "solver/convex/region.hpp"
+#include "solver/convex/kkt.hpp"
 
 namespace bestlin {
 namespace {
@@ -21,7 +21,7 @@ class Survey {
         options_(options),
         settings_(settings),
         family_(settings.loss != nullptr && settings.loss->ties_targets
-                    ? across_classes(family, objective.features())
+                    ? traits_of(family).for_classes(objective.features()).set
                     : borrowed(family)),
         traits_(traits_of(*family_)) {
     settings_.tol = std::max(settings.tol, 1e-6);
@@ -52,20 +52,20 @@ class Survey {
   double left_by(const Fit& fit) const {
     if (settings_.loss == nullptr || !settings_.loss->has_scale) return fit.rss;
     const std::vector<Probe> probes =
-        with_scales(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss));
+        with_parameters(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss));
     std::vector<Gathered> rows = gather_predictors(objective_.rows(), probes);
     double sum = 0;
     for (Index t = 0; t < count(rows); ++t) {
       Outcomes& outcomes = rows[t].outcomes;
       outcomes.y -= rows[t].x;
-      sum += std::max(probes[t].scale, spread_of(outcomes, 0).least_scale());
+      sum += std::max(probes[t].parameter, spread_of(outcomes, 0).least_scale());
     }
     return 2 * objective_.weight() * sum;
   }
 
   // The ball on the columns that it constrains.
   std::shared_ptr<const NormBall> free_ball() const {
-    return std::static_pointer_cast<const NormBall>(restrict_to(*family_, objective_.free_columns()));
+    return std::static_pointer_cast<const NormBall>(traits_.on(objective_.free_columns()).set);
   }
 
   // Whether the model is close to interpolating the rows.
@@ -148,8 +148,8 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
   const Index width = traits.groups != nullptr ? descent.cols() : 1;
   double top = 0;
   for (Index t = 0; t < descent.cols(); t += width)
-    top =
-        std::max(top, pulls_of(traits, descent.middleCols(t, width), scale).maxCoeff() / objective.weight());
+    top = std::max(top,
+                   dual_norms(traits, descent.middleCols(t, width), scale).maxCoeff() / objective.weight());
   if (!(top > 0)) return {1.0};
   top *= 1 + 1e-9;  // So that rounding lets no column in.
   const bool is_wide = survey.rows() < volume(objective.features());

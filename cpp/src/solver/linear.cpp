@@ -13,7 +13,7 @@ constexpr double kGramEntriesAtOnce = 4e7;  // 320 MB.
 // Only the search under side conditions restarts, and rules out every exchange of whole groups.
 Method method_of(const Job& job, Effort effort) {
   const bool restarts =
-      job.family->traits[0].repays_restarts && job.targets.size() == 1 && effort >= Effort::automatic;
+      job.family->traits(0).repays_restarts && job.targets.size() == 1 && effort >= Effort::automatic;
   return restarts ? Method::conditioned : job.family->method();
 }
 
@@ -123,7 +123,7 @@ class LinearSolver {
 
 }  // namespace
 
-void solve_linear(const std::vector<const Objective*>& objectives, const std::vector<Candidate>& candidates,
+void solve_linear(const std::vector<const Objective*>& objectives, const Candidates& candidates,
                   const Settings& settings, const Sink& sink, const Fit* start) {
   const std::vector<Family> families = form_families(candidates);
   LinearSolver solver(objectives, settings, sink, start);
@@ -131,19 +131,20 @@ void solve_linear(const std::vector<const Objective*>& objectives, const std::ve
   solver.solve_on_whole_sets(families);
 }
 
-std::vector<Fit> solve_linear(const Objective& objective, const std::vector<Candidate>& candidates,
+std::vector<Fit> solve_linear(const Objective& objective, const Candidates& candidates,
                               const Settings& settings, const Fit* start) {
-  return collect_fits(count(candidates), [&](const Sink& sink) {
+  return collect_fits(candidates.size(), [&](const Sink& sink) {
     solve_linear({&objective}, candidates, settings, sink, start);
   });
 }
 
-bool gains_from_sketch(const std::vector<Candidate>& candidates, const Settings& settings) {
-  return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
-    const Traits traits = traits_of(candidate.constraint);
+bool gains_from_sketch(const Candidates& candidates, const Settings& settings) {
+  const auto gains = [&](Index c) {
+    const Traits& traits = candidates.traits(c);
     if (traits.method == Method::subset) return candidates.size() == 1 || settings.effort == Effort::fold;
     return traits.is_lasso();
-  });
+  };
+  return !where(candidates.size(), gains).empty();
 }
 
 std::vector<Fit> collect_fits(Index candidates, const std::function<void(const Sink&)>& solve) {

@@ -11,15 +11,15 @@ namespace bestlin {
 using Sink = std::function<void(Index objective, Index candidate, Range targets, Fit fit)>;
 
 // `start` warms up a lone candidate.
-void solve_linear(const std::vector<const Objective*>& objectives, const std::vector<Candidate>& candidates,
+void solve_linear(const std::vector<const Objective*>& objectives, const Candidates& candidates,
                   const Settings& settings, const Sink& sink, const Fit* start = nullptr);
 
 // The same for one objective, with each candidate's targets joined.
-std::vector<Fit> solve_linear(const Objective& objective, const std::vector<Candidate>& candidates,
+std::vector<Fit> solve_linear(const Objective& objective, const Candidates& candidates,
                               const Settings& settings, const Fit* start = nullptr);
 
 // Whether some search for these would ask for estimates.
-bool gains_from_sketch(const std::vector<Candidate>& candidates, const Settings& settings);
+bool gains_from_sketch(const Candidates& candidates, const Settings& settings);
 
 // What `solve` hands to its sink for one objective, with each candidate's targets joined.
 std::vector<Fit> collect_fits(Index candidates, const std::function<void(const Sink&)>& solve);

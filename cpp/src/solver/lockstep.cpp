@@ -7,6 +7,17 @@ namespace {
 
 using Searchers = std::vector<std::unique_ptr<Searcher>>;
 
+// An objective that needed shifts of its own cannot share passes. This takes out those unlike the first.
+Searchers take_apart(Searchers& searchers) {
+  const RowSums* rows = &searchers[0]->objective().rows();
+  const auto apart = std::stable_partition(searchers.begin(), searchers.end(), [&](const auto& searcher) {
+    return &searcher->objective().rows() == rows;
+  });
+  Searchers others{std::make_move_iterator(apart), std::make_move_iterator(searchers.end())};
+  searchers.erase(apart, searchers.end());
+  return others;
+}
+
 // Returns the work of the round to come.
 double update_sets(const Searchers& searchers) {
   Roster roster;
@@ -15,6 +26,12 @@ double update_sets(const Searchers& searchers) {
   extend_all(roster.grams);
   gather_all(roster.copies);
   return work;
+}
+
+std::vector<std::vector<Probe>> solve_on_sets(const Searchers& searchers, double work) {
+  std::vector<std::vector<Probe>> wanted(searchers.size());
+  parallel_for(count(searchers), work, [&](Index s) { wanted[s] = searchers[s]->solve(); });
+  return wanted;
 }
 
 // Asks the probes of the searchers that want estimates, or of those that do not, as many in one pass as
@@ -53,7 +70,21 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>>& 
   }
 }
 
+void drop_finished(Searchers& searchers, double work) {
+  parallel_for(count(searchers), work, [&](Index s) {
+    if (!searchers[s]->conclude()) searchers[s].reset();
+  });
+  searchers.erase(std::remove(searchers.begin(), searchers.end(), nullptr), searchers.end());
+}
+
 }  // namespace
+
+std::optional<Index> GradientRequests::receive(Index probe, const Answer& answer) {
+  descent_.resize(answer.features, targets_);
+  descent_.col(probe % targets_) = answer.values();
+  if (probe % targets_ < targets_ - 1) return std::nullopt;
+  return fits_[probe / targets_];
+}
 
 void GramSearcher::add_gradient_probes(const Solution& solution, std::vector<Probe>& probes,
                                        bool is_rough) const {
@@ -76,22 +107,12 @@ bool GramSearcher::estimates_pay(Index gradients) const {
 
 void run_in_lockstep(Searchers searchers) {
   if (searchers.empty()) return;
-  // An objective that needed shifts of its own cannot share passes.
-  const RowSums* rows = &searchers[0]->objective().rows();
-  const auto apart = std::stable_partition(searchers.begin(), searchers.end(), [&](const auto& searcher) {
-    return &searcher->objective().rows() == rows;
-  });
-  run_in_lockstep({std::make_move_iterator(apart), std::make_move_iterator(searchers.end())});
-  searchers.erase(apart, searchers.end());
+  run_in_lockstep(take_apart(searchers));
   while (!searchers.empty()) {
     const double work = update_sets(searchers);
-    std::vector<std::vector<Probe>> wanted(searchers.size());
-    parallel_for(count(searchers), work, [&](Index s) { wanted[s] = searchers[s]->solve(); });
+    std::vector<std::vector<Probe>> wanted = solve_on_sets(searchers, work);
     for (const bool is_rough : {false, true}) answer_probes(searchers, wanted, is_rough);
-    parallel_for(count(searchers), work, [&](Index s) {
-      if (!searchers[s]->conclude()) searchers[s].reset();
-    });
-    searchers.erase(std::remove(searchers.begin(), searchers.end(), nullptr), searchers.end());
+    drop_finished(searchers, work);
   }
 }
 

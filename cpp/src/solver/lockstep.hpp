@@ -1,4 +1,6 @@
-// The working-set loop. Searches for many folds and targets take its steps together, to share the passes.
+// The working-set loop: solve on a few columns, measure the rest in one pass, admit those that could help,
+// and go round again (as in glmnet, Friedman, Hastie and Tibshirani 2010, and Blitz, Johnson and Guestrin
+// 2015). Searches for many folds and targets take its steps in lockstep, to share the passes.
 #pragma once
 
 #include <memory>
@@ -15,7 +17,7 @@ struct Roster {
   std::vector<GatheredSet*> copies;
 };
 
-// Solves some tasks on one set of columns, which its constructor seeds.
+// A strategy of the loop. It solves some tasks on one set of columns, which its constructor seeds.
 class Searcher {
  public:
   virtual ~Searcher() = default;
@@ -30,6 +32,26 @@ class Searcher {
   virtual void review(Index probe, const Answer& answer) = 0;
   // Ends the round. Returns whether another is needed.
   virtual bool conclude() = 0;
+};
+
+// The fits whose gradients a round asks for. Their probes come first, with one for each target.
+class GradientRequests {
+ public:
+  explicit GradientRequests(Index targets) : targets_(targets) {}
+
+  void clear() { fits_.clear(); }
+  void add(Index fit) { fits_.push_back(fit); }
+  const Indices& fits() const { return fits_; }
+  Index probes() const { return count(fits_) * targets_; }
+
+  // Returns the fit whose gradient this answer completes, if any. descent() then holds minus that gradient.
+  std::optional<Index> receive(Index probe, const Answer& answer);
+  Mat& descent() { return descent_; }
+
+ private:
+  Index targets_;
+  Indices fits_;
+  Mat descent_;
 };
 
 // A search for least squares, which needs only the set's Gram matrix.

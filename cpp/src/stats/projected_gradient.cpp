@@ -269,14 +269,15 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
   const double size = (volume(options.iterations) + 1) * volume(rows.features(), rows.targets());
   require(size <= kLargestTrace, "The trace would hold ", size, " coefficients, above the limit of ",
           kLargestTrace, "; run fewer iterations at a time, passing the last iterate as init.");
-  check_fit(constraint, rows.features(), {}, rows.targets());
+  check_fit(traits_of(constraint), rows.features(), {}, rows.targets());
   const Loss* loss = loss_of(options);
   check_outcomes(rows, loss);
   require(
       options.batch_size == 0 || loss == nullptr || !loss->ties_rows,
       "batch_size cannot be used with the Huber or the Cox loss, which tie the rows together; leave it out.");
-  const auto tied =
-      loss != nullptr && loss->ties_targets ? across_classes(constraint, rows.features()) : nullptr;
+  const auto tied = loss != nullptr && loss->ties_targets
+                        ? traits_of(constraint).for_classes(rows.features()).set
+                        : nullptr;
   ProjectedGradient iteration(rows, tied ? *tied : constraint, options);
   Trace trace{rows.features(), rows.targets(), {}, {}, {}};
   trace.coefs.reserve(static_cast<std::size_t>(size));

@@ -205,7 +205,7 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
   if (takes_all) {
     const auto ties = [&](const Mat& columns) -> Mat {
       const Mat tied = loss_->ties(point.loss, columns);
-      return loss->has_scale ? tied.row(run.begin) : tied;
+      return loss->estimates_parameter ? tied.row(run.begin) : tied;
     };
     return {x, {floored(point.loss, run.begin), ties, {}, 1, loss->is_survival}, ridge, errors};
   }

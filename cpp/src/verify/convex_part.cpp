@@ -34,31 +34,29 @@ bool chooses_columns(const Traits& traits) {
 
 }  // namespace
 
-ConvexPart convex_part(const Constraint& constraint, const Objective& objective, const Model& model,
+ConvexPart convex_part(const Traits& traits, const Objective& objective, const Model& model,
                        const Mat& atoms) {
-  const Traits traits = traits_of(constraint);
-  if (constraint.convex() || (!chooses_columns(traits) && traits.method != Method::dictionary)) {
+  if (traits.set->convex() || (!chooses_columns(traits) && traits.method != Method::dictionary)) {
     Indices free = objective.free_columns();
-    const auto set =
-        count(free) < objective.features() ? restrict_to(constraint, free) : borrowed(constraint);
+    const Traits set = count(free) < objective.features() ? traits.on(free) : traits;
     if (traits.method != Method::reduced_rank || free.empty() || !model.coef.allFinite())
       return {std::move(free), set};
     const Mat point = objective.norms(free).cwiseQuotient(objective.scales(free)).asDiagonal() *
                       pick_rows(spread_rows(model.coef, model.columns, objective.features()), free);
     const Mat right = thin_svd(point).right;
     const Mat basis = times(point, right.leftCols(std::min(traits.count(), right.cols())));
-    if (basis.isZero(0)) return {std::move(free), std::make_shared<Box>(0.0, 0.0)};
-    return {std::move(free), std::make_shared<Subspace>(as_column_matrix(basis))};
+    if (basis.isZero(0)) return {std::move(free), traits_of(std::make_shared<Box>(0.0, 0.0))};
+    return {std::move(free), traits_of(std::make_shared<Subspace>(as_column_matrix(basis)))};
   }
-  ConvexPart part{chosen_columns(objective, model), std::make_shared<Unconstrained>()};
+  ConvexPart part{chosen_columns(objective, model), traits_of(std::make_shared<Unconstrained>())};
   if (part.columns.empty()) return part;
   if (traits.method == Method::dictionary) {
     const Mat basis = pick_block(as_matrix(*traits.directions), part.columns, nonzero_rows(atoms));
-    part.set = std::make_shared<Subspace>(as_column_matrix(basis));
+    part.traits = traits_of(std::make_shared<Subspace>(as_column_matrix(basis)));
   } else if (traits.side != nullptr) {
-    part.set = within_side_conditions(*traits.side, part.columns);
+    part.traits = traits_of(within_side_conditions(*traits.side, part.columns));
   } else if (traits.positive) {
-    part.set = std::make_shared<Box>(0.0, kInfinity);
+    part.traits = traits_of(std::make_shared<Box>(0.0, kInfinity));
   }
   return part;
 }

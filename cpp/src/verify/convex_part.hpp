@@ -9,12 +9,11 @@ namespace bestlin {
 // is the fit on the chosen columns, or atoms, within their bounds. Under a rank it is the fit within the
 // span of its own coefficients.
 struct ConvexPart {
-  Indices columns;                        // Rising, and none of them kept.
-  std::shared_ptr<const Constraint> set;  // On those columns. Any other set stands for itself.
+  Indices columns;  // Rising, and none of them kept.
+  Traits traits;    // Of the set on those columns. Any other set stands for itself.
 };
 
-// The constraint must outlive the result.
-ConvexPart convex_part(const Constraint& constraint, const Objective& objective, const Model& model,
+ConvexPart convex_part(const Traits& traits, const Objective& objective, const Model& model,
                        const Mat& atoms);
 
 // Whether the model has no more columns, groups or atoms than a set of subsets allows.

@@ -24,13 +24,13 @@ bool is_bounded(const Constraint& set, Index columns, Index targets) {
 }  // namespace
 
 Problem::Problem(const Objective& whole, Range some_targets, const Loss* any_loss, Baseline null_fit,
-                 const Indices& columns, std::shared_ptr<const Constraint> on_columns, double ridge_share)
+                 const Indices& columns, Traits on_columns, double ridge_share)
     : objective(whole),
       targets(some_targets),
       loss(any_loss),
       baseline(std::move(null_fit)),
-      set(std::move(on_columns)),
-      traits(traits_of(*set)),
+      set(on_columns.set),
+      traits(std::move(on_columns)),
       covered(count(columns)),
       features(joined(columns, whole.kept())),
       norms(count(features) + (whole.centred() ? 1 : 0)),

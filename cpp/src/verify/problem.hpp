@@ -13,7 +13,7 @@ namespace bestlin {
 // rows, and the column norms that define `ridge` and `standardize`.
 struct Problem {
   Problem(const Objective& whole, Range some_targets, const Loss* any_loss, Baseline null_fit,
-          const Indices& columns, std::shared_ptr<const Constraint> on_columns, double ridge_share);
+          const Indices& columns, Traits on_columns, double ridge_share);
 
   Index size() const { return norms.size(); }
   bool is_intercept(Index variable) const { return variable >= count(features); }

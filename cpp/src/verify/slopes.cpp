@@ -56,7 +56,7 @@ std::vector<Slope> slopes_on_rows(const std::vector<SlopeRequest>& requests) {
       probes.push_back(std::move(probe));
     }
   }
-  probes = with_scales(objective.rows(), std::move(probes));
+  probes = with_parameters(objective.rows(), std::move(probes));
   const Indices unknown = where(count(sums), [&](Index c) { return sums[c].size() == 0; });
   std::vector<Probe> asked;
   for (const Index c : unknown) asked.push_back(probes[c]);
@@ -71,7 +71,8 @@ std::vector<Slope> slopes_on_rows(const std::vector<SlopeRequest>& requests) {
       for (Index v = 0; v < coef->rows(); ++v)
         slope.descent(v, t) = sums[c][problem->is_intercept(v) ? p : problem->features[v]];
       slope.deviance += sums[c][p + 1];
-      slope.left += probes[c].scale > 0 ? 2 * probes[c].scale * objective.weight() : sums[c][p + 1];
+      const bool has_scale = problem->loss != nullptr && problem->loss->has_scale;
+      slope.left += has_scale ? 2 * probes[c].parameter * objective.weight() : sums[c][p + 1];
     }
   }
   return slopes;

@@ -55,7 +55,7 @@ Vec SupportRules::pulls(const Mat& descent, const Indices& support) const {
     std::sort(offers.begin(), offers.end());
     reduced -= offers[offers.size() / 2] * objective_.scales().cwiseInverse();
   }
-  const Vec scores = bounds_.pulls(reduced).cwiseMax(-1e150).cwiseProduct(unit);
+  const Vec scores = bounds_.slopes(reduced).cwiseMax(-1e150).cwiseProduct(unit);
   return traits_.groups != nullptr ? group_norms(scores.cwiseMax(0.0), *traits_.groups) : scores;
 }
 

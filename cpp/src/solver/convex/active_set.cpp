@@ -10,7 +10,7 @@ namespace {
 // flat directions, until some coefficient blocks it and the face shrinks.
 constexpr double kProximal = 1e-12;
 constexpr Index kIdleSteps = 6;
-// Of near twins, which would pull against each other, only the first is freed.
+// Of near twins, which would work against each other, only the first is freed.
 constexpr double kLeastOwnShare = 0.1;
 
 class ActiveSet {
@@ -37,7 +37,7 @@ class ActiveSet {
       if (!settle()) return false;
       if (release()) {
         idle = 0;
-      } else if (pick_rows(pulls(), face_.members()).isZero(loss_.noise(beta_))) {
+      } else if (pick_rows(reduced_descent(), face_.members()).isZero(loss_.noise(beta_))) {
         return true;
       } else {
         ++idle;  // Further steps refine the solution on the face.
@@ -47,7 +47,7 @@ class ActiveSet {
   }
 
  private:
-  Vec pulls() const { return descent_.col(0) - multiplier_ * normal_; }
+  Vec reduced_descent() const { return descent_.col(0) - multiplier_ * normal_; }
   double bound(Index j, double direction) const { return direction > 0 ? upper_[j] : lower_[j]; }
 
   // On one side of zero, Σ price × |β| is linear.
@@ -83,7 +83,7 @@ class ActiveSet {
     const Indices& free = face_.members();
     const bool has_budget = kind_ == Faces::Budget::at_most || kind_ == Faces::Budget::exactly;
     Mat right(count(free), has_budget ? 2 : 1);
-    right.col(0) = pick_rows(pulls(), free);
+    right.col(0) = pick_rows(reduced_descent(), free);
     if (has_budget) right.col(1) = pick_rows(normal_, free);
     Mat half = face_.forward(std::move(right));
     if (has_budget && !half.col(1).isZero(0)) {
@@ -155,8 +155,8 @@ class ActiveSet {
     Vec strengths = Vec::Zero(loss_.size());
     for (Index j = 0; j < loss_.size(); ++j) {
       if (beta_(j) == 0 && kind_ != Faces::Budget::none) orient(j, descent_(j));
-      const double pull = descent_(j) - multiplier_ * normal_[j];
-      if (beta_(j) != bound(j, pull)) strengths[j] = std::abs(pull);
+      const double slope = descent_(j) - multiplier_ * normal_[j];
+      if (beta_(j) != bound(j, slope)) strengths[j] = std::abs(slope);
     }
     for (const Index j : face_.members()) strengths[j] = 0;
     const Indices wanted = ranked(strengths, is_bold_ ? 16 + face_.size() / 2 : 4, loss_.noise(beta_));

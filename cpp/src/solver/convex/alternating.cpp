@@ -1,4 +1,5 @@
-// ADMM in its Douglas-Rachford form, with Anderson's extrapolation of the fixed point.
+// ADMM in its Douglas-Rachford form, with Anderson's extrapolation of the fixed point (as in Fu, Zhang and
+// Boyd 2020). ρ is the weight of the augmented term.
 #include "linalg/anderson.hpp"
 #include "solver/convex/methods.hpp"
 
@@ -16,7 +17,7 @@ class Splitting {
         anderson_(beta.size()),
         correlation_(loss.correlation.size() > 0 ? loss.correlation
                                                  : loss.descent(Mat::Zero(beta.rows(), beta.cols()))) {
-    // The multiplier of a ball is the natural stiffness: the gradient over the point.
+    // The multiplier of a ball is the natural ρ: the gradient over the point.
     const Mat descent = loss.descent(beta);
     const double guess = (loss.scale.asDiagonal() * descent).norm() / (to_units_.asDiagonal() * beta).norm();
     restart(std::isfinite(guess) ? guess : 0.0, beta, Mat::Zero(beta.rows(), beta.cols()));
@@ -24,11 +25,11 @@ class Splitting {
 
   // Returns a feasible point.
   const Mat& step() {
-    feasible_ = region_.project(state_, 1 / stiffness_);
+    feasible_ = region_.project(state_, 1 / rho_);
     free_ = factor_.solve_spread(correlation_ + weights_.asDiagonal() * (2 * feasible_ - state_));
     const Mat image = state_ + free_ - feasible_;
     const Mat residual = to_units_.asDiagonal() * (free_ - feasible_);
-    pull_ = weights_.asDiagonal() * (state_ - feasible_);
+    dual_ = weights_.asDiagonal() * (state_ - feasible_);
     if (residual.norm() > 2 * least_residual_ && extrapolated_) {
       state_ = plain_state_;
       anderson_.forget();
@@ -43,24 +44,24 @@ class Splitting {
     return feasible_;
   }
 
-  // Sets the stiffness to the ratio of how far the multiplier and the point have moved since last time.
+  // Sets ρ to the ratio of how far the multiplier and the point have moved since last time.
   void retune() {
     if (earlier_point_.size() > 0) {
-      const double ratio = (loss_.scale.asDiagonal() * (pull_ - earlier_pull_)).norm() /
+      const double ratio = (loss_.scale.asDiagonal() * (dual_ - earlier_dual_)).norm() /
                            (to_units_.asDiagonal() * (feasible_ - earlier_point_)).norm();
-      const double wanted = std::clamp(std::sqrt(ratio * stiffness_), stiffness_ / 100, stiffness_ * 100);
-      if (wanted > 2 * stiffness_ || wanted < stiffness_ / 2) restart(wanted, feasible_, pull_);
+      const double wanted = std::clamp(std::sqrt(ratio * rho_), rho_ / 100, rho_ * 100);
+      if (wanted > 2 * rho_ || wanted < rho_ / 2) restart(wanted, feasible_, dual_);
     }
     earlier_point_ = feasible_;
-    earlier_pull_ = pull_;
+    earlier_dual_ = dual_;
   }
 
  private:
-  void restart(double stiffness, const Mat& point, const Mat& pull) {
-    stiffness_ = std::max(stiffness, 1e-12 * std::pow(loss_.scale.minCoeff(), 2));
-    weights_ = stiffness_ * to_units_.cwiseAbs2();
+  void restart(double rho, const Mat& point, const Mat& dual) {
+    rho_ = std::max(rho, 1e-12 * std::pow(loss_.scale.minCoeff(), 2));
+    weights_ = rho_ * to_units_.cwiseAbs2();
     factor_ = Cholesky(*loss_.gram, loss_.extra + weights_, 1e-14);
-    state_ = point + weights_.cwiseInverse().asDiagonal() * pull;
+    state_ = point + weights_.cwiseInverse().asDiagonal() * dual;
     anderson_.forget();
     extrapolated_ = false;
   }
@@ -68,7 +69,7 @@ class Splitting {
   const Smooth& loss_;
   const Region& region_;
   Vec to_units_;
-  double stiffness_ = 0;
+  double rho_ = 0;
   Vec weights_;
   Cholesky factor_;
   Anderson anderson_;
@@ -79,9 +80,9 @@ class Splitting {
   Mat plain_state_;  // Where the step would have gone without extrapolation.
   Mat feasible_;
   Mat free_;
-  Mat pull_;
+  Mat dual_;
   Mat earlier_point_;
-  Mat earlier_pull_;
+  Mat earlier_dual_;
 };
 
 }  // namespace
@@ -98,7 +99,7 @@ bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, B
     const Mat descent = loss.descent(point);
     const bool is_solved = region.is_solved(point, descent, budget.tol);
     const double value = loss.value(point, descent) + 2 * region.penalty(point);
-    // With a stiffness below the Gram matrix's errors, the steps run off along a flat direction.
+    // With a ρ below the Gram matrix's errors, the steps run off along a flat direction.
     if (!(std::abs(value) <= runaway)) break;
     if (std::abs(value) < best || is_solved) {
       best = value;

@@ -1,4 +1,6 @@
-// Least squares on an ℓ2 ball is ridge regression at the multiplier that makes the norm the radius.
+// Least squares on an ℓ2 ball is ridge regression at the multiplier that makes the norm the radius. That is
+// the trust-region subproblem: Moré and Sorensen (1983) solve it by factoring, and Gould, Lucidi, Roma and
+// Toint (1999) in a Lanczos basis.
 #include "linalg/products.hpp"
 #include "solver/convex/methods.hpp"
 #include "solver/convex/searches.hpp"
@@ -130,7 +132,7 @@ Mat solve_by_factoring(const Smooth& loss, const Region& ball, Budget& budget) {
 void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const Settings& settings) {
   Lanczos lanczos(loss);
   for (Task* task : tasks) {
-    const Region ball(*task->constraint, loss);
+    const Region ball(*task->traits, loss);
     const double radius = task->traits->size;
     Budget budget(settings);
     Mat beta = Mat::Zero(loss.size(), 1);
@@ -147,7 +149,7 @@ void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const S
           !ball.is_solved(beta, loss.descent(beta), budget.tol))
         beta = solve_by_factoring(loss, ball, budget);
     }
-    minimise(loss, *task->constraint, std::move(beta), budget, task->solution);
+    minimise(loss, *task->traits, std::move(beta), budget, task->solution);
   }
 }
 

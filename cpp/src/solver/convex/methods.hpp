@@ -7,22 +7,24 @@
 
 namespace bestlin {
 
-// Projected gradient with momentum, backtracking and restarts. For any set; the value never rises.
+// FISTA with backtracking (Beck and Teboulle 2009) and adaptive restarts (O'Donoghue and Candès 2015). For
+// any set; the value never rises.
 bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps);
 
-// Newton steps on the active face, which no conditioning slows. For sets with faces; needs the Gram matrix.
+// A primal active-set method (Nocedal and Wright 2006, chapter 16), which no conditioning slows. For sets
+// with faces; needs the Gram matrix.
 // `face` is the factor that an earlier call left for the same Gram matrix and ridge, or is empty.
 bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps,
                 Cholesky& face);
 
-// ADMM, which gets the curvature exactly. For convex sets; needs the Gram matrix.
+// ADMM (Boyd and others 2011), which gets the curvature exactly. For convex sets; needs the Gram matrix.
 bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps);
 
 // Runs whichever of them suit the set.
 bool run_methods(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Cholesky& face);
 
 // The same from any `beta`. It fills in the solution.
-void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget budget, Solution& solution,
+void minimise(const Smooth& loss, const Traits& constraint, Mat beta, Budget budget, Solution& solution,
               Cholesky* face = nullptr);
 
 }  // namespace bestlin

@@ -18,7 +18,7 @@ bool run_methods(const Smooth& loss, const Region& region, Mat& beta, Budget& bu
          accelerated_gradient(loss, region, beta, budget, budget.limit / 10);
 }
 
-void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget budget, Solution& solution,
+void minimise(const Smooth& loss, const Traits& constraint, Mat beta, Budget budget, Solution& solution,
               Cholesky* face) {
   const Region region(constraint, loss);
   // Projecting a feasible point again would disturb its small coefficients.
@@ -30,7 +30,9 @@ void minimise(const Smooth& loss, const Constraint& constraint, Mat beta, Budget
   solution.penalty = region.penalty(beta);
   solution.multiplier = region.multiplier(beta, descent);
   solution.value = loss.value(beta, descent) + 2 * solution.penalty;
-  solution.status = !converged ? Status::stopped : constraint.convex() ? Status::optimal : Status::stationary;
+  solution.status = !converged                 ? Status::stopped
+                    : constraint.set->convex() ? Status::optimal
+                                               : Status::stationary;
   solution.gap = loss.size() == 0 ? 0.0 : region.gap(beta, descent);
   if (solution.gap && loss.size() > 0) *solution.gap += region.hidden(beta, descent);
   // The loss is itself a bound, since the minimum is not negative.

@@ -1,7 +1,10 @@
 // The working-set method for a Polytope. Each round solves the program from the last answer, with the
 // gradient that the rows gave there, so the rounds both bring in columns and take out the Gram matrix's
 // errors.
+#include <utility>
+
 #include "constraints/polytope.hpp"
+#include "solver/convex/convex_search.hpp"
 #include "solver/convex/searches.hpp"
 
 namespace bestlin {
@@ -15,11 +18,12 @@ constexpr Index kFirstResting = 64;
 constexpr Index kSmallProgram = 256;
 constexpr Index kRefinements = 12;
 
-class PolytopeSearch final : public GramSearcher {
+// The tasks differ in ridge, and take turns.
+class PolytopeSearch final : public ConvexSearch<GramSearcher> {
  public:
   PolytopeSearch(const Objective& objective, Range targets, std::vector<Task*> tasks,
                  const Settings& settings)
-      : GramSearcher(objective, targets, std::move(tasks), settings),
+      : ConvexSearch(count(tasks), targets.size(), 1, objective, targets, std::move(tasks), settings),
         constraints_(*tasks_[0]->traits->linear),
         bounds_(*tasks_[0]->traits->bounds),
         scale_(objective.scales()) {
@@ -27,14 +31,15 @@ class PolytopeSearch final : public GramSearcher {
     const Vec feasible = polytope_point(constraints_, objective.features(), free).value();
     set_.add(filtered(free, [&](Index j) { return !rests_at_zero(bounds_, j) || feasible[j] != 0; }));
     set_.add(tasks_[0]->solution.columns);
-    set_.add_best(bounds_.pulls(correlation()), kFirstResting, -kInfinity);
+    set_.add_best(bounds_.slopes(correlation()), kFirstResting, -kInfinity);
     check_program_size(set_.size());
     beta_ = feasible.cwiseProduct(scale_);
   }
 
-  std::vector<Probe> solve() override {
-    Solution& solution = task().solution;
-    const Smooth loss(set_, set_.targets(), task().ridge);
+ private:
+  Outcome solve_on_set(Index i) override {
+    Solution& solution = tasks_[i]->solution;
+    const Smooth loss(set_, set_.targets(), tasks_[i]->ridge);
     const Vec origin = pick_rows(beta_, set_.columns());
     if (!program_)
       program_.emplace(*loss.gram, loss.extra, is_firm() ? kFirmProximal : kPolytopeProximal,
@@ -44,18 +49,21 @@ class PolytopeSearch final : public GramSearcher {
     loss.store(is_stuck_ ? origin : program_->x(), solution);
     beta_ = spread_rows(solution.beta, solution.columns, scale_.size());
     ++solution.iterations;
-    std::vector<Probe> probes;
-    add_gradient_probes(solution, probes);
-    return probes;
+    return Outcome::crowded;
   }
 
-  void review(Index /*probe*/, const Answer& answer) override {
-    Solution& solution = task().solution;
-    const Vec shrunk = task().ridge * objective().shrinkages(sequence(0, beta_.size())).cwiseProduct(beta_);
-    descent_ = answer.values() - shrunk;
+  void add_probes(Index i, std::vector<Probe>& probes) override {
+    add_gradient_probes(tasks_[i]->solution, probes);
+  }
+
+  bool check(Index i, Mat& descent, const Answer& answer) override {
+    Solution& solution = tasks_[i]->solution;
+    const Vec shrunk =
+        tasks_[i]->ridge * objective().shrinkages(sequence(0, beta_.size())).cwiseProduct(beta_);
+    descent_ = descent.col(0) - shrunk;
     solution.value = std::pow(answer.length(), 2) + shrunk.dot(beta_);
     const Vec& multipliers = program_->multipliers();
-    const Vec pulls = bounds_.pulls(
+    const Vec slopes = bounds_.slopes(
         descent_ - polytope_normal(constraints_, multipliers, beta_.size()).cwiseQuotient(scale_));
     // With nothing known of the curvature, the minimum is taken to lie within some multiple of the present
     // sizes.
@@ -68,7 +76,7 @@ class PolytopeSearch final : public GramSearcher {
     const bool is_met = is_perfect || residual <= enough;
     const bool softens = is_firm() && !(kLeastProgress * residual < std::exchange(last_residual_, residual));
     const Index quota = std::max(kFirstResting, count(solution.columns) / 2);
-    const bool grows = !is_perfect && !is_stuck_ && set_.add_best(pulls, quota, enough) > 0;
+    const bool grows = !is_perfect && !is_stuck_ && set_.add_best(slopes, quota, enough) > 0;
     solution.status = is_met && !grows ? Status::optimal : Status::stopped;
     if (grows || softens) {
       check_program_size(set_.size());
@@ -78,16 +86,12 @@ class PolytopeSearch final : public GramSearcher {
     }
     const bool gives_up =
         is_stuck_ || ++refinements_ > kRefinements || solution.iterations >= settings_.limit(1000);
-    if (solution.status == Status::stopped && !gives_up) return;
-    ++solved_;
+    if (solution.status == Status::stopped && !gives_up) return true;
     descent_.resize(0);
     start_afresh();
+    return false;
   }
 
-  bool conclude() override { return solved_ < count(tasks_); }
-
- private:
-  Task& task() const { return *tasks_[solved_]; }
   bool is_firm() const {
     return !was_softened_ && set_.size() > std::max(objective().row_count(), kSmallProgram);
   }
@@ -119,7 +123,6 @@ class PolytopeSearch final : public GramSearcher {
   Vec beta_;     // Always feasible.
   Vec descent_;  // There, from the rows. It is empty before they have been asked.
   std::optional<QuadraticProgram> program_;
-  Index solved_ = 0;  // The tasks differ in ridge, and take turns.
   Index refinements_ = 0;
   double last_residual_ = kInfinity;
   bool is_stuck_ = false;

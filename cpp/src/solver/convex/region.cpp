@@ -2,45 +2,16 @@
 
 #include "constraints/projections.hpp"
 #include "constraints/views.hpp"
-#include "linalg/groups.hpp"
+#include "solver/convex/kkt.hpp"
 
 namespace bestlin {
 
-Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale) {
-  // A column that costs nothing pulls without limit, unless it does not pull at all.
-  constexpr double kCheapest = 1e-150;
-  if (traits.groups != nullptr) {
-    Vec norms = group_norms(scale.asDiagonal() * descent, *traits.groups);
-    if (traits.weights == nullptr || traits.weights->empty()) return norms;
-    return norms.cwiseQuotient(group_weights(*traits.groups, *traits.weights).cwiseMax(kCheapest));
-  }
-  const Faces& faces = *traits.faces;
-  return Vec::NullaryExpr(descent.rows(), [&](Index j) {
-    const double pull = faces.pull(j, descent(j));
-    return faces.budget == Faces::Budget::none ? std::max(pull, 0.0)
-                                               : pull * scale[j] / std::max(faces.weights[j], kCheapest);
-  });
-}
-
-double level_among(const Traits& traits, const Vec& pulls, const Indices& inside) {
-  Vec priced = pulls;
-  for (const Index unit : traits.units_of(traits.unpriced())) priced[unit] = 0;
-  const double level = inside.empty() ? 0.0 : pick_rows(priced, inside).maxCoeff();
-  return traits.size_kind == Size::radius ? std::max(level, 0.0) : level;
-}
-
-Mat denoised(const Traits& traits, const Mat& descent, double noise) {
-  // Under a fixed sum it is the largest entry that counts, whatever its sign.
-  if (traits.faces && traits.faces->budget == Faces::Budget::exactly) return descent.array() - noise;
-  return descent - descent.cwiseMax(-noise).cwiseMin(noise);
-}
-
-Region::Region(const Constraint& constraint, const Smooth& loss)
-    : loss_(loss), constraint_(restrict_to(constraint, loss.columns)), traits_(traits_of(*constraint_)) {}
+Region::Region(const Traits& constraint, const Smooth& loss)
+    : loss_(loss), traits_(constraint.on(loss.columns)) {}
 
 Mat Region::project(const Mat& beta, double step) const {
   Mat point = beta.array().colwise() / loss_.scale.array();
-  project_all(*constraint_, point, step * loss_.penalty_unit);
+  project_all(*traits_.set, point, step * loss_.penalty_unit);
   return loss_.scale.asDiagonal() * point;
 }
 
@@ -64,7 +35,7 @@ double Region::penalty_reach(const Mat& beta, const Mat& descent) const {
 std::optional<double> Region::reach(const Mat& direction) const {
   if (!is_convex()) return std::nullopt;
   Mat in_units = loss_.scale.asDiagonal() * direction;
-  const std::optional<double> found = constraint_->support(as_coefficients(in_units));
+  const std::optional<double> found = traits_.set->support(as_coefficients(in_units));
   return found && std::isfinite(*found) ? found : std::nullopt;
 }
 
@@ -77,7 +48,7 @@ double Region::ridge_bound(const Mat& descent) const {
 std::optional<double> Region::gap(const Mat& beta, const Mat& descent) const {
   if (traits_.penalty != nullptr) {
     const Mat trusted = loss_.is_anchored() ? descent : denoised(traits_, descent, loss_.noise(beta));
-    const double excess = pulls_of(traits_, trusted, loss_.scale).maxCoeff() - rate();
+    const double excess = dual_norms(traits_, trusted, loss_.scale).maxCoeff() - rate();
     const double beyond = excess > 0 ? excess * penalty_reach(beta, descent) : 0.0;
     // Where some column is free, there is no such bound.
     if (!(beyond < 1e50 * loss_.value(beta, descent) + 1e-300)) return std::nullopt;
@@ -92,8 +63,8 @@ std::optional<double> Region::gap(const Mat& beta, const Mat& descent) const {
 double Region::hidden(const Mat& beta, const Mat& descent) const {
   const Mat noise = Mat::Constant(beta.rows(), beta.cols(), loss_.noise(beta));
   if (traits_.penalty != nullptr) {
-    const double pull = pulls_of(traits_, noise, loss_.scale).maxCoeff();
-    return pull > 0 ? 2 * pull * penalty_reach(beta, descent) : 0.0;
+    const double norm = dual_norms(traits_, noise, loss_.scale).maxCoeff();
+    return norm > 0 ? 2 * norm * penalty_reach(beta, descent) : 0.0;
   }
   const double width = reach(noise).value_or(kInfinity) + reach(-noise).value_or(kInfinity);
   return std::min(std::abs(width) + 2 * loss_.noise(beta) * beta.lpNorm<1>(),

@@ -4,12 +4,12 @@
 
 namespace bestlin {
 
-// A constraint as one Smooth meets it: on its columns, and in its coordinates.
+// The feasible region of one Smooth: a constraint on its columns, and in its coordinates.
 class Region {
  public:
-  Region(const Constraint& constraint, const Smooth& loss);
+  Region(const Traits& constraint, const Smooth& loss);
 
-  bool is_convex() const { return constraint_->convex(); }
+  bool is_convex() const { return traits_.set->convex(); }
   const Traits& traits() const { return traits_; }
   // With faces: the bounds on β, and what a unit of |β| takes from the budget.
   double lower(Index i) const { return traits_.faces->lower[i] * loss_.scale[i]; }
@@ -44,17 +44,7 @@ class Region {
   double penalty_reach(const Mat& beta, const Mat& descent) const;
 
   const Smooth& loss_;
-  std::shared_ptr<const Constraint> constraint_;
   Traits traits_;
 };
-
-// What a unit of a sparse set's budget would gain on each column, or group. For a box, any gain at all.
-Vec pulls_of(const Traits& traits, const Mat& descent, const Vec& scale);
-
-// What a unit of the budget gains among the `inside` columns or groups. Those that cost nothing do not count.
-double level_among(const Traits& traits, const Vec& pulls, const Indices& inside);
-
-// The gradient, with errors of up to `noise` taken in favour of optimality.
-Mat denoised(const Traits& traits, const Mat& descent, double noise);
 
 }  // namespace bestlin

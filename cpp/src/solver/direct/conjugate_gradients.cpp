@@ -1,3 +1,4 @@
+// Conjugate gradients (Hestenes and Stiefel 1952) on the normal equations, for all targets at once.
 #include "solver/direct/ordinary.hpp"
 
 namespace bestlin {

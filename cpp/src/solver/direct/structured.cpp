@@ -31,7 +31,7 @@ Solution reduce_rank(const Objective& objective, const LeastSquares& unconstrain
   solution.rank.reset();
   solution.variance_factors.resize(0);
   if (rank >= std::min(objective.targets(), count(free))) return solution;
-  // The leading principal axes of the fitted values keep the most of the fit.
+  // The leading principal axes of the fitted values keep the most of the fit (Izenman 1975).
   Mat fitted = unconstrained.fitted;
   if (had_kept && fitted.size() > 0)
     fitted = times(objective.factor(solution.columns, {0, 0}).x, solution.beta);

@@ -2,8 +2,8 @@
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/conditioned/descent.hpp"
+#include "solver/newton/inner_solver.hpp"
 #include "solver/newton/newton_steps.hpp"
-#include "solver/newton/refiner.hpp"
 
 namespace bestlin {
 namespace {
@@ -14,14 +14,14 @@ constexpr Index kRivalUnits = 48;  // Each adds to the cost of a second derivati
 // Its unit is a typical row's curvature, so that its columns are near unit norm.
 class LocalModel {
  public:
-  LocalModel(const CopyLoss& loss, const Trial& point, const Indices& more)
+  LocalModel(const WorkingSetLoss& loss, const Iterate& point, const Indices& more)
       : columns_(joined(point.columns, more)), fixed_(loss.fixed()) {
     const double unit = loss.baseline().curvature;
     const Mat hessian = loss.hessian(point, columns_, loss.loss().is_convex() ? kLeastDamping : 1e-6) / unit;
     const Vec whole = loss.descent(point, more) / unit;
     const Index head = fixed_ * loss.width();
     const Index tail = whole.size() - head;
-    const Metric metric(hessian.topLeftCorner(head, head), loss.least_pivot());
+    const InverseHessian metric(hessian.topLeftCorner(head, head), loss.least_pivot());
     whitener_ = metric.whitener();
     cross_ = times(whitener_, hessian.topRightCorner(head, tail));
     fixed_descent_ = times(whitener_, whole.head(head));
@@ -68,21 +68,42 @@ class LocalModel {
   Vec fixed_coef_;
 };
 
-class ConditionedRefiner final : public Refiner {
+// Sequential quadratic programming: each step goes to the local model's minimum within the conditions.
+class ProgramModel final : public LossModel {
  public:
-  ConditionedRefiner(Track& track, GatheredSet& set, const Settings& settings)
-      : track_(track),
+  ProgramModel(const WorkingSetLoss& loss, Iterate start, const SupportRules& rules)
+      : LossModel(loss, std::move(start)), rules_(rules) {}
+
+  std::optional<Step> propose(double /*last_gain*/) override {
+    if (!(value() < kInfinity)) return std::nullopt;
+    const LocalModel model(loss_, point_, {});
+    const Indices all = sequence(0, model.origin.size());
+    QuadraticProgram program = Pool{rules_, model.features, model.quadratic, 0, loss_.width()}.program(all);
+    if (program.minimise(model.origin, model.descent) != QuadraticProgram::Outcome::solved)
+      return std::nullopt;
+    goal_ = model.coefficients(all, program.x());
+    return Step{model.fall_to(program.x()) * loss_.baseline().curvature};
+  }
+
+ private:
+  const SupportRules& rules_;
+};
+
+class ConditionedRefiner final : public InnerSolver {
+ public:
+  ConditionedRefiner(NewtonPath& path, GatheredSet& set, const Settings& settings)
+      : path_(path),
         settings_(settings),
-        loss_(track, set, *settings.loss),
-        rules_(set.objective(), track.traits(0), settings.monomials),
-        ranking_(Tolerance::for_ranking(track, settings)) {}
+        loss_(path, set, *settings.loss),
+        rules_(set.objective(), path.traits(0), settings.monomials),
+        ranking_(ranking_tolerance(path, settings)) {}
 
   void refine(Index i, Index smaller) override {
-    const bool has_own = is_started(track_.fits[i]);
-    Trial best =
-        improve(has_own || smaller >= 0 ? resume(track_.fits[has_own ? i : smaller].model, i) : begin(i), i);
-    if (has_own && smaller >= 0 && value_of(track_.fits[smaller]) < best.value())
-      best = improve(resume(track_.fits[smaller].model, i), i);
+    const bool has_own = is_started(path_.fits[i]);
+    Iterate best =
+        improve(has_own || smaller >= 0 ? resume(path_.fits[has_own ? i : smaller].model, i) : begin(i), i);
+    if (has_own && smaller >= 0 && value_of(path_.fits[smaller]) < best.value())
+      best = improve(resume(path_.fits[smaller].model, i), i);
     keep(i, std::move(best));
   }
 
@@ -90,14 +111,14 @@ class ConditionedRefiner final : public Refiner {
   void persist(Index i) override {
     if (settings_.effort < Effort::automatic) return;
     constexpr double kMostWork = 2e9;
-    Trial best = resume(track_.fits[i].model, i);
+    Iterate best = resume(path_.fits[i].model, i);
     const double each = volume(loss_.rows(), 8, loss_.width(), loss_.width()) *
-                        std::pow(volume(count(best.columns) + kRivalUnits), 2) * volume(count(track_.fits));
+                        std::pow(volume(count(best.columns) + kRivalUnits), 2) * volume(count(path_.fits));
     const double most = kMostWork * (settings_.effort == Effort::deep ? 12 : 1);
     for (Index c = loss_.fixed(), tried = 0; c < count(best.columns) && volume(tried) * each < most;
          ++c, ++tried) {
       if (!begins_unit(best, c)) continue;
-      Trial found = improve(without(best, c, i), i);
+      Iterate found = improve(without(best, c, i), i);
       if (!is_better(found, best)) continue;
       best = std::move(found);
       c = loss_.fixed() - 1;
@@ -106,16 +127,16 @@ class ConditionedRefiner final : public Refiner {
   }
 
  private:
-  Index size_of(Index i) const { return std::min(track_.traits(i).count(), rules_.units()); }
+  Index size_of(Index i) const { return std::min(path_.traits(i).count(), rules_.units()); }
   Pool pool_of(const LocalModel& model) const {
     return {rules_, model.features, model.quadratic, 0, loss_.width()};
   }
-  bool is_better(const Trial& found, const Trial& point) const {
+  bool is_better(const Iterate& found, const Iterate& point) const {
     return found.value() < point.value() - ranking_.least_gain(point.value(), point.left());
   }
 
   // Whether the point's column `c` is the first of a chosen unit.
-  bool begins_unit(const Trial& point, Index c) const {
+  bool begins_unit(const Iterate& point, Index c) const {
     const auto unit_at = [&](Index place) { return rules_.unit_of(loss_.feature(point.columns[place])); };
     for (Index earlier = c - 1; earlier >= loss_.fixed(); --earlier) {
       if (unit_at(earlier) == unit_at(c)) return false;
@@ -129,70 +150,42 @@ class ConditionedRefiner final : public Refiner {
     return columns;
   }
 
-  Trial resume(const Model& model, Index i) const {
+  Iterate resume(const Model& model, Index i) const {
     const Indices columns = joined(sequence(0, loss_.fixed()), in_copy(rules_.completed(model.columns)));
-    return refit(loss_.from(model, track_.ridge(i), columns), ranking_);
+    return refit(loss_.from(model, path_.ridge(i), columns), ranking_);
   }
 
-  Trial begin(Index i) const {
-    const Trial constant = loss_.from(track_.constant_model(), track_.ridge(i), sequence(0, loss_.fixed()));
+  Iterate begin(Index i) const {
+    const Iterate constant = loss_.from(path_.constant_model(), path_.ridge(i), sequence(0, loss_.fixed()));
     const LocalModel model(loss_, constant, in_copy(rules_.first_columns(size_of(i))));
     const Pool pool = pool_of(model);
     return confirm(model, pool, pool.start_from(sequence(0, pool.units.count())), constant.ridge);
   }
 
   // Newton's method on the point's own columns. The point must meet the conditions, and every step does.
-  Trial refit(Trial point, const Tolerance& tolerance) const {
-    Convergence convergence(tolerance);
-    point.ending = Ending::going;
-    for (Index steps = 0; point.ending == Ending::going && steps < settings_.limit(kNewtonSteps); ++steps) {
-      if (!(point.value() < kInfinity)) break;
-      const LocalModel model(loss_, point, {});
-      const Indices all = sequence(0, model.origin.size());
-      QuadraticProgram program = pool_of(model).program(all);
-      if (program.minimise(model.origin, model.descent) != QuadraticProgram::Outcome::solved) break;
-      const Vec goal = model.coefficients(all, program.x());
-      const double fall = model.fall_to(program.x()) * track_.baseline.curvature;
-      const double enough = tolerance.least_gain(point.value(), point.left());
-      std::optional<Trial> next;
-      for (double length = 1; !next && length > kShortestStep; length = shorter(length)) {
-        Trial trial = loss_.at(
-            point.columns, length == 1 ? goal : Vec(point.coef + length * (goal - point.coef)), point.ridge);
-        if (trial.value() < point.value() + (fall <= enough ? enough : 0.0)) next = std::move(trial);
-        if (fall <= enough) break;
-      }
-      if (!next) {
-        if (fall <= 1e3 * enough || !settings_.loss->is_convex()) point.ending = Ending::converged;
-        break;
-      }
-      const double move = tolerance.flat > 0 ? next->largest_move_from(point) : 0.0;
-      // Gauss and Newton's model of a loss that is not convex goes on promising gains that no step delivers.
-      const double gain =
-          settings_.loss->is_convex() ? fall : std::min(fall, 10 * (point.value() - next->value()));
-      next->ending = convergence.after(next->value(), next->left(), gain, move);
-      point = std::move(*next);
-    }
-    return point;
+  Iterate refit(Iterate point, const Tolerance& tolerance) const {
+    return ProgramModel(loss_, std::move(point), rules_)
+        .minimise({tolerance, settings_.limit(kNewtonSteps), settings_.loss->is_convex()});
   }
 
-  Trial confirm(const LocalModel& model, const Pool& pool, const Choice& choice, double ridge) const {
+  Iterate confirm(const LocalModel& model, const Pool& pool, const Choice& choice, double ridge) const {
     const Indices columns = model.columns(pool.positions_of(choice.units));
-    Trial start = loss_.at(columns, model.coefficients(choice.coordinates, choice.beta), ridge);
+    Iterate start = loss_.at(columns, model.coefficients(choice.coordinates, choice.beta), ridge);
     // Far from its point the model can mislead. The allowed point nearest the constant fit is then safer.
-    if (!(start.value() <= track_.baseline.value)) {
+    if (!(start.value() <= path_.baseline.value)) {
       QuadraticProgram program = pool.program(choice.coordinates);
       const Vec zero = Vec::Zero(choice.beta.size());
       program.minimise(zero, zero);
-      Vec coef = loss_.from(track_.constant_model(), ridge, columns).coef;
+      Vec coef = loss_.from(path_.constant_model(), ridge, columns).coef;
       coef.tail(zero.size()) = program.x();
-      Trial modest = loss_.at(columns, std::move(coef), ridge);
+      Iterate modest = loss_.at(columns, std::move(coef), ridge);
       if (!(start.value() <= modest.value())) start = std::move(modest);
     }
     return refit(std::move(start), ranking_);
   }
 
   // The copy's columns outside the point that pull hardest, with all that they need.
-  Indices rivals(const Trial& point, Index wanted) const {
+  Indices rivals(const Iterate& point, Index wanted) const {
     const GatheredSet& set = loss_.set();
     Indices support;
     for (Index c = loss_.fixed(); c < count(point.columns); ++c)
@@ -207,11 +200,11 @@ class ConditionedRefiner final : public Refiner {
                             [&](Index j) { return !std::binary_search(support.begin(), support.end(), j); }));
   }
 
-  Indices members(const Pool& pool, const Trial& point) const {
+  Indices members(const Pool& pool, const Iterate& point) const {
     return pool.units_at(sequence(0, count(point.columns) - loss_.fixed()));
   }
 
-  Trial improve(Trial point, Index i) const {
+  Iterate improve(Iterate point, Index i) const {
     const bool is_fold = settings_.effort == Effort::fold;
     const Index tries = is_fold ? 0 : settings_.effort == Effort::fast ? 2 : 8;
     for (bool has_moved = point.value() < kInfinity; std::exchange(has_moved, false);) {
@@ -225,7 +218,7 @@ class ConditionedRefiner final : public Refiner {
       if (!(here.value < kInfinity)) break;
       const auto helps = [&](const Choice& choice) {
         if (choice.units == here.units) return false;
-        Trial found = confirm(model, pool, choice, point.ridge);
+        Iterate found = confirm(model, pool, choice, point.ridge);
         has_moved = is_better(found, point);
         if (has_moved) point = std::move(found);
         return has_moved;
@@ -241,7 +234,7 @@ class ConditionedRefiner final : public Refiner {
   }
 
   // The local model's best support that lacks one of the point's columns.
-  Trial without(const Trial& point, Index column, Index i) const {
+  Iterate without(const Iterate& point, Index column, Index i) const {
     const LocalModel model(loss_, point, rivals(point, kRivalUnits));
     const Pool pool = pool_of(model);
     const Choice here = pool.refit(members(pool, point));
@@ -251,27 +244,27 @@ class ConditionedRefiner final : public Refiner {
     return found.value < kInfinity ? confirm(model, pool, found, point.ridge) : point;
   }
 
-  void keep(Index i, Trial point) {
-    if (settings_.effort != Effort::fold)
-      point = refit(std::move(point), Tolerance::of(track_, i, settings_));
-    Fit& fit = track_.fits[i];
+  void keep(Index i, Iterate point) {
+    if (settings_.effort != Effort::fold) point = refit(std::move(point), tolerance_for(path_, i, settings_));
+    Fit& fit = path_.fits[i];
     const Index rounds = fit.iterations + 1;
     fit = loss_.fit_of(point);
     fit.iterations = std::min(rounds, settings_.limit(rounds));
     record(point.ending, false, fit);
   }
 
-  Track& track_;
+  NewtonPath& path_;
   Settings settings_;
-  CopyLoss loss_;
+  WorkingSetLoss loss_;
   SupportRules rules_;
   Tolerance ranking_;
 };
 
 }  // namespace
 
-std::unique_ptr<Refiner> make_conditioned_refiner(Track& track, GatheredSet& set, const Settings& settings) {
-  return std::make_unique<ConditionedRefiner>(track, set, settings);
+std::unique_ptr<InnerSolver> make_conditioned_refiner(NewtonPath& path, GatheredSet& set,
+                                                      const Settings& settings) {
+  return std::make_unique<ConditionedRefiner>(path, set, settings);
 }
 
 }  // namespace bestlin

@@ -6,37 +6,37 @@ namespace {
 // What a step is to gain only estimates what is left to gain, so it has to be well inside the tolerance.
 constexpr double kCaution = 1e-3;
 
-bool is_held_back(const Track& track, Index i) {
-  const Traits& traits = track.traits(i);
-  if (!track.objective->kept().empty()) return false;
-  if (track.ridge(i) > 0 || traits.size_kind == Size::total) return true;
+bool is_held_back(const NewtonPath& path, Index i) {
+  const Traits& traits = path.traits(i);
+  if (!path.objective->kept().empty()) return false;
+  if (path.ridge(i) > 0 || traits.size_kind == Size::total) return true;
   if (traits.size_kind == Size::radius || traits.size < 0) return traits.unpriced().empty();
   const std::optional<Faces>& faces = traits.faces ? traits.faces : traits.bounds;
-  return faces && where(track.objective->features(), [&](Index j) {
+  return faces && where(path.objective->features(), [&](Index j) {
                     return !(faces->upper[j] - faces->lower[j] < kInfinity);
                   }).empty();
 }
 
 }  // namespace
 
-Tolerance Tolerance::of(const Track& track, Index i, const Settings& settings) {
+Tolerance tolerance_for(const NewtonPath& path, Index i, const Settings& settings) {
   const Loss& loss = *settings.loss;
-  const double magnitude = track.baseline.magnitude;
+  const double magnitude = path.baseline.magnitude;
   const bool is_fold = settings.effort == Effort::fold;
   if (!loss.is_convex()) {
-    const double tol = is_fold && !track.constraint(i).convex() ? std::max(settings.tol, 1e-4) : settings.tol;
+    const double tol = is_fold && !path.constraint(i).convex() ? std::max(settings.tol, 1e-4) : settings.tol;
     return {tol, tol * tol * magnitude};
   }
-  if (is_fold) return for_ranking(track, settings);
-  const bool may_run_off = loss.minimum >= Loss::Minimum::usually && !is_held_back(track, i);
+  if (is_fold) return ranking_tolerance(path, settings);
+  const bool may_run_off = loss.minimum >= Loss::Minimum::usually && !is_held_back(path, i);
   return {kCaution * settings.tol, 1e-14 * magnitude, may_run_off ? 1e-9 * magnitude : 0.0};
 }
 
-Tolerance Tolerance::for_ranking(const Track& track, const Settings& settings) {
+Tolerance ranking_tolerance(const NewtonPath& path, const Settings& settings) {
   const Loss& loss = *settings.loss;
-  if (!loss.is_convex()) return of(track, 0, settings);
-  const double tol = settings.effort == Effort::fold && !track.constraint(0).convex() ? 1e-5 : 1e-7;
-  return {tol, (loss.can_separate() ? tol : 1e-14) * track.baseline.magnitude};
+  if (!loss.is_convex()) return tolerance_for(path, 0, settings);
+  const double tol = settings.effort == Effort::fold && !path.constraint(0).convex() ? 1e-5 : 1e-7;
+  return {tol, (loss.can_separate() ? tol : 1e-14) * path.baseline.magnitude};
 }
 
 void record(Ending ending, bool is_convex, Fit& fit) {

@@ -21,7 +21,7 @@ double block_gain(Eigen::Map<Mat> block, double* gradient, const double* floors)
   return gain;
 }
 
-Removals::Removals(const Metric& metric, const Vec& coef, std::vector<Range> members)
+Removals::Removals(const InverseHessian& metric, const Vec& coef, std::vector<Range> members)
     : members_(std::move(members)),
       whitener_(metric.whitener()),
       directions_(whitener_),

@@ -13,7 +13,7 @@ double block_gain(Eigen::Map<Mat> block, double* gradient, const double* floors)
 // The members of a support, each a run of coordinates.
 class Removals {
  public:
-  Removals(const Metric& metric, const Vec& coef, std::vector<Range> members);
+  Removals(const InverseHessian& metric, const Vec& coef, std::vector<Range> members);
 
   Index size() const { return count(members_); }
   const Vec& costs() const { return costs_; }

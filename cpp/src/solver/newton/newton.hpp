@@ -5,7 +5,7 @@
 
 namespace bestlin {
 
-void solve_newton(const std::vector<const Objective*>& objectives, std::vector<Candidate> candidates,
+void solve_newton(const std::vector<const Objective*>& objectives, const Candidates& candidates,
                   const Options& options, const Settings& settings, const Sink& sink);
 
 }  // namespace bestlin

@@ -7,8 +7,9 @@
 #include "linalg/groups.hpp"
 #include "runtime/thresholds.hpp"
 #include "solver/conditioned/rules.hpp"
-#include "solver/newton/pulls.hpp"
-#include "solver/newton/refiner.hpp"
+#include "solver/convex/convex_search.hpp"
+#include "solver/convex/kkt.hpp"
+#include "solver/newton/inner_solver.hpp"
 #include "solver/subset/nominations.hpp"
 
 namespace bestlin {
@@ -23,50 +24,52 @@ constexpr Index kSubsetRounds = 12;  // Only a guard: a support settles in two t
 constexpr Index kTwins = 4;  // For each member, of those that correlate with it by at least kLeastLikeness.
 constexpr double kLeastLikeness = 0.4;
 constexpr std::size_t kMostTwinned = 48;  // Each adds a vector to a pass.
-constexpr Index kCrowdedFits = 2;
 
-double largest_count(const Track& track) {
-  const Traits& largest = track.family->traits.back();
+double largest_count(const NewtonPath& path) {
+  const Traits& largest = path.family->traits(path.family->last());
   return largest.size_kind == Size::count ? largest.size : 0.0;
 }
 
-bool is_copied_whole(const Track& track) {
-  const Index p = track.objective->features();
-  const double entries = volume(track.objective->row_count(), p);
+bool is_copied_whole(const NewtonPath& path) {
+  const Index p = path.objective->features();
+  const double entries = volume(path.objective->row_count(), p);
   if (p <= threshold(kFewColumns, 4))
-    return entries <= 4 * kFewEntries || volume(p) <= 2 * largest_count(track);
-  return entries <= threshold(kFewEntries, 0) && !is_started(track.fits[0]);
+    return entries <= 4 * kFewEntries || volume(p) <= 2 * largest_count(path);
+  return entries <= threshold(kFewEntries, 0) && !is_started(path.fits[0]);
 }
 
-Indices columns_in_use(const Track& track) {
+Indices columns_in_use(const NewtonPath& path) {
   Indices used;
-  for (const Fit& fit : track.fits) used = joined(std::move(used), fit.model.columns);
+  for (const Fit& fit : path.fits) used = joined(std::move(used), fit.model.columns);
   sort_unique(used);
   return used;
 }
 
-// What both kinds of search share: the set, its refiner, and the gradients of some fits.
+// What both kinds of search share: the set, and the ranking of the columns outside it.
 class CopySearch : public Searcher {
  public:
-  CopySearch(Track& track, const Settings& settings)
-      : track_(track), settings_(settings), set_(*track.objective), traits_(track.family->traits.back()) {
+  CopySearch(NewtonPath& path, const Settings& settings)
+      : path_(path),
+        settings_(settings),
+        set_(*path.objective),
+        traits_(path.family->traits(path.family->last())) {
     if (traits_.side != nullptr) rules_.emplace(objective(), traits_, settings.monomials);
-    set_.add(whole_units(is_copied_whole(track) ? objective().free_columns() : columns_in_use(track)));
+    set_.add(whole_units(is_copied_whole(path) ? objective().free_columns() : columns_in_use(path)));
     if (set_.size() > 0) return;
     // The moments hold the first gradient of most losses. For the rest, a constraint needs some column to
     // stand on.
     const bool is_telling = !settings.loss->ties_rows;
-    const Mat slope = objective().correlation(track.targets);
+    const Mat slope = objective().correlation(path.targets);
     offer(is_telling ? scores_of(slope, {}) : Vec::Ones(units()), is_telling ? first_size() : 1, -kInfinity);
     is_blind_ = !is_telling;
   }
 
-  const Objective& objective() const final { return *track_.objective; }
+  const Objective& objective() const final { return *path_.objective; }
 
   double enlist(Roster& roster) final {
     if (rules_) set_.add(rules_->completed(joined(set_.columns(), rules_->first_columns(traits_.count()))));
     roster.copies.push_back(&set_);
-    return volume(objective().row_count(), set_.size(), 16, count(track_.fits));
+    return volume(objective().row_count(), set_.size(), 16, count(path_.fits));
   }
 
  protected:
@@ -97,82 +100,64 @@ class CopySearch : public Searcher {
     if (rules_) return rules_->pulls(descent, support);
     const Eigen::ArrayXd variance = objective().variance();
     const Vec units = (variance > 1e-13).select(variance.rsqrt(), 0.0);
-    const Mat pulls = units.asDiagonal() * descent.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
-    return traits_.groups != nullptr ? group_norms(pulls, *traits_.groups) : Vec(pulls.cwiseAbs());
+    const Mat slopes = units.asDiagonal() * descent.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
+    return traits_.groups != nullptr ? group_norms(slopes, *traits_.groups) : Vec(slopes.cwiseAbs());
   }
 
   void offer(Vec scores, Index columns, double floor = 0) {
-    if (traits_.groups == nullptr) {
-      set_.add_best(std::move(scores), columns, floor);
-      return;
-    }
-    // A group of kept columns alone would add nothing.
-    Vec is_free = Vec::Zero(scores.size());
-    for (const Index j : objective().free_columns()) is_free[(*traits_.groups)[j]] = 1;
-    set_.add_best_groups((is_free.array() > 0).select(scores, -kInfinity), *traits_.groups,
-                         std::max<Index>(columns * units() / objective().features(), 4), floor);
+    set_.add_best_units(std::move(scores), traits_.groups, columns, floor);
   }
 
-  void ask(Index i, std::vector<Probe>& probes) {
-    asking_.push_back(i);
-    for (Probe& probe :
-         track_.fits[i].model.probes(objective().subset(), track_.targets.begin, settings_.loss))
+  void add_gradient_probes(Index i, std::vector<Probe>& probes) const {
+    for (Probe& probe : path_.fits[i].model.probes(objective().subset(), path_.targets.begin, settings_.loss))
       probes.push_back(std::move(probe));
   }
 
-  // Returns the fit whose gradient this answer completes, or −1.
-  Index receive(Index probe, const Answer& answer) {
-    const Index targets = track_.targets.size();
-    descent_.resize(objective().features(), targets);
-    descent_.col(probe % targets) = answer.values();
-    return probe % targets == targets - 1 ? asking_[probe / targets] : -1;
-  }
-
-  // Ends a round. A copy that has outgrown its room leaves the track unsolved.
+  // Ends a round. A copy that has outgrown its room leaves the path unsolved.
   bool goes_on(bool is_over) {
-    track_.is_solved = is_over;
+    path_.is_solved = is_over;
     return !is_over && volume(objective().row_count(), set_.size()) <= GatheredSet::room(objective().rows());
   }
 
-  Track& track_;
+  NewtonPath& path_;
   Settings settings_;
   GatheredSet set_;
   const Traits& traits_;  // Of the largest set.
   std::optional<SupportRules> rules_;
   bool is_blind_ = false;  // Whether the set was chosen without a gradient.
-  Indices asking_;
-  Mat descent_;
   Nominations nominations_;
 };
 
 // For Method::subset, Method::groups and Method::conditioned.
 class SupportSearch final : public CopySearch {
  public:
-  SupportSearch(Track& track, const Settings& settings)
-      : CopySearch(track, settings),
-        is_open_(track.fits.size(), true),
-        persistence_(track.fits.size()),
+  SupportSearch(NewtonPath& path, const Settings& settings)
+      : CopySearch(path, settings),
+        requests_(path.targets.size()),
+        is_open_(path.fits.size(), true),
+        persistence_(path.fits.size()),
         round_(is_blind_ ? -1 : 0) {}
 
   std::vector<Probe> solve() override {
-    const auto refiner = (rules_ ? make_conditioned_refiner : make_subset_refiner)(track_, set_, settings_);
+    const auto solver = (rules_ ? make_conditioned_refiner : make_subset_refiner)(path_, set_, settings_);
     const bool is_last = set_.is_whole() || round_ == (is_fold() ? kFoldScouting : kSubsetRounds);
     std::vector<Probe> probes;
-    asking_.clear();
-    for (Index i = 0, smaller = -1; i < count(track_.fits); ++i) {
-      if (!track_.follows(i)) smaller = -1;
+    requests_.clear();
+    for (Index i = 0, smaller = -1; i < count(path_.fits); ++i) {
+      if (!path_.follows(i)) smaller = -1;
       if (is_fold() && !is_last && !is_scout(i, smaller)) continue;
-      Fit& fit = track_.fits[i];
-      if (is_open_[i] || is_fold() || (smaller >= 0 && value_of(track_.fits[smaller]) < value_of(fit))) {
+      Fit& fit = path_.fits[i];
+      if (is_open_[i] || is_fold() || (smaller >= 0 && value_of(path_.fits[smaller]) < value_of(fit))) {
         const Indices before = fit.model.columns;
-        refiner->refine(i, smaller);
+        solver->refine(i, smaller);
         const auto has_moved = [&] { return round_ <= 0 || fit.model.columns != before; };
-        if ((is_last || !has_moved()) && persistence_[i]++ < 2) refiner->persist(i);
+        if ((is_last || !has_moved()) && persistence_[i]++ < 2) solver->persist(i);
         is_open_[i] = has_moved();
-        if (!is_last && is_open_[i]) ask(i, probes);
+        if (!is_last && is_open_[i]) requests_.add(i);
       }
       smaller = i;
     }
+    for (const Index i : requests_.fits()) add_gradient_probes(i, probes);
     if (settings_.effort > Effort::fast && round_ >= 0) ask_for_twins(probes);
     // A fold that has nothing more to ask goes straight to its last round.
     is_over_ = is_last || (probes.empty() && !is_fold());
@@ -181,15 +166,15 @@ class SupportSearch final : public CopySearch {
   }
 
   void review(Index probe, const Answer& answer) override {
-    if (probe >= count(asking_) * track_.targets.size()) {
+    if (probe >= requests_.probes()) {
       set_.add(whole_units(highest_outside(answer.values().cwiseAbs())));
       return;
     }
-    const Index i = receive(probe, answer);
-    if (i < 0) return;
-    Vec scores = scores_of(descent_, track_.fits[i].model.columns);
+    const std::optional<Index> i = requests_.receive(probe, answer);
+    if (!i) return;
+    Vec scores = scores_of(requests_.descent(), path_.fits[*i].model.columns);
     for (const Index unit : units_of(set_.layout())) scores[unit] = 0;
-    const Index k = std::min(track_.traits(i).count(), units());
+    const Index k = std::min(path_.traits(*i).count(), units());
     nominations_.add(scores, Nominations::quota(k) + (is_fold() && round_ > 0 ? 0 : kNewcomers + k / 2), 0);
   }
 
@@ -209,17 +194,17 @@ class SupportSearch final : public CopySearch {
 
   // Doubling sizes of the least and the middle ridge want nearly all the columns that the other fits do.
   bool is_scout(Index i, Index last_scout) const {
-    const double ridge = track_.ridge(i);
-    const auto& traits = track_.family->traits;
-    return (ridge == track_.ridge(0) || ridge == track_.ridge(count(traits) / 2)) &&
-           (last_scout < 0 || traits[i].size >= 2 * traits[last_scout].size || i + 1 == count(traits) ||
-            !track_.follows(i + 1));
+    const double ridge = path_.ridge(i);
+    const Index fits = count(path_.fits);
+    return (ridge == path_.ridge(0) || ridge == path_.ridge(fits / 2)) &&
+           (last_scout < 0 || path_.traits(i).size >= 2 * path_.traits(last_scout).size || i + 1 == fits ||
+            !path_.follows(i + 1));
   }
 
   // A column that is much like a member has almost no gradient, and yet may be the better of the two.
   void ask_for_twins(std::vector<Probe>& probes) {
-    for (const Index i : asking_) {
-      for (const Index column : track_.fits[i].model.columns) {
+    for (const Index i : requests_.fits()) {
+      for (const Index column : path_.fits[i].model.columns) {
         if (twinned_.size() < kMostTwinned && twinned_.insert(column).second)
           probes.push_back(objective().column_probe(column));
       }
@@ -231,6 +216,7 @@ class SupportSearch final : public CopySearch {
     return highest(likeness, kTwins, kLeastLikeness);
   }
 
+  GradientRequests requests_;
   std::vector<bool> is_open_;  // Whether a fit may still gain from new columns.
   std::vector<int> persistence_;
   std::set<Index> twinned_;
@@ -239,88 +225,79 @@ class SupportSearch final : public CopySearch {
 };
 
 // For Method::sparse_convex.
-class ConvexSearch final : public CopySearch {
+class ProximalSearch final : public ConvexSearch<CopySearch> {
  public:
-  ConvexSearch(Track& track, const Options& options, const Settings& settings)
-      : CopySearch(track, settings),
+  ProximalSearch(NewtonPath& path, const Options& options, const Settings& settings)
+      : ConvexSearch(count(path.fits), path.targets.size(), kCrowdedFits, path, settings),
         options_(options),
-        is_open_(track.fits.size(), true),
         scale_(objective().scales()) {}
 
-  std::vector<Probe> solve() override {
-    if (!refiner_ || !refiner_->take_new_columns()) {
-      refiner_ = settings_.loss->is_convex() ? make_convex_refiner(track_, set_, settings_)
-                                             : make_damped_refiner(track_, &set_, options_, settings_);
-    }
-    std::vector<Probe> probes;
-    asking_.clear();
-    // Once a solution fills much of the set, larger ones wait: they would only ask for the wrong columns.
-    for (Index i = 0, crowded = 0; i < count(track_.fits) && crowded < kCrowdedFits; ++i) {
-      if (!is_open_[i]) continue;
-      refiner_->refine(i, track_.follows(i) ? i - 1 : -1);
-      is_open_[i] = !set_.is_whole();
-      if (set_.is_whole()) continue;
-      if (2 * count(track_.fits[i].model.columns) > set_.size() && settings_.loss->is_convex()) ++crowded;
-      ask(i, probes);
-    }
-    return probes;
+ private:
+  void begin_round() override {
+    if (solver_ && solver_->take_new_columns()) return;
+    solver_ = settings_.loss->is_convex() ? make_proximal_newton(path_, set_, settings_)
+                                          : make_irls(path_, &set_, options_, settings_);
   }
 
-  void review(Index probe, const Answer& answer) override {
-    const Index i = receive(probe, answer);
-    if (i < 0) return;
-    const Traits& traits = track_.traits(i);
-    Fit& fit = track_.fits[i];
+  Outcome solve_on_set(Index i) override {
+    solver_->refine(i, path_.follows(i) ? i - 1 : -1);
+    if (set_.is_whole()) return Outcome::settled;
+    const bool is_crowded = 2 * count(path_.fits[i].model.columns) > set_.size();
+    return is_crowded && settings_.loss->is_convex() ? Outcome::crowded : Outcome::unchecked;
+  }
+
+  void add_probes(Index i, std::vector<Probe>& probes) override { add_gradient_probes(i, probes); }
+
+  bool check(Index i, Mat& descent, const Answer& /*last*/) override {
+    const Traits& traits = path_.traits(i);
+    Fit& fit = path_.fits[i];
     for (Index m = 0; m < count(fit.model.columns); ++m) {
       const Index j = fit.model.columns[m];
       if (!objective().is_kept(j))
-        descent_.row(j) -=
-            track_.ridge(i) * objective().shrinkage(j) * objective().norm(j) * fit.model.coef.row(m);
+        descent.row(j) -=
+            path_.ridge(i) * objective().shrinkage(j) * objective().norm(j) * fit.model.coef.row(m);
     }
     // A gradient this small can gain no more than the tolerance.
-    const double left = std::min(value_of(fit), track_.baseline.left);
-    const double noise = std::sqrt(settings_.tol * std::max(left, settings_.tol * track_.baseline.magnitude) *
-                                   track_.baseline.curvature) /
+    const double left = std::min(value_of(fit), path_.baseline.left);
+    const double noise = std::sqrt(settings_.tol * std::max(left, settings_.tol * path_.baseline.magnitude) *
+                                   path_.baseline.curvature) /
                          100;
-    Pulls pulls(traits, descent_, scale_, set_.columns(), noise,
-                traits.penalty != nullptr ? traits.penalty->alpha() * objective().weight() : 0.0);
-    for (const Index j : traits.groups == nullptr ? objective().kept() : Indices())
-      pulls.scores[j] = -kInfinity;
+    const KktCheck kkt(traits, descent, scale_, set_.columns(), objective().kept(), noise,
+                       traits.penalty != nullptr ? traits.penalty->alpha() * objective().weight() : 0.0);
     const bool is_point = traits.size == 0 && traits.unpriced().empty() &&
                           (traits.size_kind == Size::radius || traits.size_kind == Size::total);
-    if (is_point && fit.alpha)
-      fit.alpha = std::max(*fit.alpha, pulls.scores.maxCoeff() / objective().weight());
-    is_open_[i] = pulls.any() && !is_point && fit.has_minimum;
+    if (is_point && fit.alpha) fit.alpha = std::max(*fit.alpha, kkt.scores.maxCoeff() / objective().weight());
+    const bool is_open = kkt.is_violated() && !is_point && fit.has_minimum;
     // The last fit looks ahead for those that wait.
-    const bool leads = i == asking_.back() && i + 1 < count(track_.fits);
-    if (is_open_[i] || leads)
-      nominations_.add(pulls.scores, std::max(kNewcomers, count(fit.model.columns) / 2),
-                       pulls.near(leads ? 0.3 : 0.1));
+    const bool leads = i == unchecked().back() && i + 1 < count(path_.fits);
+    if (is_open || leads)
+      nominations_.add(kkt.scores, std::max(kNewcomers, count(fit.model.columns) / 2),
+                       kkt.near(leads ? 0.3 : 0.1));
+    return is_open;
   }
 
-  bool conclude() override {
+  bool end_round(bool has_open_fits) override {
     if (!nominations_.empty()) offer(nominations_.take(), std::max(kNewcomers, set_.size() / 2));
-    return goes_on(std::find(is_open_.begin(), is_open_.end(), true) == is_open_.end());
+    return goes_on(!has_open_fits);
   }
 
- private:
   const Options& options_;
-  std::vector<bool> is_open_;
   Vec scale_;
-  std::unique_ptr<Refiner> refiner_;
+  std::unique_ptr<InnerSolver> solver_;
 };
 
 }  // namespace
 
-std::unique_ptr<Searcher> make_newton_search(Track& track, const Options& options, const Settings& settings) {
-  if (track.family->method() == Method::sparse_convex)
-    return std::make_unique<ConvexSearch>(track, options, settings);
-  return std::make_unique<SupportSearch>(track, settings);
+std::unique_ptr<Searcher> make_newton_search(NewtonPath& path, const Options& options,
+                                             const Settings& settings) {
+  if (path.family->method() == Method::sparse_convex)
+    return std::make_unique<ProximalSearch>(path, options, settings);
+  return std::make_unique<SupportSearch>(path, settings);
 }
 
-double likely_copy(const Track& track) {
-  const Objective& objective = *track.objective;
-  const double chosen = std::max(volume(count(columns_in_use(track))), largest_count(track));
+double likely_copy(const NewtonPath& path) {
+  const Objective& objective = *path.objective;
+  const double chosen = std::max(volume(count(columns_in_use(path))), largest_count(path));
   return volume(objective.row_count()) *
          (std::min(volume(objective.features()), 2 * chosen + kNewcomers) + volume(objective.targets()));
 }

@@ -1,10 +1,13 @@
 #include "solver/newton/newton_steps.hpp"
 
+#include <tuple>
+#include <utility>
+
 namespace bestlin {
 namespace {
 
 // How far the point can go along the step before a coefficient turns negative, and which one does.
-std::pair<double, Index> room_for(const Trial& point, const Vec& step, Index fixed) {
+std::pair<double, Index> room_for(const Iterate& point, const Vec& step, Index fixed) {
   std::pair<double, Index> room{1.0, -1};
   for (Index i = fixed; i < step.size(); ++i) {
     if (step[i] < 0) room = std::min(room, {point.coef[i] / -step[i], i});
@@ -14,108 +17,136 @@ std::pair<double, Index> room_for(const Trial& point, const Vec& step, Index fix
 
 // Once classes are separated, some directions have only rounding errors for a curvature. Steps along them
 // would make the fit depend on the order of the rows.
-double damping_at(const CopyLoss& loss, const Trial& point, const Tolerance& tolerance) {
+double damping_at(const WorkingSetLoss& loss, const Iterate& point, const Tolerance& tolerance) {
   if (!loss.loss().is_convex()) return 1e-9;
   const double share = point.value() / loss.baseline().magnitude;
   const bool may_hide_a_tail = tolerance.flat > 0 && share > 1e-2;
   return loss.loss().can_separate() && !may_hide_a_tail ? 1e-7 * share : kLeastDamping;
 }
 
-void drop_column(Trial& point, Index position) {
-  point.coef = pick_rows(point.coef, complement({position}, point.coef.size()));
-  point.columns.erase(point.columns.begin() + position);
-}
+// A second derivative is kept for as long as it serves, and BFGS updates correct it meanwhile.
+class QuasiNewtonModel final : public LossModel {
+ public:
+  QuasiNewtonModel(const WorkingSetLoss& loss, Iterate start, const RefitGoal& wanted,
+                   std::optional<InverseHessian> inverse)
+      : LossModel(loss, std::move(start)), wanted_(wanted), inverse_(std::move(inverse)) {}
+
+  std::optional<Step> propose(double /*last_gain*/) override {
+    const Vec& slope = descent();
+    const bool is_fresh = !inverse_;
+    if (is_fresh)
+      inverse_.emplace(loss_.hessian(point_, point_.columns, damping_at(loss_, point_, wanted_.tolerance)),
+                       loss_.least_pivot());
+    const Vec direction = inverse_->step(slope);
+    Step step{slope.dot(direction), is_fresh};
+    // A loss that levels off, as that of separable classes does, has more to give than one step shows.
+    if (is_fresh && loss_.loss().is_convex() && value() - 4 * step.gain > wanted_.bar) return std::nullopt;
+    goal_ = point_.coef + direction;
+    if (wanted_.positive) std::tie(longest_, blocking_) = room_for(point_, direction, loss_.fixed());
+    step.longest = longest_;
+    step.is_rough = blocking_ >= 0;
+    // A step that drops a column is progress, however short.
+    if (blocking_ >= 0) step.slack = wanted_.tolerance.least_gain(value(), left());
+    return step;
+  }
+
+  double try_step(double length) override {
+    is_blocked_ = blocking_ >= 0 && length == longest_;
+    return LossModel::try_step(length);
+  }
+
+  void accept() override {
+    LossModel::accept();
+    if (!is_blocked_) return;
+    point_.coef = pick_rows(point_.coef, complement({blocking_}, point_.coef.size()));
+    point_.columns.erase(point_.columns.begin() + blocking_);
+    inverse_.reset();
+    forget_descent();
+  }
+
+  bool revise() override {
+    inverse_.reset();
+    return true;
+  }
+
+ private:
+  void learn(const Vec& step, const Vec& change) override { inverse_->learn(step, change); }
+
+  const RefitGoal& wanted_;
+  std::optional<InverseHessian> inverse_;
+  double longest_ = 1;
+  Index blocking_ = -1;  // The coefficient that reaches zero there.
+  bool is_blocked_ = false;
+};
 
 }  // namespace
 
-Metric::Metric(const Mat& hessian, double least_pivot)
+InverseHessian::InverseHessian(const Mat& hessian, double least_pivot)
     : unit_((hessian.diagonal().array() > 1e-280).select(hessian.diagonal().array().rsqrt(), 0.0)),
       factor_(unit_.asDiagonal() * hessian * unit_.asDiagonal(), Vec(), least_pivot) {}
 
-Mat Metric::whitener() const {
+Mat InverseHessian::whitener() const {
   const Mat inverse = factor_.inverse_transposed() * pick_rows(unit_, members()).col(0).asDiagonal();
   return spread_rows(inverse.transpose(), members(), unit_.size()).transpose();
 }
 
-Vec Metric::step(Vec descent) const {
-  Vec shares(count(lessons_));
-  for (Index i = count(lessons_) - 1; i >= 0; --i) {
-    const auto& [moved, fall] = lessons_[i];
+Vec InverseHessian::step(Vec descent) const {
+  Vec shares(count(secant_pairs_));
+  for (Index i = count(secant_pairs_) - 1; i >= 0; --i) {
+    const auto& [moved, change] = secant_pairs_[i];
     shares[i] = moved.dot(descent);
-    descent -= shares[i] * fall;
+    descent -= shares[i] * change;
   }
   Vec step = unit_.cwiseProduct(factor_.solve_spread(unit_.cwiseProduct(descent)));
-  for (Index i = 0; i < count(lessons_); ++i)
-    step += (shares[i] - lessons_[i].second.dot(step)) * lessons_[i].first;
+  for (Index i = 0; i < count(secant_pairs_); ++i)
+    step += (shares[i] - secant_pairs_[i].second.dot(step)) * secant_pairs_[i].first;
   return step;
 }
 
-void Metric::learn(Vec step, Vec fall) {
-  const double curvature = step.dot(fall);
-  if (curvature > 1e-280) lessons_.emplace_back(step / std::sqrt(curvature), fall / std::sqrt(curvature));
+void InverseHessian::learn(Vec step, Vec change) {
+  const double curvature = step.dot(change);
+  if (curvature > 1e-280)
+    secant_pairs_.emplace_back(step / std::sqrt(curvature), change / std::sqrt(curvature));
 }
 
-Trial refit(const CopyLoss& loss, Trial point, const RefitGoal& goal, std::optional<Metric> metric) {
-  const bool is_convex = loss.loss().is_convex();
+Iterate LossModel::minimise(const NewtonOptions& options) {
+  const NewtonSummary summary = minimise_by_newton(*this, options);
+  point_.ending = summary.ending;
+  point_.steps = summary.steps;
+  return std::move(point_);
+}
+
+double LossModel::try_step(double length) {
+  // The goal itself has its zeros and its bounds exactly.
+  Vec coef = length == 1 ? goal_ : Vec(point_.coef + length * (goal_ - point_.coef));
+  trial_ = loss_.at(point_.columns, std::move(coef), point_.ridge);
+  return trial_.value();
+}
+
+void LossModel::accept() {
+  if (descent_) last_step_ = trial_.coef - point_.coef;
+  point_ = std::move(trial_);
+}
+
+const Vec& LossModel::descent() {
+  if (descent_ && !last_step_) return *descent_;
+  Vec here = loss_.descent(point_);
+  if (last_step_) learn(*last_step_, *descent_ - here);
+  last_step_.reset();
+  return descent_.emplace(std::move(here));
+}
+
+void LossModel::forget_descent() {
+  descent_.reset();
+  last_step_.reset();
+}
+
+Iterate refit(const WorkingSetLoss& loss, Iterate point, const RefitGoal& goal,
+              std::optional<InverseHessian> inverse) {
+  NewtonOptions options{goal.tolerance, goal.most_steps, loss.loss().is_convex()};
   // The dearer a second derivative, the slower the progress that is worth putting up with.
-  const double slowest = point.coef.size() <= 32 ? 0.02 : point.coef.size() <= 256 ? 0.1 : 0.4;
-  Convergence convergence(goal.tolerance);
-  Ending ending = Ending::going;
-  Vec descent = loss.descent(point);
-  double last_fall = kInfinity;
-  Index steps = 0;
-  for (; steps < goal.most_steps && ending == Ending::going; ++steps) {
-    Vec step = metric ? metric->step(descent) : Vec();
-    const bool is_fresh = !metric || !(descent.dot(step) <= slowest * last_fall);
-    if (is_fresh) {
-      metric.emplace(loss.hessian(point, point.columns, damping_at(loss, point, goal.tolerance)),
-                     loss.least_pivot());
-      step = metric->step(descent);
-    }
-    const double fall = descent.dot(step);
-    // A loss that levels off, as that of separable classes does, has more to give than one step shows.
-    if (is_fresh && is_convex && point.value() - 4 * fall > goal.bar) break;
-    const double enough = goal.tolerance.least_gain(point.value(), point.left());
-    const auto [longest, blocking] =
-        goal.positive ? room_for(point, step, loss.fixed()) : std::pair(1.0, Index{-1});
-    std::optional<Trial> next;
-    for (double length = longest; !next && (length == longest || length > kShortestStep);
-         length = shorter(length)) {
-      Trial trial = loss.at(point.columns, point.coef + length * step, point.ridge);
-      const bool is_blocked = length == longest && blocking >= 0;
-      if (trial.value() < point.value() + (fall <= enough || is_blocked ? enough : 0.0)) {
-        if (is_blocked) drop_column(trial, blocking);
-        next = std::move(trial);
-      }
-      if (fall <= enough || !is_fresh || longest == 0) break;
-    }
-    if (!next) {
-      // Rounding, or a kink, has the last word.
-      if (fall <= enough || (is_fresh && (!is_convex || fall <= 1e3 * enough))) ending = Ending::converged;
-      if (is_fresh) break;
-      metric.reset();
-      continue;
-    }
-    if (next->columns.size() < point.columns.size()) {
-      metric.reset();
-      descent = loss.descent(point = std::move(*next));
-      continue;
-    }
-    const double move = goal.tolerance.flat > 0 ? next->largest_move_from(point) : 0.0;
-    // Gauss and Newton's model of any other loss goes on promising gains that no step delivers.
-    const double gain = is_convex || !is_fresh ? fall : std::min(fall, 10 * (point.value() - next->value()));
-    ending = convergence.after(next->value(), next->left(), gain, move);
-    if (ending == Ending::going) {
-      Vec there = loss.descent(*next);
-      metric->learn(next->coef - point.coef, descent - there);
-      descent = std::move(there);
-    }
-    point = std::move(*next);
-    last_fall = fall;
-  }
-  point.ending = ending;
-  point.steps = steps;
-  return point;
+  options.slowest_progress = point.coef.size() <= 32 ? 0.02 : point.coef.size() <= 256 ? 0.1 : 0.4;
+  return QuasiNewtonModel(loss, std::move(point), goal, std::move(inverse)).minimise(options);
 }
 
 }  // namespace bestlin

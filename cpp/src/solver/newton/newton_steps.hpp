@@ -1,16 +1,18 @@
-// Newton's method with no constraint. A second derivative is kept for as long as it serves, and BFGS updates
-// correct it meanwhile.
+// Newton's method on a WorkingSetLoss.
 #pragma once
 
 #include "linalg/cholesky.hpp"
-#include "solver/newton/copy_loss.hpp"
+#include "solver/newton/working_set_loss.hpp"
 
 namespace bestlin {
 
-// Factors a second derivative, passing over each coordinate of which the earlier ones leave too little.
-class Metric {
+constexpr double kLeastDamping = 1e-15;  // It only keeps every row's curvature positive.
+
+// The Cholesky factor of a second derivative, which passes over each coordinate of which the earlier ones
+// leave too little. BFGS updates correct it, by the two-loop recursion of Nocedal (1980).
+class InverseHessian {
  public:
-  Metric(const Mat& hessian, double least_pivot);
+  InverseHessian(const Mat& hessian, double least_pivot);
 
   const Indices& members() const { return factor_.members(); }
   // R⁻ᵀ, with a column for each coordinate: its product with a gradient has the length of that step's gain.
@@ -20,13 +22,44 @@ class Metric {
   }
 
   Vec step(Vec descent) const;
-  // After a step, and the fall in the descent that came with it.
-  void learn(Vec step, Vec fall);
+  // After a step, and the change in the gradient that came with it.
+  void learn(Vec step, Vec change);
 
  private:
   Vec unit_;
   Cholesky factor_;
-  std::vector<std::pair<Vec, Vec>> lessons_;
+  std::vector<std::pair<Vec, Vec>> secant_pairs_;
+};
+
+// What the Newton models on a WorkingSetLoss share. Each one's propose() sets the goal of its step.
+class LossModel : public NewtonModel {
+ public:
+  LossModel(const WorkingSetLoss& loss, Iterate start) : loss_(loss), point_(std::move(start)) {}
+
+  // Runs the Newton loop, once, and gives up the point where it ended.
+  Iterate minimise(const NewtonOptions& options);
+
+  double value() const override { return point_.value(); }
+  double left() const override { return point_.left(); }
+  double try_step(double length) override;
+  void accept() override;
+  double largest_move() const override { return trial_.largest_move_from(point_); }
+
+ protected:
+  // At the point. If a step led there, it passes that to learn(), with the change in the gradient.
+  const Vec& descent();
+  virtual void learn(const Vec& /*step*/, const Vec& /*change*/) {}
+  const Iterate& trial() const { return trial_; }
+  void forget_descent();  // After the point's columns have changed.
+
+  const WorkingSetLoss& loss_;
+  Iterate point_;
+  Vec goal_;
+
+ private:
+  Iterate trial_;
+  std::optional<Vec> descent_;
+  std::optional<Vec> last_step_;  // Since descent_ was measured.
 };
 
 struct RefitGoal {
@@ -36,11 +69,8 @@ struct RefitGoal {
   double bar = kInfinity;  // It gives up once the value is not going to get below this.
 };
 
-// The minimum on the point's columns. Under positivity, those that reach zero leave.
-Trial refit(const CopyLoss& loss, Trial point, const RefitGoal& goal,
-            std::optional<Metric> metric = std::nullopt);
-
-constexpr Index kNewtonSteps = 500;
-constexpr double kLeastDamping = 1e-15;  // It only keeps every row's curvature positive.
+// The minimum on the point's columns, by quasi-Newton steps. Under positivity, those that reach zero leave.
+Iterate refit(const WorkingSetLoss& loss, Iterate point, const RefitGoal& goal,
+              std::optional<InverseHessian> inverse = std::nullopt);
 
 }  // namespace bestlin

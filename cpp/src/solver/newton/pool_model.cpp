@@ -10,11 +10,11 @@ constexpr double kPoolDamping = 1e-12;
 
 }  // namespace
 
-void PoolModel::renew(const Trial& point) {
+void PoolModel::renew(const Iterate& point) {
   anchor_ = point.loss;
   columns_.resize(loss_.fixed());
   fixed_hessian_ = loss_.hessian(*anchor_, columns_, loss_.fixed(), kPoolDamping);
-  whitener_ = Metric(fixed_hessian_, loss_.least_pivot()).whitener();
+  whitener_ = InverseHessian(fixed_hessian_, loss_.least_pivot()).whitener();
   on_fixed_.resize(whitener_.rows(), 0);
   unit_.resize(0);
   gram_.resize(0, 0);
@@ -23,7 +23,7 @@ void PoolModel::renew(const Trial& point) {
   extend(point);
 }
 
-void PoolModel::extend(const Trial& point) {
+void PoolModel::extend(const Iterate& point) {
   if (!anchor_) return renew(point);
   const Index fresh = count(point.columns) - count(columns_);
   if (fresh == 0) return;
@@ -48,7 +48,7 @@ void PoolModel::extend(const Trial& point) {
   gram_.bottomLeftCorner(more, old) = gram_.topRightCorner(old, more).transpose();
 }
 
-PoolModel::Step PoolModel::step(const Trial& point, const Vec& descent, const Constraint& constraint,
+PoolModel::Step PoolModel::step(const Iterate& point, const Vec& descent, const Traits& constraint,
                                 double tol) {
   const Index size = unit_.size();
   const Objective& objective = loss_.set().objective();

@@ -4,18 +4,18 @@
 
 namespace bestlin {
 
-// The quadratic model of a CopyLoss on a pool of its columns, for steps under a convex constraint. Its second
-// derivative is that of some earlier point, and so is the factor of the face, until renew() is called.
+// The quadratic model of a WorkingSetLoss on a pool of its columns, for steps under a convex constraint. Its
+// second derivative is that of some earlier point, and so is the factor of the face, until renew() is called.
 class PoolModel {
  public:
-  explicit PoolModel(const CopyLoss& loss) : loss_(loss), columns_(sequence(0, loss.fixed())) {}
+  explicit PoolModel(const WorkingSetLoss& loss) : loss_(loss), columns_(sequence(0, loss.fixed())) {}
 
   const Indices& columns() const { return columns_; }  // The fixed ones, and then the pool.
 
   // Starts again at the point, on its columns.
-  void renew(const Trial& point);
+  void renew(const Iterate& point);
   // Takes in the columns that the point has beyond the pool's.
-  void extend(const Trial& point);
+  void extend(const Iterate& point);
 
   struct Step {
     Vec goal;
@@ -24,14 +24,14 @@ class PoolModel {
     bool is_solved = true;
   };
   // To the model's minimum, within a share `tol` of the value.
-  Step step(const Trial& point, const Vec& descent, const Constraint& constraint, double tol);
+  Step step(const Iterate& point, const Vec& descent, const Traits& constraint, double tol);
   // Rescales the curvature to agree with a step, and the fall in the descent that came with it.
   void learn(const Vec& step, const Vec& fall);
 
  private:
   Index first() const { return loss_.fixed() * loss_.width(); }
 
-  const CopyLoss& loss_;
+  const WorkingSetLoss& loss_;
   Indices columns_;
   std::optional<Expansion> anchor_;
   Mat fixed_hessian_;

@@ -54,7 +54,7 @@ class Forward {
 
 }  // namespace
 
-SubsetMoves::SubsetMoves(const CopyLoss& loss, const Traits& traits, const RefitGoal& goal)
+SubsetMoves::SubsetMoves(const WorkingSetLoss& loss, const Traits& traits, const RefitGoal& goal)
     : loss_(loss),
       labels_(traits.groups != nullptr ? number_groups(pick(*traits.groups, loss.set().columns()))
                                        : sequence(0, loss.set().size())),
@@ -81,33 +81,33 @@ std::vector<Range> SubsetMoves::runs_of(const Indices& columns, Index first) con
   return runs;
 }
 
-Indices SubsetMoves::members(const Trial& point) const {
+Indices SubsetMoves::members(const Iterate& point) const {
   Indices units;
   for (const Range run : runs_of(point.columns, loss_.fixed()))
     units.push_back(labels_[point.columns[run.begin / loss_.width()] - loss_.fixed()]);
   return units;
 }
 
-Trial SubsetMoves::from(const Model& model, double ridge) const {
+Iterate SubsetMoves::from(const Model& model, double ridge) const {
   const auto is_free = [&](Index j) { return !loss_.set().objective().is_kept(j); };
   Indices units = pick(labels_, loss_.set().positions_of(filtered(model.columns, is_free)));
   sort_unique(units);
   return loss_.from(model, ridge, joined(sequence(0, loss_.fixed()), columns_of(units)));
 }
 
-Trial SubsetMoves::with_all_units(const Trial& point) const {
+Iterate SubsetMoves::with_all_units(const Iterate& point) const {
   return loss_.from(loss_.fit_of(point).model, point.ridge,
                     joined(sequence(0, loss_.fixed()), columns_of(sequence(0, units()))));
 }
 
-SubsetMoves::Local SubsetMoves::expand(const Trial& point, const Indices& units) const {
+SubsetMoves::Local SubsetMoves::expand(const Iterate& point, const Indices& units) const {
   const Indices more = columns_of(units);
   Indices columns = joined(point.columns, more);
   Mat hessian = loss_.hessian(point, columns, damping_);
   return {std::move(columns), std::move(hessian), loss_.descent(point, more)};
 }
 
-Indices SubsetMoves::most_pulled(const Trial& point, Index wanted, const Indices& barred) const {
+Indices SubsetMoves::most_pulled(const Iterate& point, Index wanted, const Indices& barred) const {
   Mat descent = loss_.set_descent(point);
   if (goal_.positive) descent = descent.cwiseMax(0.0);
   Vec scores = Vec::Zero(units());
@@ -118,8 +118,8 @@ Indices SubsetMoves::most_pulled(const Trial& point, Index wanted, const Indices
   return highest(scores, wanted, 0);
 }
 
-Trial SubsetMoves::jump(const Trial& point, const Local& local, const Indices& leaving,
-                        const Indices& entering, double bar) const {
+Iterate SubsetMoves::jump(const Iterate& point, const Local& local, const Indices& leaving,
+                          const Indices& entering, double bar) const {
   const auto unit_at = [&](Index i) { return labels_[local.columns[i] - loss_.fixed()]; };
   const Indices staying = where(count(local.columns), [&](Index i) {
     return i < loss_.fixed() ||
@@ -129,15 +129,16 @@ Trial SubsetMoves::jump(const Trial& point, const Local& local, const Indices& l
   Vec lost = spread_rows(point.coef, sequence(0, point.coef.size()), local.descent.size());
   const Vec coef = pick_rows(lost, kept);
   for (const Index i : kept) lost[i] = 0;
-  std::optional<Metric> metric(std::in_place, pick_block(local.hessian, kept, kept), loss_.least_pivot());
+  std::optional<InverseHessian> metric(std::in_place, pick_block(local.hessian, kept, kept),
+                                       loss_.least_pivot());
   Vec goal = coef + metric->step(pick_rows(local.descent + times_sparse(local.hessian, lost), kept));
   if (goal_.positive)
     goal.tail(goal.size() - loss_.fixed()) = goal.tail(goal.size() - loss_.fixed()).cwiseMax(0.0);
   const Indices columns = pick(local.columns, staying);
-  Trial start = loss_.at(columns, std::move(goal), point.ridge);
+  Iterate start = loss_.at(columns, std::move(goal), point.ridge);
   if (!(start.value() < point.value())) {
     metric.reset();
-    const auto consider = [&](Trial other) {
+    const auto consider = [&](Iterate other) {
       if (!(start.value() <= other.value())) start = std::move(other);
     };
     consider(loss_.at(columns, coef, point.ridge));
@@ -150,12 +151,12 @@ Trial SubsetMoves::jump(const Trial& point, const Local& local, const Indices& l
   return bestlin::refit(loss_, std::move(start), barred, std::move(metric));
 }
 
-Trial SubsetMoves::exchange(const Trial& point, const Indices& leaving, const Indices& entering,
-                            double bar) const {
+Iterate SubsetMoves::exchange(const Iterate& point, const Indices& leaving, const Indices& entering,
+                              double bar) const {
   return jump(point, expand(point, entering), leaving, entering, bar);
 }
 
-std::optional<Trial> SubsetMoves::add(const Trial& point, const Addition& addition) const {
+std::optional<Iterate> SubsetMoves::add(const Iterate& point, const Addition& addition) const {
   const Indices rivals =
       most_pulled(point, 2 * addition.wanted + addition.passed + kSpareRivals, addition.barred);
   if (rivals.empty()) return std::nullopt;
@@ -165,7 +166,7 @@ std::optional<Trial> SubsetMoves::add(const Trial& point, const Addition& additi
   Mat rest = local.hessian.bottomRightCorner(outside, outside);
   Vec descent = local.descent.tail(outside);
   Vec floors = (10 * loss_.least_pivot() * rest.diagonal()).cwiseMax(1e-280);
-  const Metric metric(local.hessian.topLeftCorner(inside, inside), loss_.least_pivot());
+  const InverseHessian metric(local.hessian.topLeftCorner(inside, inside), loss_.least_pivot());
   if (!metric.members().empty()) {
     const Mat white = metric.whiten(local.hessian.topRightCorner(inside, outside));
     rest -= gram_of(white);
@@ -178,7 +179,7 @@ std::optional<Trial> SubsetMoves::add(const Trial& point, const Addition& additi
                         least_gain(point) / 10);
   if (best.empty()) return std::nullopt;
   best.erase(best.begin(), best.begin() + std::min(addition.passed, count(best) - 1));
-  std::optional<Trial> found;
+  std::optional<Iterate> found;
   for (Index next : best) {
     Indices entering{rivals[next]};
     while (count(entering) < addition.wanted) {
@@ -187,19 +188,19 @@ std::optional<Trial> SubsetMoves::add(const Trial& point, const Addition& additi
       if (following.empty()) break;
       entering.push_back(rivals[next = following[0]]);
     }
-    Trial trial = jump(point, local, {}, entering, found ? found->value() : kInfinity);
+    Iterate trial = jump(point, local, {}, entering, found ? found->value() : kInfinity);
     if (!found || trial.value() < found->value() - least_gain(*found)) found = std::move(trial);
     if (addition.wanted > 1 || is_exact(*found)) break;  // Rounding would choose among exact fits.
   }
   return found->value() < point.value() ? found : std::nullopt;
 }
 
-Vec SubsetMoves::removal_costs(const Trial& point) const {
-  const Metric metric(loss_.hessian(point, point.columns, damping_), loss_.least_pivot());
+Vec SubsetMoves::removal_costs(const Iterate& point) const {
+  const InverseHessian metric(loss_.hessian(point, point.columns, damping_), loss_.least_pivot());
   return Removals(metric, point.coef, runs_of(point.columns, loss_.fixed())).costs();
 }
 
-SubsetMoves::Prospects SubsetMoves::scan(const Trial& point) const {
+SubsetMoves::Prospects SubsetMoves::scan(const Iterate& point) const {
   const Indices inside = members(point);
   const Index size = point.coef.size();
   const bool are_columns = units() == count(labels_);
@@ -208,7 +209,7 @@ SubsetMoves::Prospects SubsetMoves::scan(const Trial& point) const {
   const Local local = expand(point, are_columns ? Indices() : rivals);
   OutsideUnits outside{runs_of(columns_of(rivals), 0), {}, {}, {}, std::vector<bool>(rivals.size())};
   if (are_columns) {
-    CopyLoss::Outlook outlook = loss_.outlook(point, damping_);
+    WorkingSetLoss::HessianBlocks outlook = loss_.hessian_blocks(point, damping_);
     outside.cross = std::move(outlook.cross);
     outside.own = std::move(outlook.own);
     for (Index j = 0; j < outside.own.cols(); ++j) outside.own(j % loss_.width(), j) += point.ridge;
@@ -226,7 +227,7 @@ SubsetMoves::Prospects SubsetMoves::scan(const Trial& point) const {
           local.hessian.block(size + run.begin, size + run.begin, run.size(), run.size());
     }
   }
-  const Metric metric(local.hessian.topLeftCorner(size, size), loss_.least_pivot());
+  const InverseHessian metric(local.hessian.topLeftCorner(size, size), loss_.least_pivot());
   if (metric.members().empty()) return {};
   const Removals removals(metric, point.coef, runs_of(point.columns, loss_.fixed()));
   ExchangeScan scan(removals, std::move(outside), loss_.least_pivot(), goal_.positive);

@@ -8,19 +8,19 @@ namespace bestlin {
 
 class SubsetMoves {
  public:
-  SubsetMoves(const CopyLoss& loss, const Traits& traits, const RefitGoal& goal);
+  SubsetMoves(const WorkingSetLoss& loss, const Traits& traits, const RefitGoal& goal);
 
   Index units() const { return units_.count(); }
-  Indices members(const Trial& point) const;
-  double least_gain(const Trial& point) const {
+  Indices members(const Iterate& point) const;
+  double least_gain(const Iterate& point) const {
     return 10 * goal_.tolerance.least_gain(point.value(), point.left());
   }
   // Whether so little is left to explain that no support can be told from this one.
-  bool is_exact(const Trial& point) const { return point.value() <= 3 * least_gain(point); }
+  bool is_exact(const Iterate& point) const { return point.value() <= 3 * least_gain(point); }
 
-  Trial from(const Model& model, double ridge) const;
-  Trial with_all_units(const Trial& point) const;
-  Trial refit(Trial point) const { return bestlin::refit(loss_, std::move(point), goal_); }
+  Iterate from(const Model& model, double ridge) const;
+  Iterate with_all_units(const Iterate& point) const;
+  Iterate refit(Iterate point) const { return bestlin::refit(loss_, std::move(point), goal_); }
 
   struct Addition {
     Index wanted = 1;
@@ -29,10 +29,10 @@ class SubsetMoves {
     Indices barred{};
   };
   // Nothing if no unit gains.
-  std::optional<Trial> add(const Trial& point, const Addition& addition) const;
-  Trial exchange(const Trial& point, const Indices& leaving, const Indices& entering,
-                 double bar = kInfinity) const;
-  Vec removal_costs(const Trial& point) const;
+  std::optional<Iterate> add(const Iterate& point, const Addition& addition) const;
+  Iterate exchange(const Iterate& point, const Indices& leaving, const Indices& entering,
+                   double bar = kInfinity) const;
+  Vec removal_costs(const Iterate& point) const;
 
   struct Exchange {
     Index out;
@@ -44,7 +44,7 @@ class SubsetMoves {
     std::vector<Exchange> exchanges;  // The best for each member, the most promising first.
     ExchangeScan::Entry addition;
   };
-  Prospects scan(const Trial& point) const;
+  Prospects scan(const Iterate& point) const;
 
  private:
   // The quadratic model on the point's columns and some more.
@@ -56,12 +56,12 @@ class SubsetMoves {
 
   Indices columns_of(const Indices& units) const;
   std::vector<Range> runs_of(const Indices& columns, Index first) const;
-  Local expand(const Trial& point, const Indices& units) const;
-  Indices most_pulled(const Trial& point, Index wanted, const Indices& barred) const;
-  Trial jump(const Trial& point, const Local& local, const Indices& leaving, const Indices& entering,
-             double bar) const;
+  Local expand(const Iterate& point, const Indices& units) const;
+  Indices most_pulled(const Iterate& point, Index wanted, const Indices& barred) const;
+  Iterate jump(const Iterate& point, const Local& local, const Indices& leaving, const Indices& entering,
+               double bar) const;
 
-  const CopyLoss& loss_;
+  const WorkingSetLoss& loss_;
   Indices labels_;  // For each of the set's columns, its unit.
   Groups units_;
   RefitGoal goal_;

@@ -18,12 +18,12 @@ double SubsetSearch::step_work() const {
          (volume(loss_.set().size()) + 8 * columns + 64);
 }
 
-Trial SubsetSearch::fill(Trial point, const Indices& barred) const {
+Iterate SubsetSearch::fill(Iterate point, const Indices& barred) const {
   const bool is_light = volume(loss_.rows(), loss_.width(), loss_.width(), k_ + 16, k_ + 16) < kLightStep / 4;
   // Under positivity an addition can push another column out.
   for (Index tries = 4 * k_; size(point) < k_ && !moves_.is_exact(point) && tries > 0; --tries) {
     const Index batch = is_light ? std::max<Index>(size(point) / 8, 1) : std::max<Index>(size(point), 8);
-    std::optional<Trial> larger =
+    std::optional<Iterate> larger =
         moves_.add(point, {std::min(batch, k_ - size(point)), is_light ? 2 : 1, 0, barred});
     if (!larger) break;
     point = std::move(*larger);
@@ -31,12 +31,12 @@ Trial SubsetSearch::fill(Trial point, const Indices& barred) const {
   return point;
 }
 
-Trial SubsetSearch::fill_briefly(Trial point) const {
+Iterate SubsetSearch::fill_briefly(Iterate point) const {
   constexpr Index kLargestExchanged = 32;
   constexpr double kIdleShare = 0.25;
   for (Index tries = 0; size(point) < k_ && !moves_.is_exact(point) && tries < k_ + 4; ++tries) {
     const Index before = size(point);
-    std::optional<Trial> larger = moves_.add(point, {std::min(k_ - before, std::max<Index>(before, 4))});
+    std::optional<Iterate> larger = moves_.add(point, {std::min(k_ - before, std::max<Index>(before, 4))});
     if (!larger) break;
     const double gain = (point.left() - larger->left()) / volume(std::max<Index>(size(*larger) - before, 1));
     point = std::move(*larger);
@@ -50,9 +50,9 @@ Trial SubsetSearch::fill_briefly(Trial point) const {
   return point;
 }
 
-SubsetSearch::Descent SubsetSearch::descend(Trial point, Index tries) const {
+SubsetSearch::Descent SubsetSearch::descend(Iterate point, Index tries) const {
   Descent found{fill(std::move(point))};
-  Trial& best = found.point;
+  Iterate& best = found.point;
   // Only a guard: each round lowers the loss.
   for (Index round = 0; round < 100 + 4 * k_ && k_ > 0 && !moves_.is_exact(best); ++round) {
     const SubsetMoves::Prospects prospects = moves_.scan(best);
@@ -61,7 +61,7 @@ SubsetSearch::Descent SubsetSearch::descend(Trial point, Index tries) const {
     bool has_moved = false;
     const auto attempt = [&](const Indices& leaving, Index entering) {
       const double bar = best.value() - moves_.least_gain(best);
-      Trial trial = moves_.exchange(best, leaving, {entering}, bar);
+      Iterate trial = moves_.exchange(best, leaving, {entering}, bar);
       if (!(trial.value() < bar)) return false;
       best = std::move(trial);
       return has_moved = true;
@@ -84,12 +84,12 @@ SubsetSearch::Descent SubsetSearch::descend(Trial point, Index tries) const {
   return found;
 }
 
-Trial SubsetSearch::shrink(Trial point) const {
+Iterate SubsetSearch::shrink(Iterate point) const {
   while (size(point) > k_) {
     const Indices members = moves_.members(point);
-    std::optional<Trial> best;
+    std::optional<Iterate> best;
     for (const Index m : ranked(-moves_.removal_costs(point), 2, -kInfinity)) {
-      Trial trial = moves_.exchange(point, {members[m]}, {}, best ? best->value() : kInfinity);
+      Iterate trial = moves_.exchange(point, {members[m]}, {}, best ? best->value() : kInfinity);
       if (!best || trial.value() < best->value()) best = std::move(trial);
     }
     point = best ? std::move(*best) : moves_.exchange(point, {members.back()}, {});
@@ -98,7 +98,7 @@ Trial SubsetSearch::shrink(Trial point) const {
 }
 
 // Drops some members and fills up with others, or grows past k and shrinks back.
-Trial SubsetSearch::shake(Trial point, Random& random) const {
+Iterate SubsetSearch::shake(Iterate point, Random& random) const {
   const Index many = 2 + random.below(std::min<Index>(k_ / 2 + 1, 6));
   if (random.below(3) == 0) {
     for (Index added = 0; added < many && !moves_.is_exact(point); added += 2) {
@@ -114,12 +114,12 @@ Trial SubsetSearch::shake(Trial point, Random& random) const {
   return fill(std::move(point), leaving);
 }
 
-Trial SubsetSearch::restart(Descent start, Index patience, double budget, std::uint64_t seed) const {
+Iterate SubsetSearch::restart(Descent start, Index patience, double budget, std::uint64_t seed) const {
   constexpr double kStepsInATry = 6;
   constexpr double kRoundsForStake = 100;  // One for each percent of the loss that a further unit would gain.
   constexpr double kTrialShare = 0.04;
-  Trial best = std::move(start.point);
-  std::vector<Trial> walkers(kWalkers, best);
+  Iterate best = std::move(start.point);
+  std::vector<Iterate> walkers(kWalkers, best);
   Random seeds(seed);
   const double work = kWalkers * kStepsInATry * step_work();
   // Most walks that ever set a record set one early. So dear rounds with little at stake get a short trial.
@@ -139,7 +139,7 @@ Trial SubsetSearch::restart(Descent start, Index patience, double budget, std::u
       if (found.point.value() < std::max(walkers[w].value(), best.value() + slack))
         walkers[w] = std::move(found.point);
     });
-    for (const Trial& walker : walkers) {
+    for (const Iterate& walker : walkers) {
       if (!(walker.value() < best.value() - moves_.least_gain(best))) continue;
       best = walker;
       allowed = kInfinity;

@@ -8,31 +8,32 @@ namespace bestlin {
 
 class SubsetSearch {
  public:
-  SubsetSearch(const CopyLoss& loss, const SubsetMoves& moves, Index k) : loss_(loss), moves_(moves), k_(k) {}
+  SubsetSearch(const WorkingSetLoss& loss, const SubsetMoves& moves, Index k)
+      : loss_(loss), moves_(moves), k_(k) {}
 
-  Trial fill(Trial point, const Indices& barred = {}) const;
+  Iterate fill(Iterate point, const Indices& barred = {}) const;
   // Fills, and replaces a member only if the newcomers have left it nearly idle. That is for folds.
-  Trial fill_briefly(Trial point) const;
+  Iterate fill_briefly(Iterate point) const;
 
   struct Descent {
-    Trial point;
+    Iterate point;
     double next_gain = 0;   // Of one more unit.
     bool is_close = false;  // Whether some exchange loses less than that.
   };
   // Fills, then exchanges until none of the `tries` most promising exchanges improves.
-  Descent descend(Trial point, Index tries) const;
+  Descent descend(Iterate point, Index tries) const;
 
   // Walks from one local minimum to another, until `patience` rounds set no record or the multiply-adds are
   // spent.
-  Trial restart(Descent start, Index patience, double budget, std::uint64_t seed) const;
+  Iterate restart(Descent start, Index patience, double budget, std::uint64_t seed) const;
 
  private:
-  Index size(const Trial& point) const { return count(moves_.members(point)); }
+  Index size(const Iterate& point) const { return count(moves_.members(point)); }
   double step_work() const;
-  Trial shrink(Trial point) const;
-  Trial shake(Trial point, Random& random) const;
+  Iterate shrink(Iterate point) const;
+  Iterate shake(Iterate point, Random& random) const;
 
-  const CopyLoss& loss_;
+  const WorkingSetLoss& loss_;
   const SubsetMoves& moves_;
   Index k_;
 };

@@ -148,11 +148,10 @@ void require_provable(const Constraint& constraint, const Options& options) {
           "at \"auto\".");
 }
 
-void note_plain_proofs(const Objective& objective, const std::vector<Candidate>& candidates,
-                       std::vector<Fit>& fits) {
+void note_plain_proofs(const Objective& objective, const Candidates& candidates, std::vector<Fit>& fits) {
   for (Index c = 0; c < count(fits); ++c) {
     if (fits[c].status != Status::swap_optimal) continue;
-    const Traits traits = traits_of(candidates[c].constraint);
+    const Traits& traits = candidates.traits(c);
     if (is_plain_subset(traits) &&
         (traits.count() <= 1 || traits.count() + count(objective.kept()) >= objective.features()))
       fits[c].lower_bound = kInfinity;

@@ -1,7 +1,7 @@
 // Proves that a subset is the best, for least squares.
 #pragma once
 
-#include "bestlin/selection.hpp"
+#include "solver/candidates.hpp"
 #include "solver/fit.hpp"
 
 namespace bestlin {
@@ -10,8 +10,7 @@ namespace bestlin {
 void require_provable(const Constraint& constraint, const Options& options);
 
 // Sets each fit's lower bound where its search has proved it in passing.
-void note_plain_proofs(const Objective& objective, const std::vector<Candidate>& candidates,
-                       std::vector<Fit>& fits);
+void note_plain_proofs(const Objective& objective, const Candidates& candidates, std::vector<Fit>& fits);
 
 // Takes the automatic search's fits, and proves or improves them until `end`, on the clock of seconds_now().
 void prove_all(const Objective& objective, const std::vector<Candidate>& candidates, std::vector<Fit>& fits,

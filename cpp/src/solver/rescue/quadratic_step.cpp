@@ -54,7 +54,7 @@ Vec solve_in_set(const Problem& problem, const Indices& covered, const Mat& x, c
                  StepMethod method) {
   const Index targets = problem.targets.size();
   const double weight = problem.objective.weight();
-  const auto set = count(covered) < problem.covered ? restrict_to(*problem.set, covered) : problem.set;
+  const auto set = count(covered) < problem.covered ? problem.traits.on(covered).set : problem.set;
   const Proximal proximal = [&](const Vec& point, double step) -> Vec {
     Mat shaped = point.reshaped(count(covered), targets);
     project_all(*set, shaped, step * weight);

@@ -176,7 +176,8 @@ struct Sandwich {
 Sandwich sum_rows(const Objective& objective, const OrthonormalBasis& basis, const Model& model,
                   const Loss* loss, const Indices& blocks, const SandwichPass& pass) {
   Sandwich sums(basis.size());
-  const double scale = with_scales(objective.rows(), model.probes(objective.subset(), 0, loss))[0].scale;
+  const double scale =
+      with_parameters(objective.rows(), model.probes(objective.subset(), 0, loss))[0].parameter;
   Indices places = model.columns;
   for (Index& place : places) place = position_in(basis.columns(), place);
   for (const Index block : blocks) {
@@ -191,7 +192,7 @@ Sandwich sum_rows(const Objective& objective, const OrthonormalBasis& basis, con
       sums.add_least_squares(z, outcomes.y - u, outcomes.weights, pass.counts_weights);
       continue;
     }
-    outcomes.scale = scale;
+    outcomes.parameter = scale;
     const auto bound = loss->bind(std::move(outcomes));
     sums.add_likelihood(z, *bound, bound->at(u), *loss, pass);
   }

@@ -1,18 +1,21 @@
-// Steps that are weighted linear fits, and so suit every set. A convex problem takes them with a line search.
-// Elsewhere damping takes its place, as in Levenberg and Marquardt's method.
+// Iteratively reweighted least squares (Nelder and Wedderburn 1972): each Newton step is a weighted linear
+// fit under the constraint, and so suits every set. A convex problem takes the steps with a line search.
+// Elsewhere damping takes its place (Levenberg 1944; Marquardt 1963).
+#include <utility>
+
 #include "constraints/projections.hpp"
 #include "linalg/anderson.hpp"
 #include "objective/local_rows.hpp"
 #include "solver/linear.hpp"
+#include "solver/newton/inner_solver.hpp"
 #include "solver/newton/newton_steps.hpp"
-#include "solver/newton/refiner.hpp"
 
 namespace bestlin {
 namespace {
 
 constexpr double kFirstDamping = 0.03;  // Rows where the loss is flat would else let the first step run wild.
 constexpr double kMostDamping = 1e5;    // If even so short a step fails, the point is stationary.
-// Where there is a last resort.
+// The steps of the loop, and of each linear fit, after which rescue() is the quicker, where it can be had.
 constexpr Index kMostBoundedSteps = 60;
 constexpr Index kMostLinearSteps = 4000;
 
@@ -40,15 +43,17 @@ class Drift {
 // Fits on one Objective, under one constraint.
 class WeightedSteps {
  public:
-  WeightedSteps(const Track& track, Index i, const Objective& objective, const Constraint& constraint,
+  WeightedSteps(const NewtonPath& path, Index i, const Objective& objective, const Traits& constraint,
                 const Options& options, const Settings& settings)
-      : track_(track),
+      : path_(path),
         objective_(objective),
-        candidate_{constraint, track.ridge(i)},
+        candidates_(constraint, path.ridge(i)),
+        traits_(candidates_.traits(0)),
+        on_free_(constraint.on(objective.free_columns())),
         options_(options),
         settings_(settings),
-        tolerance_(Tolerance::of(track, i, settings)) {
-    if (is_bound() && settings.effort != Effort::fold && constraint.convex()) tolerance_.relative /= 100;
+        tolerance_(tolerance_for(path, i, settings)) {
+    if (is_bound() && settings.effort != Effort::fold && constraint.set->convex()) tolerance_.relative /= 100;
   }
 
   Fit measured(Model model, Mat atoms = {}) const {
@@ -56,31 +61,40 @@ class WeightedSteps {
     fit.model = std::move(model);
     fit.atoms = std::move(atoms);
     fit.rss = objective_.rows().rss(probes_at(fit.model)).sum();
-    fit.penalty = ridge_penalty(objective_, fit.model, candidate_.ridge) +
-                  2 * norm_penalty(objective_, fit.model, candidate_.constraint);
+    fit.penalty = ridge_penalty(objective_, fit.model, candidates_[0].ridge) +
+                  2 * norm_penalty(objective_, fit.model, on_free_);
     return fit;
   }
 
   // Not every set holds zero. A step that is all damping goes to the nearest fit that it does hold.
   Fit first_fit() const {
-    Fit constant = measured(track_.constant_model());
-    const Traits traits = traits_of(candidate_.constraint);
-    const bool holds_zero = traits.size_kind != Size::none
-                                ? traits.size_kind != Size::total && !(traits.side && traits.side->total)
-                                : traits.method == Method::least_squares || traits.method == Method::subspace;
-    if (holds_zero && traits.method != Method::dictionary) return constant;
+    Fit constant = measured(path_.constant_model());
+    const bool holds_zero =
+        traits_.size_kind != Size::none
+            ? traits_.size_kind != Size::total && !(traits_.side && traits_.side->total)
+            : traits_.method == Method::least_squares || traits_.method == Method::subspace;
+    if (holds_zero && traits_.method != Method::dictionary) return constant;
     Fit nearest = step_from(constant, kMostDamping, false);
     if (value_of(nearest) <= 4 * value_of(constant)) return nearest;
-    refit_constants(*settings_.loss, objective_, track_.targets, nearest.model);
+    refit_constants(*settings_.loss, objective_, path_.targets, nearest.model);
     return measured(std::move(nearest.model), std::move(nearest.atoms));
   }
 
   Fit descend(Fit fit) const {
-    const bool is_convex = settings_.loss->is_convex() && candidate_.constraint.get().convex();
-    Index steps = 0;
+    const bool is_convex = settings_.loss->is_convex() && traits_.set->convex();
+    NewtonOptions options{tolerance_, settings_.limit(kNewtonSteps), is_convex};
+    // One short step may only be one that extrapolation failed to lengthen.
+    if (is_convex && is_bound()) options.small_steps = 2;
+    if (can_give_way()) {
+      options.most_steps = std::min(options.most_steps, kMostBoundedSteps);
+      options.most_unsolved_steps = kMostUnsolvedSteps;
+    }
     Drift drift;
-    Ending ending = is_convex ? search_lines(fit, steps, drift) : damp(fit, steps, drift);
-    if (is_bound() && tolerance_.flat > 0 && has_projection() && ending != Ending::no_minimum &&
+    LineSearchModel searched(*this, fit, drift);
+    LevenbergMarquardtModel damped(*this, fit, drift);
+    auto [ending, steps] =
+        minimise_by_newton(is_convex ? static_cast<NewtonModel&>(searched) : damped, options);
+    if (is_bound() && tolerance_.flat > 0 && traits_.projects && ending != Ending::no_minimum &&
         runs_off(fit, drift))
       ending = Ending::no_minimum;
     record(ending, is_convex, fit);
@@ -93,7 +107,7 @@ class WeightedSteps {
 
  private:
   std::vector<Probe> probes_at(const Model& model) const {
-    return model.probes(objective_.subset(), track_.targets.begin, settings_.loss);
+    return model.probes(objective_.subset(), path_.targets.begin, settings_.loss);
   }
 
   Fit step_from(const Fit& fit, double damping, bool is_warm = true) const {
@@ -102,10 +116,10 @@ class WeightedSteps {
     // The search of a fold takes no warm start.
     if (inner.effort == Effort::fold) inner.effort = Effort::fast;
     if (settings_.loss->is_convex()) inner.tol = std::max(std::min(inner.tol, tolerance_.relative), 1e-12);
-    is_warm &= track_.targets.size() == 1 || candidate_.constraint.get().couples_targets();
+    is_warm &= path_.targets.size() == 1 || traits_.set->couples_targets();
     const auto linear =
-        objective_.rows().linearized({probes_at(fit.model), damping * track_.baseline.curvature});
-    Fit found = std::move(solve_linear(Objective::of(*linear, {0}, options_, &objective_)[0], {candidate_},
+        objective_.rows().linearized({probes_at(fit.model), damping * path_.baseline.curvature});
+    Fit found = std::move(solve_linear(Objective::of(*linear, {0}, options_, &objective_)[0], candidates_,
                                        inner, is_warm ? &fit : nullptr)[0]);
     Fit trial = measured(std::move(found.model), std::move(found.atoms));
     trial.alpha = found.alpha;
@@ -122,7 +136,7 @@ class WeightedSteps {
   }
 
   Model model_of(const Vec& values) const {
-    const Mat all = values.reshaped(objective_.features() + 1, track_.targets.size());
+    const Mat all = values.reshaped(objective_.features() + 1, path_.targets.size());
     Indices columns = nonzero_rows(all.topRows(objective_.features()));
     Mat coef = pick_rows(all, columns).array().colwise() / objective_.norms(columns).array();
     return {std::move(columns), std::move(coef),
@@ -130,11 +144,11 @@ class WeightedSteps {
   }
 
   Vec projected(Vec values) const {
-    auto all = values.reshaped(objective_.features() + 1, track_.targets.size());
+    auto all = values.reshaped(objective_.features() + 1, path_.targets.size());
     const Indices free = objective_.free_columns();
     const Vec scales = objective_.scales(free);
     Mat point = pick_rows(Mat(all), free).array().colwise() / scales.array();
-    project_all(*restrict_to(candidate_.constraint, free), point);
+    project_all(*on_free_.set, point);
     for (Index i = 0; i < count(free); ++i) all.row(free[i]) = scales[i] * point.row(i);
     // Nothing else holds these rows' means over the classes, so extrapolation would let them wander.
     for (const Index j :
@@ -156,15 +170,12 @@ class WeightedSteps {
   bool is_bound() const { return settings_.loss->ties_rows || settings_.loss->ties_targets; }
 
   bool can_give_way() const {
-    return candidate_.constraint.get().convex() &&
-           has_last_resort(settings_, objective_.features() * track_.targets.size());
+    return traits_.set->convex() && has_last_resort(settings_, objective_.features() * path_.targets.size());
   }
-
-  bool has_projection() const { return traits_of(candidate_.constraint).projects; }
 
   // The same change, less what the loss cannot see.
   Vec visible(Vec change) const {
-    auto all = change.reshaped(objective_.features() + 1, track_.targets.size());
+    auto all = change.reshaped(objective_.features() + 1, path_.targets.size());
     if (settings_.loss->is_survival) all.bottomRows(1).setZero();
     if (settings_.loss->ties_targets) all.colwise() -= Vec(all.rowwise().mean());
     return change;
@@ -180,100 +191,111 @@ class WeightedSteps {
     if (!(moved > 0.1)) return false;
     const Vec there = projected(here + kStride / moved * (here - drift.origin()));
     const double row_curvature =
-        track_.baseline.curvature * objective_.weight() / volume(objective_.row_count());
+        path_.baseline.curvature * objective_.weight() / volume(objective_.row_count());
     return move_of(visible(there - here)) > kStride / 2 &&
            value_of(measured(model_of(there))) < value_of(fit) + 1e-5 * row_curvature;
   }
 
-  // Bounded steps fall short, in a steady way that extrapolation makes up for.
-  Ending search_lines(Fit& fit, Index& steps, Drift& drift) const {
-    Anderson anderson(is_bound() ? flat(fit.model).size() : 0);
-    Convergence convergence(tolerance_);
-    bool was_small = !is_bound();
-    int failures = 0;
-    for (steps = 1;; ++steps) {
-      const double before = value_of(fit);
-      const double left = std::min(before, track_.baseline.left);
-      const Vec from = flat(fit.model);
-      drift.pass(from);
-      Fit trial = step_from(fit, kLeastDamping);
-      const Vec to = flat(trial.model);
-      const bool is_solved = trial.status != Status::stopped;
-      failures += is_solved ? 0 : 1;
-      if ((failures > kMostUnsolvedSteps || steps > kMostBoundedSteps) && can_give_way())
-        return Ending::going;
-      const std::optional<double> alpha = trial.alpha;
-      double change = std::abs(before - value_of(trial));
-      if (is_bound()) {
-        Fit leap = measured(model_of(projected(anderson.extrapolate(to, to - from))));
-        if (value_of(leap) < value_of(trial)) trial = std::move(leap);
-        change = std::max(change, before - value_of(trial));
-      }
-      const bool is_small = change <= tolerance_.least_gain(before, left);
-      for (double length = shorter(1); !is_small && !(value_of(trial) < before) && length > kShortestStep;
-           length = shorter(length)) {
-        anderson.forget();
-        trial = measured(model_of(from + length * (to - from)));
-      }
-      if (!is_small && !(value_of(trial) < before)) {
-        const bool is_rounding = change <= 1e3 * tolerance_.least_gain(before, left);
-        return is_rounding && (is_solved || meets_tolerance(fit)) ? Ending::converged : Ending::going;
-      }
-      const Ending ending = convergence.after(
-          before, left, change, change <= tolerance_.flat ? move_of(flat(trial.model) - from) : 0.0);
-      fit = std::move(trial);
-      fit.alpha = alpha;
-      // One short step may only be one that extrapolation failed to lengthen.
-      if (!std::exchange(was_small, is_small || !is_bound()) && ending == Ending::converged &&
-          steps < settings_.limit(kNewtonSteps))
-        continue;
-      // The linear fit may have missed the tighter tolerance that it was given, and yet have met the user's.
-      if (ending == Ending::converged && !is_solved && !meets_tolerance(fit)) return Ending::going;
-      if (ending != Ending::going || steps >= settings_.limit(kNewtonSteps)) return ending;
+  // What the two kinds of step share. They improve `fit` in place, and measure a step's gain on the rows.
+  class ReweightedModel : public NewtonModel {
+   public:
+    ReweightedModel(const WeightedSteps& steps, Fit& fit, Drift& drift)
+        : steps_(steps), fit_(fit), drift_(drift) {}
+
+    double value() const final { return value_of(fit_); }
+    double left() const final { return std::min(value(), steps_.path_.baseline.left); }
+    double largest_move() const final {
+      return steps_.move_of(steps_.flat(trial_.model) - steps_.flat(fit_.model));
     }
-  }
 
-  bool meets_tolerance(const Fit& fit) const {
-    WeightedSteps lenient = *this;
-    lenient.tolerance_.relative = settings_.tol;
-    return lenient.step_from(fit, kLeastDamping).status != Status::stopped;
-  }
+   protected:
+    const WeightedSteps& steps_;
+    Fit& fit_;
+    Drift& drift_;
+    Fit trial_;
+  };
 
-  Ending damp(Fit& fit, Index& steps, Drift& drift) const {
-    const double least = settings_.loss->is_convex() ? kLeastDamping : 1e-9;
-    Convergence convergence(tolerance_);
-    Ending ending = Ending::going;
-    for (double damping = kFirstDamping; ending == Ending::going && steps < settings_.limit(kNewtonSteps);
-         ++steps) {
-      if (is_bound()) drift.pass(flat(fit.model));
-      Fit trial = step_from(fit, damping);
+  // Bounded steps fall short, in a steady way that Anderson's (1965) extrapolation makes up for.
+  class LineSearchModel final : public ReweightedModel {
+   public:
+    using ReweightedModel::ReweightedModel;
+
+    std::optional<Step> propose(double /*last_gain*/) override {
+      from_ = steps_.flat(fit_.model);
+      drift_.pass(from_);
+      trial_ = steps_.step_from(fit_, kLeastDamping);
+      to_ = steps_.flat(trial_.model);
+      alpha_ = trial_.alpha;
+      Step step{std::abs(value() - value_of(trial_)), true, trial_.status != Status::stopped};
+      if (!steps_.is_bound()) return step;
+      if (!anderson_) anderson_.emplace(from_.size());
+      Fit leap = steps_.measured(steps_.model_of(steps_.projected(anderson_->extrapolate(to_, to_ - from_))));
+      if (value_of(leap) < value_of(trial_)) trial_ = std::move(leap);
+      step.gain = std::max(step.gain, value() - value_of(trial_));
+      return step;
+    }
+
+    double try_step(double length) override {
+      if (length == 1) return value_of(trial_);
+      if (anderson_) anderson_->forget();
+      trial_ = steps_.measured(steps_.model_of(from_ + length * (to_ - from_)));
+      return value_of(trial_);
+    }
+
+    void accept() override {
+      fit_ = std::move(trial_);
+      fit_.alpha = alpha_;
+    }
+
+   private:
+    std::optional<Anderson> anderson_;
+    Vec from_;
+    Vec to_;
+    std::optional<double> alpha_;
+  };
+
+  // A part of a step may leave a set that is not convex, so one that fails is taken again with more damping.
+  class LevenbergMarquardtModel final : public ReweightedModel {
+   public:
+    using ReweightedModel::ReweightedModel;
+
+    std::optional<Step> propose(double /*last_gain*/) override {
+      if (steps_.is_bound()) drift_.pass(steps_.flat(fit_.model));
+      trial_ = steps_.step_from(fit_, damping_);
       // Heavy damping shortens the step, and with it the change that a step can show.
-      const double change = std::abs(value_of(fit) - value_of(trial)) * (1 + damping);
-      const double move = change <= tolerance_.flat ? move_of(flat(trial.model) - flat(fit.model)) : 0.0;
-      ending = convergence.after(value_of(fit), std::min(value_of(fit), track_.baseline.left), change, move);
-      if (value_of(trial) < value_of(fit)) {
-        fit = std::move(trial);
-        damping = std::max(damping / 5, least);
-      } else {
-        damping = std::max(damping * 8, kFirstDamping / 100);
-        if (damping > kMostDamping) ending = Ending::converged;
-      }
+      return Step{std::abs(value() - value_of(trial_)) * (1 + damping_), false};
     }
-    return ending;
-  }
 
-  const Track& track_;
+    double try_step(double /*length*/) override { return value_of(trial_); }
+
+    void accept() override {
+      if (value_of(trial_) < value()) fit_ = std::move(trial_);
+      damping_ = std::max(damping_ / 5, steps_.settings_.loss->is_convex() ? kLeastDamping : 1e-9);
+    }
+
+    bool revise() override {
+      damping_ = std::max(damping_ * 8, kFirstDamping / 100);
+      return damping_ <= kMostDamping;
+    }
+
+   private:
+    double damping_ = kFirstDamping;
+  };
+
+  const NewtonPath& path_;
   const Objective& objective_;
-  Candidate candidate_;
+  Candidates candidates_;  // The one.
+  const Traits& traits_;
+  Traits on_free_;  // The set on the columns that are not kept.
   const Options& options_;
   Settings settings_;
   Tolerance tolerance_;
 };
 
-class DampedRefiner final : public Refiner {
+class IrlsSolver final : public InnerSolver {
  public:
-  DampedRefiner(Track& track, GatheredSet* set, Options options, const Settings& settings)
-      : track_(track), options_(std::move(options)), settings_(settings), objective_(track.objective) {
+  IrlsSolver(NewtonPath& path, GatheredSet* set, Options options, const Settings& settings)
+      : path_(path), options_(std::move(options)), settings_(settings), objective_(path.objective) {
     if (set == nullptr) return;
     layout_ = set->layout();
     for (Index i = 0; i < count(layout_); ++i) places_[layout_[i]] = i;
@@ -292,21 +314,20 @@ class DampedRefiner final : public Refiner {
   }
 
   void refine(Index i, Index smaller) override {
-    Fit& fit = track_.fits[i];
-    const auto restricted = rows_ ? restrict_to(track_.constraint(i), layout_) : nullptr;
-    const WeightedSteps steps(track_, i, *objective_, restricted ? *restricted : track_.constraint(i),
+    Fit& fit = path_.fits[i];
+    const WeightedSteps steps(path_, i, *objective_, rows_ ? path_.traits(i).on(layout_) : path_.traits(i),
                               options_, settings_);
-    if (!fit.has_minimum && track_.family->method() == Method::least_squares) {
+    if (!fit.has_minimum && path_.family->method() == Method::least_squares) {
       fit.model = steps.with_least_norm(fit).model;
       return;
     }
-    std::optional<Fit> rival;
-    if (smaller >= 0) rival = local(track_.fits[smaller], steps);
-    Fit best = is_started(fit) ? local(fit, steps) : rival ? *rival : steps.first_fit();
-    // Stationary points differ with their starts, so outside a fold the rival has only the second turn.
-    if (rival && settings_.effort == Effort::fold && value_of(*rival) < value_of(best)) best = *rival;
+    std::optional<Fit> other;
+    if (smaller >= 0) other = local(path_.fits[smaller], steps);
+    Fit best = is_started(fit) ? local(fit, steps) : other ? *other : steps.first_fit();
+    // Stationary points differ with their starts, so outside a fold the smaller fit has only the second turn.
+    if (other && settings_.effort == Effort::fold && value_of(*other) < value_of(best)) best = *other;
     best = steps.descend(std::move(best));
-    if (rival && value_of(*rival) < value_of(best)) best = steps.descend(std::move(*rival));
+    if (other && value_of(*other) < value_of(best)) best = steps.descend(std::move(*other));
     if (rows_) {
       best.model.offset -= lift(best.model);
       best.model = renumbered(best.model, pick(layout_, best.model.columns));
@@ -330,7 +351,7 @@ class DampedRefiner final : public Refiner {
     return model.coef.transpose() * pick_rows(objective_->rows().shifts().x, model.columns);
   }
 
-  Track& track_;
+  NewtonPath& path_;
   Options options_;
   Settings settings_;
   const Objective* objective_;  // Of the rows in use: X's, or the copy's.
@@ -342,9 +363,9 @@ class DampedRefiner final : public Refiner {
 
 }  // namespace
 
-std::unique_ptr<Refiner> make_damped_refiner(Track& track, GatheredSet* set, const Options& options,
-                                             const Settings& settings) {
-  return std::make_unique<DampedRefiner>(track, set, options, settings);
+std::unique_ptr<InnerSolver> make_irls(NewtonPath& path, GatheredSet* set, const Options& options,
+                                       const Settings& settings) {
+  return std::make_unique<IrlsSolver>(path, set, options, settings);
 }
 
 }  // namespace bestlin

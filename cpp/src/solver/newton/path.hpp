@@ -6,8 +6,8 @@
 
 namespace bestlin {
 
-// One family's fits under a Loss, for some targets of one objective.
-struct Track {
+// One family's fits under a Loss, in order of ridge and then of size, for some targets of one objective.
+struct NewtonPath {
   const Objective* objective;
   Range targets;
   const Family* family;
@@ -15,8 +15,8 @@ struct Track {
   std::vector<Fit> fits;  // One that has no offset yet has not been started.
   bool is_solved = false;
 
-  const Constraint& constraint(Index i) const { return family->candidates[i].constraint; }
-  const Traits& traits(Index i) const { return family->traits[i]; }
+  const Constraint& constraint(Index i) const { return *traits(i).set; }
+  const Traits& traits(Index i) const { return family->traits(i); }
   double ridge(Index i) const { return family->candidates[i].ridge * baseline.ridge_unit; }
   // Whether the fit before this one is a start for it, and a loss to beat.
   bool follows(Index i) const {

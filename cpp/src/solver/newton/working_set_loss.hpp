@@ -1,4 +1,4 @@
-// A Loss on the copy of some columns, with its exact derivatives in their coefficients.
+// A Loss on the copy of a working set's columns, with its exact derivatives in their coefficients.
 //
 // Columns are numbered with the fixed ones first (the intercept, then the kept ones), and then the set's.
 // Each has unit norm, and width() coefficients, which lie together in every vector and matrix here. Tied
@@ -10,31 +10,32 @@
 
 namespace bestlin {
 
-struct Trial {
+// Coefficients, with the loss there.
+struct Iterate {
   Indices columns;  // They begin with the fixed ones.
   Vec coef;
   double ridge = 0;
   Mat u;
   Expansion loss;
-  double shrinkage = 0;  // The ridge term.
-  Ending ending = Ending::going;
+  double shrinkage = 0;           // The ridge term.
+  Ending ending = Ending::going;  // Of the Newton steps that led here.
   Index steps = 0;
 
   double value() const { return loss.value() + shrinkage; }
   double left() const { return loss.left + shrinkage; }
-  double largest_move_from(const Trial& other) const { return (u - other.u).cwiseAbs().maxCoeff(); }
+  double largest_move_from(const Iterate& other) const { return (u - other.u).cwiseAbs().maxCoeff(); }
 };
 
-class CopyLoss {
+class WorkingSetLoss {
  public:
   // The set's copy must be up to date.
-  CopyLoss(const Track& track, GatheredSet& set, const Loss& loss);
+  WorkingSetLoss(const NewtonPath& path, GatheredSet& set, const Loss& loss);
   void take_new_columns();
 
   const GatheredSet& set() const { return set_; }
   const Loss& loss() const { return loss_; }
-  const Baseline& baseline() const { return track_.baseline; }
-  Model constant_model() const { return track_.constant_model(); }
+  const Baseline& baseline() const { return path_.baseline; }
+  Model constant_model() const { return path_.constant_model(); }
   Index rows() const { return x_.rows(); }
   Index fixed() const { return ones_ + count(set_.objective().kept()); }
   Index width() const { return width_; }
@@ -43,29 +44,29 @@ class CopyLoss {
   // The share of a column's curvature below which what the others leave of it is rounding.
   double least_pivot() const { return least_pivot_; }
 
-  Trial at(Indices columns, Vec coef, double ridge) const;
+  Iterate at(Indices columns, Vec coef, double ridge) const;
   // It lists the `wanted` columns, and then any others that the model uses.
-  Trial from(const Model& model, double ridge, Indices wanted) const;
-  Fit fit_of(const Trial& point) const;
+  Iterate from(const Model& model, double ridge, Indices wanted) const;
+  Fit fit_of(const Iterate& point) const;
 
   // Minus the gradient of half the value, for the point's columns, and then for some more.
-  Vec descent(const Trial& point, const Indices& more = {}) const;
+  Vec descent(const Iterate& point, const Indices& more = {}) const;
   // The same from RowSums::gradients(), for a point on all the columns in order.
-  Vec descent_from(const Mat& sums, const Trial& point) const;
+  Vec descent_from(const Mat& sums, const Iterate& point) const;
   // The same for each of the set's columns, in a row, and without the ridge term.
-  Mat set_descent(const Trial& point) const;
+  Mat set_descent(const Iterate& point) const;
 
   // Of half the loss, between the columns and the last `fresh` of them. `damping` is a share of a typical
   // row's curvature, and is added to every row's.
   Mat hessian(const Expansion& at, const Indices& columns, Index fresh, double damping) const;
   // The same for all of them, with the ridge term.
-  Mat hessian(const Trial& point, const Indices& columns, double damping) const;
+  Mat hessian(const Iterate& point, const Indices& columns, double damping) const;
 
-  struct Outlook {
+  struct HessianBlocks {
     Mat cross;  // Between the set's columns and the point's.
     Mat own;    // Each of the set's columns' block with itself, side by side.
   };
-  Outlook outlook(const Trial& point, double damping) const;
+  HessianBlocks hessian_blocks(const Iterate& point, double damping) const;
 
   Indices coordinates(const Indices& positions) const;
 
@@ -79,9 +80,9 @@ class CopyLoss {
   bool has_ties() const { return loss_.ties_rows && width_ == 1; }
   Mat ties_of(const Expansion& at, const Indices& columns) const;
   Mat in_basis(const Mat& by_target) const;
-  Vec with_ridge(Vec descent, const Trial& point) const;
+  Vec with_ridge(Vec descent, const Iterate& point) const;
 
-  const Track& track_;
+  const NewtonPath& path_;
   GatheredSet& set_;
   const Mat& x_;
   const Loss& loss_;

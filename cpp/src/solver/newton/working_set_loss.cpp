@@ -1,4 +1,4 @@
-#include "solver/newton/copy_loss.hpp"
+#include "solver/newton/working_set_loss.hpp"
 
 #include "linalg/aligned.hpp"
 #include "linalg/block_sums.hpp"
@@ -7,7 +7,7 @@
 namespace bestlin {
 namespace {
 
-// Helmert's.
+// Helmert's contrasts, normalised.
 Mat contrasts(Index targets) {
   Mat basis = Mat::Zero(targets, targets - 1);
   for (Index c = 0; c < basis.cols(); ++c) {
@@ -19,15 +19,15 @@ Mat contrasts(Index targets) {
 
 }  // namespace
 
-CopyLoss::CopyLoss(const Track& track, GatheredSet& set, const Loss& loss)
-    : track_(track),
+WorkingSetLoss::WorkingSetLoss(const NewtonPath& path, GatheredSet& set, const Loss& loss)
+    : path_(path),
       set_(set),
       x_(set.rows().x),
       loss_(loss),
-      bound_(loss.bind(set.rows().outcomes.of(track.targets))),
+      bound_(loss.bind(set.rows().outcomes.of(path.targets))),
       ones_(set.objective().centred() && !loss.is_survival ? 1 : 0),
-      width_(track.targets.size() - (loss.ties_targets ? 1 : 0)),
-      basis_(loss.ties_targets ? contrasts(track.targets.size()) : Mat()) {
+      width_(path.targets.size() - (loss.ties_targets ? 1 : 0)),
+      basis_(loss.ties_targets ? contrasts(path.targets.size()) : Mat()) {
   for (Index a = 0; a < width_; ++a) pairs_.emplace_back(a, a);
   for (Index a = 0; a < width_ && loss.ties_targets; ++a) {
     for (Index b = 0; b < a; ++b) pairs_.emplace_back(a, b);
@@ -35,7 +35,7 @@ CopyLoss::CopyLoss(const Track& track, GatheredSet& set, const Loss& loss)
   take_new_columns();
 }
 
-void CopyLoss::take_new_columns() {
+void WorkingSetLoss::take_new_columns() {
   const Objective& objective = set_.objective();
   layout_ = set_.layout();
   unit_.setConstant(ones_ + count(layout_), 1 / std::sqrt(objective.weight()));
@@ -48,7 +48,7 @@ void CopyLoss::take_new_columns() {
 }
 
 // Each stratum's baseline hazard takes up a column that never varies within it.
-bool CopyLoss::is_absorbed(Index stored) const {
+bool WorkingSetLoss::is_absorbed(Index stored) const {
   const Vec& strata = bound_->outcomes().strata;
   for (Index i = 1; i < strata.size(); ++i) {
     if (strata[i] == strata[i - 1] && x_(i, stored) != x_(i - 1, stored)) return false;
@@ -56,7 +56,7 @@ bool CopyLoss::is_absorbed(Index stored) const {
   return strata.size() > 0;
 }
 
-Indices CopyLoss::coordinates(const Indices& positions) const {
+Indices WorkingSetLoss::coordinates(const Indices& positions) const {
   Indices all;
   all.reserve(positions.size() * width_);
   for (const Index position : positions) {
@@ -65,11 +65,11 @@ Indices CopyLoss::coordinates(const Indices& positions) const {
   return all;
 }
 
-Mat CopyLoss::in_basis(const Mat& by_target) const {
+Mat WorkingSetLoss::in_basis(const Mat& by_target) const {
   return basis_.size() > 0 ? times(by_target, basis_) : by_target;
 }
 
-Trial CopyLoss::at(Indices columns, Vec coef, double ridge) const {
+Iterate WorkingSetLoss::at(Indices columns, Vec coef, double ridge) const {
   checkpoint();
   const auto by_column = coef.reshaped(width_, count(columns));
   Indices used;
@@ -90,7 +90,7 @@ Trial CopyLoss::at(Indices columns, Vec coef, double ridge) const {
   return {std::move(columns), std::move(coef), ridge, std::move(u), std::move(loss), shrinkage};
 }
 
-Trial CopyLoss::from(const Model& model, double ridge, Indices wanted) const {
+Iterate WorkingSetLoss::from(const Model& model, double ridge, Indices wanted) const {
   const Objective& objective = set_.objective();
   std::unordered_map<Index, Index> places;
   for (Index i = 0; i < count(wanted); ++i) places[wanted[i]] = i;
@@ -107,7 +107,7 @@ Trial CopyLoss::from(const Model& model, double ridge, Indices wanted) const {
   return at(std::move(wanted), in_basis(coef).transpose().reshaped(), ridge);
 }
 
-Fit CopyLoss::fit_of(const Trial& point) const {
+Fit WorkingSetLoss::fit_of(const Iterate& point) const {
   Mat coef = point.coef.reshaped(width_, count(point.columns)).transpose();
   if (basis_.size() > 0) coef = times(coef, basis_.transpose());
   Indices used = filtered(nonzero_rows(coef), [&](Index i) { return i >= ones_; });
@@ -123,7 +123,7 @@ Fit CopyLoss::fit_of(const Trial& point) const {
   return fit;
 }
 
-Vec CopyLoss::descent(const Trial& point, const Indices& more) const {
+Vec WorkingSetLoss::descent(const Iterate& point, const Indices& more) const {
   const Indices columns = joined(point.columns, more);
   Indices stored(columns.begin() + ones_, columns.end());
   for (Index& column : stored) column -= ones_;
@@ -137,24 +137,24 @@ Vec CopyLoss::descent(const Trial& point, const Indices& more) const {
   return with_ridge((sums * pick_rows(unit_, columns).col(0).asDiagonal()).reshaped(), point);
 }
 
-Vec CopyLoss::descent_from(const Mat& sums, const Trial& point) const {
+Vec WorkingSetLoss::descent_from(const Mat& sums, const Iterate& point) const {
   const Mat in_order = pick_rows(sums, joined(Indices(ones_, set_.objective().features()), layout_));
   return with_ridge((unit_.asDiagonal() * in_basis(in_order)).transpose().reshaped(), point);
 }
 
-Vec CopyLoss::with_ridge(Vec descent, const Trial& point) const {
+Vec WorkingSetLoss::with_ridge(Vec descent, const Iterate& point) const {
   const Index free = point.coef.size() - fixed() * width_;
   descent.segment(fixed() * width_, free) -= point.ridge * point.coef.tail(free);
   return descent;
 }
 
-Mat CopyLoss::set_descent(const Trial& point) const {
+Mat WorkingSetLoss::set_descent(const Iterate& point) const {
   return unit_.tail(set_.size()).asDiagonal() *
          transposed_times(x_.rightCols(set_.size()), in_basis(point.loss.descent));
 }
 
 // A column for each pair. That of two coefficients is the curvature along their sum, so none is negative.
-Mat CopyLoss::curvatures(const Expansion& at, double damping) const {
+Mat WorkingSetLoss::curvatures(const Expansion& at, double damping) const {
   Mat directions(basis_.rows(), count(pairs_));
   for (Index pair = 0; pair < count(pairs_) && basis_.size() > 0; ++pair) {
     const auto [a, b] = pairs_[pair];
@@ -163,11 +163,11 @@ Mat CopyLoss::curvatures(const Expansion& at, double damping) const {
   Mat all = basis_.size() > 0 ? bound_->curvatures_along(at, directions) : at.curvature;
   for (Index pair = 0; pair < count(pairs_); ++pair)
     all.col(pair) +=
-        (pair < width_ ? 1 : 2) * damping * track_.baseline.curvature * bound_->outcomes().weights;
+        (pair < width_ ? 1 : 2) * damping * path_.baseline.curvature * bound_->outcomes().weights;
   return all;
 }
 
-void CopyLoss::scale_rows(const Indices& columns, Range rows, const ConstVecRef& by, MatRef out) const {
+void WorkingSetLoss::scale_rows(const Indices& columns, Range rows, const ConstVecRef& by, MatRef out) const {
   for (Index i = 0; i < count(columns); ++i) {
     if (columns[i] < ones_) {
       out.col(i) = by;
@@ -177,13 +177,13 @@ void CopyLoss::scale_rows(const Indices& columns, Range rows, const ConstVecRef&
   }
 }
 
-Mat CopyLoss::ties_of(const Expansion& at, const Indices& columns) const {
+Mat WorkingSetLoss::ties_of(const Expansion& at, const Indices& columns) const {
   Mat values(rows(), count(columns));
   scale_rows(columns, {0, rows()}, Vec::Ones(rows()), values);
   return bound_->ties(at, values);
 }
 
-Mat CopyLoss::hessian(const Expansion& at, const Indices& columns, Index fresh, double damping) const {
+Mat WorkingSetLoss::hessian(const Expansion& at, const Indices& columns, Index fresh, double damping) const {
   const Index size = count(columns);
   if (fresh == 0) return Mat(size * width_, 0);
   const Mat all = curvatures(at, damping);
@@ -224,13 +224,13 @@ Mat CopyLoss::hessian(const Expansion& at, const Indices& columns, Index fresh, 
   return whole;
 }
 
-Mat CopyLoss::hessian(const Trial& point, const Indices& columns, double damping) const {
+Mat WorkingSetLoss::hessian(const Iterate& point, const Indices& columns, double damping) const {
   Mat whole = hessian(point.loss, columns, count(columns), damping);
   whole.diagonal().tail(whole.rows() - fixed() * width_).array() += point.ridge;
   return whole;
 }
 
-CopyLoss::Outlook CopyLoss::outlook(const Trial& point, double damping) const {
+WorkingSetLoss::HessianBlocks WorkingSetLoss::hessian_blocks(const Iterate& point, double damping) const {
   const Index size = count(point.columns);
   const Index pairs = count(pairs_);
   const auto x = x_.rightCols(set_.size());
@@ -259,18 +259,18 @@ CopyLoss::Outlook CopyLoss::outlook(const Trial& point, double damping) const {
   }
   const auto units = unit_.tail(x.cols());
   const Vec member_units = pick_rows(unit_, point.columns);
-  Outlook outlook{Mat(x.cols() * width_, size * width_), Mat::Zero(width_, x.cols() * width_)};
-  if (pairs < width_ * (width_ + 1) / 2) outlook.cross.setZero();
+  HessianBlocks blocks{Mat(x.cols() * width_, size * width_), Mat::Zero(width_, x.cols() * width_)};
+  if (pairs < width_ * (width_ + 1) / 2) blocks.cross.setZero();
   for (Index pair = 0; pair < pairs; ++pair) {
     const auto part = units.asDiagonal() * sums.middleCols(pair * size, size) * member_units.asDiagonal();
     for (auto [a, b] = pairs_[pair];; std::swap(a, b)) {
-      outlook.cross(Eigen::seqN(a, x.cols(), width_), Eigen::seqN(b, size, width_)) = part;
+      blocks.cross(Eigen::seqN(a, x.cols(), width_), Eigen::seqN(b, size, width_)) = part;
       for (Index j = 0; j < x.cols(); ++j)
-        outlook.own(a, j * width_ + b) = sums(j, size * pairs + pair) * (units[j] * units[j]);
+        blocks.own(a, j * width_ + b) = sums(j, size * pairs + pair) * (units[j] * units[j]);
       if (a <= b) break;
     }
   }
-  return outlook;
+  return blocks;
 }
 
 }  // namespace bestlin
