@@ -1,5 +1,7 @@
 #include "verify/separation.hpp"
 
+#include "linalg/newton.hpp"
+
 namespace bestlin {
 namespace {
 
@@ -8,28 +10,30 @@ constexpr int kMostSteps = 100;
 
 // The loss on some variables alone. Neither an offset nor any other variable bears on whether it has a
 // minimum.
-class Alone {
+class Alone final : public NewtonModel {
  public:
   Alone(const ColumnCopy& copy, const Indices& positions, Mat coef)
       : copy_(copy), positions_(positions), coef_(std::move(coef)), point_(copy.at_alone(coef_)) {}
 
   const Mat& coef() const { return coef_; }
 
-  void descend(double enough) {
-    double damping = 0;
-    for (int steps = 0; steps < kMostSteps; ++steps) {
-      const NewtonStep newton = step(copy_.curvature(point_, {positions_, {}, 1e-4, damping}));
-      if (newton.gain <= enough) return;
-      double length = 1;
-      ColumnCopy::Point next = copy_.at_alone(coef_ + newton.step);
-      while (!(next.loss.value() < point_.loss.value())) {
-        if ((length /= 4) < 1e-12) return;
-        next = copy_.at_alone(coef_ + length * newton.step);
-      }
-      damping = damping > 0 || length < 1 ? kDampingForGain * (point_.loss.value() - next.loss.value()) : 0.0;
-      coef_ += length * newton.step;
-      point_ = std::move(next);
-    }
+  double value() const override { return point_.loss.value(); }
+
+  std::optional<Step> propose(double /*last_gain*/) override {
+    newton_ = step(copy_.curvature(point_, {positions_, {}, 1e-4, damping_}));
+    return Step{newton_.gain};
+  }
+
+  double try_step(double length) override {
+    length_ = length;
+    trial_ = copy_.at_alone(coef_ + length * newton_.step);
+    return trial_.loss.value();
+  }
+
+  void accept() override {
+    damping_ = damping_ > 0 || length_ < 1 ? kDampingForGain * (value() - trial_.loss.value()) : 0.0;
+    coef_ += length_ * newton_.step;
+    point_ = std::move(trial_);
   }
 
   Index rank_without_far_rows() const {
@@ -54,6 +58,10 @@ class Alone {
   const Indices& positions_;
   Mat coef_;
   ColumnCopy::Point point_;
+  NewtonStep newton_;
+  double length_ = 1;
+  ColumnCopy::Point trial_;
+  double damping_ = 0;
 };
 
 }  // namespace
@@ -73,7 +81,9 @@ bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& po
   const bool is_own = copy.stands_alone() && !coef.isZero(0) &&
                       spread_rows(pick_rows(coef, positions), positions, coef.rows()) == coef;
   Alone alone(copy, positions, is_own ? coef : zero);
-  alone.descend((is_own ? 1e-5 : 1e-9) * problem.baseline.magnitude);
+  NewtonOptions options{{0, (is_own ? 1e-5 : 1e-9) * problem.baseline.magnitude}, kMostSteps};
+  options.takes_last_step = false;
+  minimise_by_newton(alone, options);
   // The stricter test of rank keeps a column that is all but dependent from passing for a tail.
   CurvatureRequest strict{positions};
   strict.tolerance *= 100;

@@ -2,6 +2,7 @@
 #include "solver/rescue/rescue.hpp"
 
 #include "linalg/groups.hpp"
+#include "linalg/newton.hpp"
 #include "solver/rescue/quadratic_step.hpp"
 #include "verify/normals.hpp"
 #include "verify/slopes.hpp"
@@ -13,76 +14,89 @@ constexpr int kRounds = 24;  // The verifier looks after each.
 constexpr int kStepsInRound = 8;
 // A row that is steep and has no curvature would ask for an endless step.
 constexpr double kLeastCurvature = 1e-4;
+// Along a tail each step moves some row by about 1 and gains next to nothing, and yet may lead off it.
 constexpr double kLongMove = 0.1;
 
-class Rescue {
+class RescueModel final : public NewtonModel {
  public:
-  Rescue(const Problem& problem, Indices variables, const Mat& coef)
-      : problem_(problem), copy_(problem, std::move(variables), coef), here_(trial(coef)) {}
+  RescueModel(const Problem& problem, Indices variables, const Mat& coef, StepMethod method)
+      : problem_(problem), copy_(problem, std::move(variables), coef), method_(method), here_(at(coef)) {}
 
   const Mat& coef() const { return here_.coef; }
+  double value() const override { return here_.value; }
 
-  // Returns whether another step is worth taking.
-  bool step(double enough, StepMethod method) {
+  // Its gain is measured, and is infinite where the full step fails.
+  std::optional<Step> propose(double /*last_gain*/) override {
     const Indices& variables = copy_.variables();
     const Mat own = pick_rows(here_.coef, variables);
     const Mat descent =
         copy_.slope(here_.point).descent - pick_rows(problem_.ridge, variables).col(0).asDiagonal() * own;
     const Curvature curvature =
         copy_.curvature(here_.point, {sequence(0, own.rows()), {}, kLeastCurvature, damping_, 1});
-    const Mat goal = spread_rows(quadratic_step(problem_, variables, own, descent, curvature, method),
+    const Mat goal = spread_rows(quadratic_step(problem_, variables, own, descent, curvature, method_),
                                  variables, problem_.size());
-    if (!goal.allFinite()) return false;
-    const Mat moves = copy_.moves(here_.point, pick_rows(goal - here_.coef, variables));
-    const double move = moves.size() > 0 ? moves.cwiseAbs().maxCoeff() : 0.0;
-    std::optional<Trial> next = search_line(goal, move);
-    if (!next) return false;
-    const double gain = here_.value - next->value;
-    damping_ = move > 1 && (damping_ > 0 || next->is_cut_short) ? kDampingForGain * std::max(gain, 0.0) : 0.0;
-    here_ = std::move(*next);
-    // Along a tail each step gains next to nothing, and yet may lead off it.
-    return gain > enough || move > kLongMove;
+    if (!goal.allFinite()) return std::nullopt;
+    direction_ = goal - here_.coef;
+    const Mat moves = copy_.moves(here_.point, pick_rows(direction_, variables));
+    move_ = moves.size() > 0 ? moves.cwiseAbs().maxCoeff() : 0.0;
+    Step step{kInfinity};
+    step.is_rough = move_ > kLongMove;
+    step.slack = rounding();
+    trial_ = at(goal);
+    if (!(trial_.value <= here_.value + step.slack)) return step;
+    if (move_ > kLongMove) lengthen(step.slack);
+    step.gain = here_.value - trial_.value;
+    return step;
+  }
+
+  double try_step(double length) override {
+    is_cut_short_ = length < 1;
+    if (is_cut_short_) trial_ = at(here_.coef + length * direction_);
+    return trial_.value;
+  }
+
+  void accept() override {
+    const double gain = std::max(here_.value - trial_.value, 0.0);
+    damping_ = move_ > 1 && (damping_ > 0 || is_cut_short_) ? kDampingForGain * gain : 0.0;
+    here_ = std::move(trial_);
   }
 
  private:
-  struct Trial {
+  struct Point {
     Mat coef;
     ColumnCopy::Point point;
-    double value;
-    bool is_cut_short = false;
+    double value = 0;
   };
 
-  Trial trial(Mat coef) const {
+  Point at(Mat coef) const {
     ColumnCopy::Point point = copy_.at(pick_rows(coef, copy_.variables()));
     const double value = point.loss.value() + problem_.penalty(coef);
     return {std::move(coef), std::move(point), value};
   }
 
-  std::optional<Trial> search_line(const Mat& goal, double move) const {
-    const Mat direction = goal - here_.coef;
+  double rounding() const {
     const double terms = (problem_.curvatures().cwiseSqrt().asDiagonal() * here_.coef).cwiseAbs().sum();
-    const double rounding = 16 * kEpsilon * (here_.value + problem_.baseline.least) +
-                            4 * kEpsilon * terms * std::sqrt(here_.value);
-    Trial best = trial(goal);
-    if (best.value <= here_.value + rounding) {
-      for (double length = 2; move > kLongMove && length <= 1e9; length *= 2) {
-        Trial further = trial(problem_.projected(here_.coef + length * direction));
-        if (!(further.value < best.value - rounding)) break;
-        best = std::move(further);
-      }
-      return best;
+    return 16 * kEpsilon * (here_.value + problem_.baseline.least) +
+           4 * kEpsilon * terms * std::sqrt(here_.value);
+  }
+
+  // Doubles the step for as long as that gains more than `least`.
+  void lengthen(double least) {
+    for (double length = 2; length <= 1e9; length *= 2) {
+      Point further = at(problem_.projected(here_.coef + length * direction_));
+      if (!(further.value < trial_.value - least)) return;
+      trial_ = std::move(further);
     }
-    for (double length = 0.5; length > 1e-18; length *= length > 0.1 ? 0.5 : 0.1) {
-      best = trial(here_.coef + length * direction);
-      best.is_cut_short = true;
-      if (best.value < here_.value) return best;
-    }
-    return std::nullopt;
   }
 
   const Problem& problem_;
   ColumnCopy copy_;
-  Trial here_;
+  StepMethod method_;
+  Point here_;
+  Point trial_;
+  Mat direction_;
+  double move_ = 0;  // The most that the full step changes any row's u.
+  bool is_cut_short_ = false;
   double damping_ = 0;
 };
 
@@ -125,14 +139,16 @@ Index rescue(const Problem& problem, Mat& coef, Verdict& verdict, const Settings
     }
     if (round == kRounds / 4) method = StepMethod::multipliers;
     variables = wanted;
-    Rescue newton(problem, variables, is_feasible(problem, coef) ? coef : problem.projected(coef));
-    const double enough = 1e-4 * settings.tol * verdict.value();
-    // One more step after the gains have ended takes the gradient down to rounding.
-    int calm = 0;
-    for (int i = 0; i < kStepsInRound && calm < 2; ++i, ++steps)
-      calm = newton.step(enough, method) ? 0 : calm + 1;
-    is_moving = calm < 2;
-    coef = newton.coef();
+    RescueModel model(problem, variables, is_feasible(problem, coef) ? coef : problem.projected(coef),
+                      method);
+    NewtonOptions options{{0, 1e-4 * settings.tol * verdict.value()}, kStepsInRound};
+    options.trusts_model = false;
+    options.small_steps = 2;  // One more after the gains have ended takes the gradient down to rounding.
+    options.shortest_step = 1e-18;
+    const NewtonSummary summary = minimise_by_newton(model, options);
+    steps += summary.steps;
+    is_moving = summary.ending == Ending::going && summary.steps == kStepsInRound;
+    coef = model.coef();
     verdict = verify(problem, coef, slope_on_rows(problem, coef), settings.tol);
   }
   return steps;
