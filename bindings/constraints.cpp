@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "constraints/checks.hpp"
 #include "constraints/projections.hpp"
 #include "constraints/sparse_units.hpp"
 
@@ -83,7 +84,8 @@ void bind_constraints(py::module_& module) {
              const Handle counted = in_units(*self, {as_indices(units), are_levels}, kept);
              return counted ? counted : self;
            })
-      .def("why_empty", why_empty)
+      .def("why_empty", [](const Constraint& self, Index features, const Indices& kept,
+                           Index targets) { return why_empty(traits_of(self), features, kept, targets); })
       .def("largest_count", [](const Constraint& self, Index features, Index targets) {
         return traits_of(self).largest_count(features, targets);
       });

@@ -1,8 +1,7 @@
 // The refusals that several constraints share.
 #pragma once
 
-#include "bestlin/constraints.hpp"
-#include "linalg/types.hpp"
+#include "constraints/traits.hpp"
 
 namespace bestlin {
 
@@ -21,5 +20,8 @@ void check_weight_count(const std::vector<double>& weights, Index features);
 void check_bounds(const std::vector<double>& lower, const std::vector<double>& upper, const char* owner);
 void check_bound_count(const std::vector<double>& lower, const std::vector<double>& upper, Index features,
                        const char* owner);
+
+// As check_fit(), but where the set is only empty it returns the reason.
+std::string why_empty(const Traits& traits, Index features, const Indices& kept, Index targets);
 
 }  // namespace bestlin

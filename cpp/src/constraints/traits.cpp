@@ -2,6 +2,7 @@
 
 #include <typeinfo>
 
+#include "constraints/checks.hpp"
 #include "constraints/side_conditions.hpp"
 #include "runtime/require.hpp"
 
@@ -41,13 +42,17 @@ bool is_same_family(const Traits& a, const Traits& b) {
   return a.directions == nullptr || a.directions->values == b.directions->values;
 }
 
-void check_fit(const Traits& traits, Index features, const Indices& kept, Index targets) {
+std::string why_empty(const Traits& traits, Index features, const Indices& kept, Index targets) {
   if (traits.needs_a_column != nullptr)
     require(count(kept) < features, "keep lists every column, which leaves none for the ",
             traits.needs_a_column, "; keep fewer.");
   traits.set->check(traits.restricted ? features : features - count(kept),
                     traits.set->couples_targets() ? targets : 1);
-  const std::string reason = traits.why_empty ? traits.why_empty(features, kept) : "";
+  return traits.why_empty ? traits.why_empty(features, kept) : "";
+}
+
+void check_fit(const Traits& traits, Index features, const Indices& kept, Index targets) {
+  const std::string reason = why_empty(traits, features, kept, targets);
   require(reason.empty(), reason);
 }
 
