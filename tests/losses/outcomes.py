@@ -73,8 +73,9 @@ def efron(u, y, w, strata=None):
         is_tied = is_at_risk & (time == at) & (event > 0)
         for gone in np.arange(is_tied.sum()) / is_tied.sum():
             logs = u[is_at_risk] + np.log((w * (1 - gone * is_tied))[is_at_risk])
-            total += w[is_tied].mean() * logsumexp(logs)
-            gradient[is_at_risk] += w[is_tied].mean() * softmax(logs)
+            log_sum = np.logaddexp.reduce(logs)
+            total += w[is_tied].mean() * log_sum
+            gradient[is_at_risk] += w[is_tied].mean() * np.exp(logs - log_sum)
     return total, gradient
 
 

@@ -34,7 +34,10 @@ def all_dummies(table):
 
 
 def least_loss(table, y, names, ridge=0.0):
-    X = all_dummies(table[list(names)]).to_numpy()
+    return least_loss_on(all_dummies(table[list(names)]).to_numpy(), y, ridge)
+
+
+def least_loss_on(X, y, ridge):
     X, y = X - X.mean(axis=0), y - y.mean()
     X = np.r_[X, np.sqrt(ridge) * np.diag(np.linalg.norm(X, axis=0))]
     y = np.r_[y, np.zeros(X.shape[1])]
@@ -43,4 +46,6 @@ def least_loss(table, y, names, ridge=0.0):
 
 def best_loss(table, y, k, kept=(), ridge=0.0):
     free = [name for name in table if name not in kept]
-    return min(least_loss(table, y, [*kept, *names], ridge) for names in combinations(free, k))
+    blocks = {name: all_dummies(table[[name]]).to_numpy() for name in table}
+    designs = (np.hstack([blocks[name] for name in (*kept, *names)]) for names in combinations(free, k))
+    return min(least_loss_on(X, y, ridge) for X in designs)
