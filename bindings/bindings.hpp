@@ -6,14 +6,20 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <chrono>
+#include <memory>
+#include <optional>
 #include <thread>
+#include <utility>
+#include <vector>
 
-#include "api/entry.hpp"
+#include "bestlin/bestlin.hpp"
 
 namespace bestlin::python {
 
 namespace py = pybind11;
 
+using Indices = std::vector<Index>;
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Integers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
@@ -23,17 +29,21 @@ struct Matrix {
   py::object owner;
 };
 
-// Opens rows for one call. It is called without the GIL.
+// Likewise.
 struct Source {
-  std::function<std::unique_ptr<RowSums>(Monomials monomials, bool shifted)> open;
+  Dataset data;
   py::object owner;
 };
 
 struct FitOptions : Options {
-  std::vector<Category> categories;
   py::object on_progress = py::none();
   py::object on_new_bound = py::none();
 };
+
+template <class T>
+Index size_of(const std::vector<T>& values) {
+  return static_cast<Index>(values.size());
+}
 
 inline Span as_span(const Doubles& values) { return {values.data(), values.size()}; }
 inline Span as_span(const std::optional<Doubles>& values) { return values ? as_span(*values) : Span(); }
@@ -44,7 +54,7 @@ inline py::array as_array(std::vector<double> values) {
   auto held = std::make_unique<std::vector<double>>(std::move(values));
   const py::capsule owner(held.get(), [](void* vector) { delete static_cast<std::vector<double>*>(vector); });
   const std::vector<double>& owned = *held.release();
-  return py::array_t<double>(count(owned), owned.data(), owner);
+  return py::array_t<double>(size_of(owned), owned.data(), owner);
 }
 
 // A property that views a member's memory, and keeps its owner alive.
@@ -52,7 +62,7 @@ template <class Owner, class T>
 auto array_of(std::vector<T> Owner::* member) {
   return [member](const py::object& self) {
     const std::vector<T>& values = self.cast<const Owner&>().*member;
-    return py::array_t<T>(count(values), values.data(), self);
+    return py::array_t<T>(size_of(values), values.data(), self);
   };
 }
 
@@ -86,29 +96,41 @@ inline void check_signals() {
   });
 }
 
-// Runs work() in a Session, without the GIL.
+// Runs work() without the GIL.
 template <class Work>
-auto released(int threads, const Work& work) {
+auto released(const Work& work) {
   struct Released {
     PyThreadState* state = PyEval_SaveThread();
     ~Released() {  // NOLINT(bugprone-exception-escape)
       unless_shutting_down([this] { PyEval_RestoreThread(state); });
     }
   } no_gil;
-  const Session session(threads, check_signals);
   return work();
 }
 
-// Runs work(rows, options) in the same way.
+// Options for a call that needs only these, and that Ctrl-C can stop.
+inline CommonOptions with_threads(int threads) {
+  CommonOptions options;
+  options.threads = threads;
+  options.poll = check_signals;
+  return options;
+}
+
+// Lets a Python object be held, and dropped, where the GIL is not.
+inline std::shared_ptr<const py::object> shared(py::object object) {
+  return {new py::object(std::move(object)), [](const py::object* held) { with_gil([&] { delete held; }); }};
+}
+
+// Runs work(data, options) without the GIL. The options' callbacks take it again.
 template <class Work>
-auto on_rows(const Source& source, const FitOptions& given, const Work& work) {
+auto on_data(const Source& source, const FitOptions& given, const Work& work) {
   Options options = static_cast<const Options&>(given);
+  options.poll = check_signals;
   if (!given.on_progress.is_none())
     options.progress = [&](Index passes) { with_gil([&] { given.on_progress(passes); }); };
   if (!given.on_new_bound.is_none())
     options.on_bound = [&](double loss, double bound) { with_gil([&] { given.on_new_bound(loss, bound); }); };
-  return released(options.threads,
-                  [&] { return work(*source.open(options, options.fit_intercept), options); });
+  return released([&] { return work(source.data, std::as_const(options)); });
 }
 
 void bind_options(py::module_& module);
@@ -116,6 +138,7 @@ void bind_results(py::module_& module);
 void bind_data(py::module_& module);
 void bind_constraints(py::module_& module);
 void bind_solvers(py::module_& module);
+void bind_choice(py::module_& module);
 void bind_trust(py::module_& module);
 
 }  // namespace bestlin::python

@@ -1,7 +1,4 @@
 #include "bindings.hpp"
-#include "constraints/checks.hpp"
-#include "constraints/projections.hpp"
-#include "constraints/sparse_units.hpp"
 
 namespace bestlin::python {
 namespace {
@@ -38,57 +35,26 @@ ColumnMatrix from_transposed(const Doubles& values) {
 }
 
 // The array is targets × features.
-py::array project(const Constraint& constraint, const Doubles& values) {
-  Mat point = Eigen::Map<const Mat>(values.data(), values.shape(1), values.shape(0));
-  released(1, [&] {
-    check_fit(traits_of(constraint), point.rows(), {}, point.cols());
-    project_all(constraint, point);
-  });
-  return as_array({point.data(), point.data() + point.size()});
+py::array projected(const Constraint& constraint, const Doubles& values) {
+  std::vector<double> point = as_vector(values);
+  const Coefficients view{point.data(), values.shape(1), values.shape(0)};
+  released([&] { project(constraint, view, with_threads(1)); });
+  return as_array(std::move(point));
+}
+
+auto fact(bool ConstraintFacts::* member) {
+  return [member](const Constraint& self) { return describe(self).*member; };
 }
 
 }  // namespace
 
 void bind_constraints(py::module_& module) {
-  py::enum_<Method>(module, "Method")
-      .value("subset", Method::subset)
-      .value("groups", Method::groups)
-      .value("conditioned", Method::conditioned)
-      .value("sparse_convex", Method::sparse_convex)
-      .value("polytope", Method::polytope)
-      .value("least_squares", Method::least_squares)
-      .value("absorbing", Method::absorbing)
-      .value("reduced_rank", Method::reduced_rank)
-      .value("subspace", Method::subspace)
-      .value("dictionary", Method::dictionary)
-      .value("l2_ball", Method::l2_ball)
-      .value("projection", Method::projection);
-  py::enum_<Size>(module, "Size")
-      .value("none", Size::none)
-      .value("count", Size::count)
-      .value("radius", Size::radius)
-      .value("total", Size::total)
-      .value("penalty", Size::penalty);
   py::class_<Constraint, Handle>(module, "Constraint")
-      .def("project", project)
-      .def_property_readonly("method", [](const Constraint& self) { return traits_of(self).method; })
-      .def_property_readonly("size_kind", [](const Constraint& self) { return traits_of(self).size_kind; })
-      .def_property_readonly("selects", [](const Constraint& self) { return traits_of(self).selects; })
-      .def_property_readonly("has_substitutes",
-                             [](const Constraint& self) {
-                               const Traits traits = traits_of(self);
-                               return traits.method == Method::subset || traits.is_lasso();
-                             })
-      .def("in_units",
-           [](const Handle& self, const Integers& units, bool are_levels, const Indices& kept) {
-             const Handle counted = in_units(*self, {as_indices(units), are_levels}, kept);
-             return counted ? counted : self;
-           })
-      .def("why_empty", [](const Constraint& self, Index features, const Indices& kept,
-                           Index targets) { return why_empty(traits_of(self), features, kept, targets); })
-      .def("largest_count", [](const Constraint& self, Index features, Index targets) {
-        return traits_of(self).largest_count(features, targets);
-      });
+      .def("project", projected)
+      .def_property_readonly("selects", fact(&ConstraintFacts::selects))
+      .def_property_readonly("has_atoms", fact(&ConstraintFacts::has_atoms))
+      .def_property_readonly("has_substitutes", fact(&ConstraintFacts::has_substitutes))
+      .def_property_readonly("is_norm", fact(&ConstraintFacts::is_norm));
   module.def("unconstrained", []() -> Handle { return std::make_shared<Unconstrained>(); });
   module.def("sparse", [](Index k, bool positive, const std::optional<Doubles>& atoms) -> Handle {
     return std::make_shared<Sparse>(k, positive, atoms ? from_transposed(*atoms) : ColumnMatrix());

@@ -2,18 +2,21 @@
 #include <cstring>
 
 #include "bindings.hpp"
-#include "objective/remote_rows.hpp"
-#include "runtime/require.hpp"
 
 namespace bestlin::python {
 namespace {
+
+void refuse_unless(bool holds, const char* message) {
+  if (!holds) throw py::value_error(message);
+}
 
 Scalar scalar_of(const py::array& values) {
   const py::dtype type = values.dtype();
   if (type.equal(py::dtype::of<double>())) return Scalar::float64;
   if (type.equal(py::dtype::of<float>())) return Scalar::float32;
   if (type.equal(py::dtype::of<std::int8_t>())) return Scalar::int8;
-  require(type.equal(py::dtype::of<std::uint8_t>()) || type.kind() == 'b', "X has an unsupported dtype.");
+  refuse_unless(type.equal(py::dtype::of<std::uint8_t>()) || type.kind() == 'b',
+                "X has an unsupported dtype.");
   return Scalar::uint8;
 }
 
@@ -59,7 +62,8 @@ Matrix plink(const py::array_t<std::uint8_t, py::array::c_style>& file, Index sa
   if (rows) view = view.with_samples(rows->data(), rows->size());
   if (columns) view = view.with_variants(columns->data(), columns->size());
   if (missing_as) {
-    require(missing_as->size() == view.columns, "There must be a value for each variant's missing calls.");
+    refuse_unless(missing_as->size() == view.columns,
+                  "There must be a value for each variant's missing calls.");
     view = view.with_missing_as(missing_as->data());
   }
   if (covariates) view = view.with_covariates(covariates->view);
@@ -69,76 +73,77 @@ Matrix plink(const py::array_t<std::uint8_t, py::array::c_style>& file, Index sa
 // The entries of X, as a fit reads them.
 py::array entries(const Matrix& X) {
   py::array_t<double, py::array::f_style> array({X.view.rows, X.view.columns});
-  Eigen::Map<Mat> out(array.mutable_data(), X.view.rows, X.view.columns);
-  released(0, [&] {
-    const std::unique_ptr<Design> design = make_design(X.view, 1);
-    const Indices rows = sequence(0, out.rows());
-    parallel_ranges({0, out.cols()}, 256, volume(8, out.size()), [&](Range part) {
-      design->gather(rows, sequence(part.begin, part.end), out.middleCols(part.begin, part.size()));
-    });
-    return true;
-  });
+  double* const out = array.mutable_data();
+  released([&] { copy_entries(X.view, out, with_threads(0)); });
   return std::move(array);
 }
 
-// y and the offset are targets × rows. A subset that is None is the rows that the next one lacks.
-Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& weights,
-             const std::vector<std::optional<Integers>>& subsets, const std::optional<Doubles>& offset,
-             const std::optional<Doubles>& events, const std::optional<Doubles>& strata) {
+// Each is some rows, and whether it stands for all the others.
+using RowLists = std::vector<std::pair<Integers, bool>>;
+
+std::vector<RowSet> as_row_sets(const RowLists& lists) {
+  std::vector<RowSet> sets;
+  sets.reserve(lists.size());
+  for (const auto& [rows, is_rest] : lists) sets.push_back({as_indices(rows), is_rest});
+  return sets;
+}
+
+// y and the offset are targets × rows.
+Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& weights, const RowLists& lists,
+             const std::optional<Doubles>& offset, const std::optional<Doubles>& events,
+             const std::optional<Doubles>& strata, std::vector<Category> categories) {
   Data data(X.view, as_span(y), as_span(weights), y.shape(0));
   data.offset = as_span(offset);
   data.events = as_span(events);
   data.strata = as_span(strata);
-  std::vector<Subset> lists;
-  lists.reserve(subsets.size());
-  for (Index s = 0; s < count(subsets); ++s)
-    lists.push_back({as_indices(subsets[s] ? *subsets[s] : subsets.at(s + 1).value()), !subsets[s]});
-  return {[data, lists = std::move(lists)](Monomials monomials, bool shifted) {
-            return std::make_unique<LocalRows>(open_rows(data, monomials, shifted, lists));
-          },
+  return {Dataset(data).with_categories(std::move(categories)).with_row_sets(as_row_sets(lists)),
           py::make_tuple(X.owner, y, weights, offset, events, strata)};
 }
 
-Source remote(const py::function& ask, Index rows, Index columns, Index targets) {
-  const Transport transport = [function = py::handle(ask)](const Message& question, bool any) {
-    return with_gil([&] {
-      const auto reply = function(as_array(question), any).cast<Doubles>();
-      return Message(reply.data(), reply.data() + reply.size());
+// connect(row sets) returns ask(question, any).
+Source remote(const py::function& connect, Index rows, Index columns, Index targets, const RowLists& lists,
+              const std::optional<Doubles>& y, const std::optional<Doubles>& weights) {
+  const auto transport_to = [function = py::handle(connect)](const std::vector<RowSet>& sets) -> Transport {
+    const auto ask = with_gil([&] {
+      py::list pairs;
+      for (const RowSet& set : sets)
+        pairs.append(py::make_tuple(Integers(size_of(set.rows), set.rows.data()), set.is_rest));
+      return shared(function(pairs));
     });
+    return [ask](const Message& question, bool any) {
+      return with_gil([&] {
+        const auto reply = (*ask)(as_array(question), any).cast<Doubles>();
+        return Message(reply.data(), reply.data() + reply.size());
+      });
+    };
   };
-  return {[=](Monomials monomials, bool shifted) {
-            return std::make_unique<RemoteRows>(transport, rows, Terms(columns, monomials).size(), targets,
-                                                shifted);
-          },
-          ask};
+  const Dataset data(Chunks{rows, columns, targets, transport_to, as_span(y), as_span(weights)});
+  return {data.with_row_sets(as_row_sets(lists)), py::make_tuple(connect, y, weights)};
 }
 
 py::array answer_on(const Source& chunk, int degree, bool interaction_only, int threads,
                     const Doubles& question) {
-  return as_array(released(threads, [&] {
-    return answer(dynamic_cast<LocalRows&>(*chunk.open({degree, interaction_only}, false)),
-                  as_span(question));
-  }));
+  CommonOptions options = with_threads(threads);
+  options.degree = degree;
+  options.interaction_only = interaction_only;
+  return as_array(released([&] { return answer(chunk.data, as_span(question), options); }));
 }
 
 // Xᵀ right, for the benchmarks and the kernel tests. `right` and the result are column-major.
 py::array correlate(const Matrix& X,
                     const py::array_t<double, py::array::f_style | py::array::forcecast>& right) {
-  require(right.ndim() == 2 && right.shape(0) == X.view.rows && right.shape(1) > 0,
-          "R must be 2-d, with a row for each row of X.");
-  const Eigen::Map<const Mat> vectors(right.data(), right.shape(0), right.shape(1));
-  auto sums =
-      std::make_unique<Mat>(released(0, [&] { return make_design(X.view, 1)->transposed_times(vectors); }));
-  const py::capsule owner(sums.get(), [](void* matrix) { delete static_cast<Mat*>(matrix); });
-  const Mat& owned = *sums.release();
-  return py::array_t<double, py::array::f_style>({owned.rows(), owned.cols()}, owned.data(), owner);
+  refuse_unless(right.ndim() == 2 && right.shape(0) == X.view.rows && right.shape(1) > 0,
+                "R must be 2-d, with a row for each row of X.");
+  const Span vectors(right.data(), right.size());
+  py::array sums = as_array(released([&] { return transposed_product(X.view, vectors, with_threads(0)); }));
+  return sums.reshape({right.shape(1), X.view.columns}).attr("T");
 }
 
 // It depends on the place of every byte, and runs at the speed of memory.
 std::uint64_t checksum(const py::array& contiguous, std::uint64_t seed) {
   const auto* bytes = static_cast<const char*>(contiguous.data());
   const Index size = contiguous.nbytes();
-  return released(1, [&] {
+  return released([&] {
     std::uint64_t sum = seed;
     const auto add = [&](Index at, Index length) {
       std::uint64_t word = 0;
@@ -154,6 +159,7 @@ std::uint64_t checksum(const py::array& contiguous, std::uint64_t seed) {
 }  // namespace
 
 void bind_data(py::module_& module) {
+  py::class_<Category>(module, "Category").def(py::init<Index, Index, bool, Indices>());
   const py::class_<Matrix> matrix(module, "Matrix");
   const py::class_<Source> source(module, "Source");
   module.def("dense", dense);
@@ -165,13 +171,13 @@ void bind_data(py::module_& module) {
   module.def("answer", answer_on);
   module.def("checksum", checksum);
   module.def("merge_answers", [](const Doubles& first, const Doubles& second) {
-    return as_array(released(1, [&] { return merge_answers(as_span(first), as_span(second)); }));
+    return as_array(released([&] { return merge_answers(as_span(first), as_span(second)); }));
   });
   module.def("correlate", correlate);
   module.def("correlate", [](const py::array& X,
                              const py::array_t<double, py::array::f_style | py::array::forcecast>& right) {
-    require(X.ndim() == 2 && (X.flags() & (py::array::f_style | py::array::c_style)) != 0,
-            "X must be 2-d and contiguous.");
+    refuse_unless(X.ndim() == 2 && (X.flags() & (py::array::f_style | py::array::c_style)) != 0,
+                  "X must be 2-d and contiguous.");
     return correlate(dense(X, false), right);
   });
 }

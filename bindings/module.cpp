@@ -1,10 +1,34 @@
 #include "bindings.hpp"
-#include "design/terms.hpp"
 
 namespace bestlin::python {
 namespace {
 
+struct TermOrder {
+  Index columns;
+  int degree;
+  bool interaction_only;
+};
+
+void bind_terms(py::module_& module) {
+  py::class_<TermOrder>(module, "Terms")
+      .def(py::init<Index, int, bool>())
+      .def("__len__",
+           [](const TermOrder& self) { return term_count(self.columns, self.degree, self.interaction_only); })
+      .def("factors",
+           [](const TermOrder& self, Index term) {
+             return term_factors(term, self.columns, self.degree, self.interaction_only);
+           })
+      .def("number",
+           [](const TermOrder& self, const Indices& factors) {
+             return term_number(factors, self.columns, self.degree, self.interaction_only);
+           })
+      .def("in_sources", [](const TermOrder& self, const Indices& sources) {
+        return term_groups(sources, self.degree, self.interaction_only);
+      });
+}
+
 void bind_errors(py::module_& module) {
+  py::register_local_exception<FeatureCountError>(module, "FeatureCountError", PyExc_ValueError);
   static const py::handle column_error =
       py::exception<ColumnError>(module, "ColumnError", PyExc_ValueError).release();
   py::register_local_exception_translator(
@@ -27,22 +51,16 @@ void bind_errors(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   using namespace bestlin;
   python::bind_errors(module);
+  python::bind_terms(module);
   python::bind_options(module);
   python::bind_results(module);
   python::bind_data(module);
   python::bind_constraints(module);
   python::bind_solvers(module);
+  python::bind_choice(module);
   python::bind_trust(module);
   module.def("simd_levels", simd_levels);
   module.def("simd_level", simd_level);
   module.def("set_simd_level", set_simd_level);
-  module.def("thread_limit", thread_limit);
-  pybind11::class_<Terms>(module, "Terms")
-      .def(pybind11::init([](Index columns, int degree, bool interaction_only) {
-        return Terms(columns, {degree, interaction_only});
-      }))
-      .def("__len__", &Terms::size)
-      .def("factors", &Terms::factors)
-      .def("number", &Terms::number)
-      .def("in_sources", &Terms::in_sources);
+  module.def("thread_limit", default_threads);
 }

@@ -30,10 +30,6 @@ void bind_options(py::module_& module) {
       .value("subgaussian", StepRule::subgaussian)
       .value("subexponential", StepRule::subexponential);
 
-  py::class_<Category>(module, "Category")
-      .def(py::init([](Index first, Index end, bool has_base, Indices parents) {
-        return Category{{first, end}, has_base, std::move(parents)};
-      }));
   py::class_<CommonOptions>(module, "CommonOptions")
       .def(py::init())
       .def_readwrite("fit_intercept", &CommonOptions::fit_intercept)
@@ -49,7 +45,6 @@ void bind_options(py::module_& module) {
       .def_readwrite("standardize", &Options::standardize)
       .def_readwrite("ridge", &Options::ridge)
       .def_readwrite("keep", &Options::keep)
-      .def_readwrite("categories", &FitOptions::categories)
       .def_readwrite("search", &Options::search)
       .def_readwrite("tol", &Options::tol)
       .def_readwrite("max_iter", &Options::max_iter)

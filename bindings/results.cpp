@@ -55,16 +55,6 @@ void bind_results(py::module_& module) {
       .def("restated", restated)
       .def_readonly("loss_about_mean", &Result::loss_about_mean)
       .def_readonly("report", &Result::report);
-  py::class_<Weighed>(module, "Weighed")
-      .def_readonly("status", &Weighed::status)
-      .def_readonly("weight", &Weighed::weight)
-      .def_readonly("null_loss", &Weighed::null_loss)
-      .def_readonly("loss", &Weighed::loss)
-      .def_readonly("nonzeros", &Weighed::nonzeros)
-      .def_readonly("misfit", &Weighed::misfit)
-      .def_readonly("observations", &Weighed::observations)
-      .def_readonly("row_weight", &Weighed::row_weight)
-      .def_readonly("evidence", &Weighed::evidence);
   py::class_<Trace>(module, "Trace")
       .def_property_readonly("coefs", array_of(&Trace::coefs))
       .def_property_readonly("intercepts", array_of(&Trace::intercepts))

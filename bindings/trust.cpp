@@ -1,7 +1,35 @@
+#include "api/call.hpp"
+#include "api/entry.hpp"
 #include "bindings.hpp"
 
 namespace bestlin::python {
 namespace {
+
+template <class Work>
+auto on_rows(const Source& source, const FitOptions& given, const Work& work) {
+  return on_data(source, given, [&](const Dataset& data, const Options& options) {
+    return work(Call(data, options).rows(), options);
+  });
+}
+
+void bind_resampling(py::module_& module) {
+  using Pairs = std::vector<std::pair<std::shared_ptr<Constraint>, double>>;
+  module.def("choose_on_subsets", [](const Source& source, const Pairs& pairs, Index subsets,
+                                     const FitOptions& given) {
+    const Choices choices = on_rows(source, given, [&](RowSums& rows, const Options& options) {
+      CategoryCounter counted(source.data, options);
+      return choose_on_subsets(rows, {counted(*pairs.at(0).first), pairs[0].second}, subsets, options);
+    });
+    return py::make_tuple(choices.chosen, choices.converged);
+  });
+  module.def("row_weight", [](const Source& source, const Pairs& pairs, const FitOptions& given) {
+    std::vector<Candidate> candidates;
+    for (const auto& [constraint, ridge] : pairs) candidates.push_back({*constraint, ridge});
+    return on_rows(source, given, [&](RowSums& rows, const Options& options) {
+      return weigh_rows(rows, candidates, false, std::nullopt, options)[0].row_weight;
+    });
+  });
+}
 
 // A matrix comes out transposed.
 template <class Owner, class Values>
@@ -73,6 +101,7 @@ void bind_inference(py::module_& module) {
 }  // namespace
 
 void bind_trust(py::module_& module) {
+  bind_resampling(module);
   bind_posterior(module);
   bind_inference(module);
 }

@@ -1,7 +1,5 @@
 // Rows held in chunks give the fits of the same rows held together.
-#include "api/entry.hpp"
 #include "check.hpp"
-#include "objective/remote_rows.hpp"
 #include "reference.hpp"
 
 namespace bestlin::test {
@@ -10,28 +8,36 @@ namespace {
 // The first chunk has no weight, and so no shifts to offer.
 constexpr Index kCuts[] = {0, 3, 4, 17, 30};
 
-Transport chunks_of(const Problem& problem) {
-  return [&problem](const Message& question, bool any) {
-    Message merged;
-    for (Index c = 0; c < 4 && (!any || merged.empty()); ++c) {
-      const Index first = kCuts[c];
-      const Index rows = kCuts[c + 1] - first;
-      const auto X = MatrixView::dense(&problem.X(first, 0), rows, problem.X.cols(), Order::column_major,
-                                       problem.X.rows());
-      LocalRows chunk({X, {&problem.y(first), rows}, {&problem.weights(first), rows}}, 1);
-      const Message reply = answer(chunk, question);
-      merged = merged.empty() ? reply : merge_answers(merged, reply);
-    }
-    return merged;
+Dataset chunk_of(const Problem& problem, Index chunk, std::vector<RowSet> sets) {
+  const Index first = kCuts[chunk];
+  const Index rows = kCuts[chunk + 1] - first;
+  for (RowSet& set : sets) {
+    set.rows = filtered(set.rows, [&](Index row) { return row >= first && row < first + rows; });
+    for (Index& row : set.rows) row -= first;
+  }
+  const auto X =
+      MatrixView::dense(&problem.X(first, 0), rows, problem.X.cols(), Order::column_major, problem.X.rows());
+  return Dataset(X, {&problem.y(first), rows}, {&problem.weights(first), rows}).with_row_sets(sets);
+}
+
+Dataset in_chunks(const Problem& problem) {
+  const auto connect = [&problem](const std::vector<RowSet>& sets) {
+    return [&problem, sets](const Message& question, bool any) {
+      Message merged;
+      for (Index c = 0; c < 4 && (!any || merged.empty()); ++c) {
+        const Message reply = answer(chunk_of(problem, c, sets), question);
+        merged = merged.empty() ? reply : merge_answers(merged, reply);
+      }
+      return merged;
+    };
   };
+  return Dataset(Chunks{30, problem.X.cols(), 1, connect, problem.y, problem.weights});
 }
 
 void check_remote_fit(Problem problem, const Constraint& constraint, const Options& options = {}) {
   for (Index i = 0; i < kCuts[1]; ++i) problem.weights(i) = 0;
   const Result local = fit(problem.data(), constraint, options);
-  const Session session(1, {});
-  RemoteRows rows(chunks_of(problem), 30, problem.X.cols(), 1, true);
-  const Result remote = fit_rows(rows, {{constraint, options.ridge}}, options, true)[0];
+  const Result remote = fit(in_chunks(problem), constraint, options);
   CHECK_CLOSE(coef_of(remote), coef_of(local), 1e-8);
   CHECK_CLOSE(remote.intercept[0], local.intercept[0], 1e-8);
   CHECK_CLOSE(remote.report.loss, local.report.loss, 1e-8);
@@ -60,13 +66,20 @@ TEST(remote_fits_take_activations) {
   check_remote_fit(Problem(30, 6), Sparse(2), options);
 }
 
+TEST(remote_choices_equal_local_ones) {
+  const Problem problem(30, 6);
+  const Selection local = choose(problem.data());
+  const Selection remote = choose(in_chunks(problem));
+  CHECK(remote.best == local.best);
+  CHECK_CLOSE(remote.scores[local.best].mean_loss, local.scores[local.best].mean_loss, 1e-8);
+  CHECK_CLOSE(coef_of(remote.result), coef_of(local.result), 1e-8);
+}
+
 TEST(remote_pgd_equals_local) {
   const Problem problem(30, 6);
   PgdOptions options;
   options.iterations = 5;
-  const Session session(1, {});
-  RemoteRows rows(chunks_of(problem), 30, 6, 1, false);
-  CHECK_CLOSE(from_values(pgd_rows(rows, Sparse(2), options).coefs, 6, 6),
+  CHECK_CLOSE(from_values(pgd(in_chunks(problem), Sparse(2), options).coefs, 6, 6),
               from_values(pgd(problem.data(), Sparse(2), options).coefs, 6, 6), 1e-11);
 }
 

@@ -140,13 +140,13 @@ def test_a_subset_has_no_gradient_on_its_own_columns(p, setting):
 
 def test_the_folds_and_candidates_of_an_activation_share_their_passes(monkeypatch):
     X, y, coef = wide_problem("sigmoid")
-    passes, cross_validate = [], bl._core.cross_validate
+    passes, compare = [], bl._core.compare
 
-    def counting(source, candidates, folds, options):
-        options.progress = passes.append
-        return cross_validate(source, candidates, folds, options)
+    def counting(*arguments):
+        arguments[-1].progress = passes.append
+        return compare(*arguments)
 
-    monkeypatch.setattr(bl._core, "cross_validate", counting)
+    monkeypatch.setattr(bl._core, "compare", counting)
     model = bl.BestLinearModelCV(activation="sigmoid", max_k=16).fit(X, y)
     np.testing.assert_allclose(model.coef_, coef, atol=1e-3)
     assert 0 < len(passes) + model.report_.passes <= 40

@@ -259,8 +259,13 @@ def test_the_known_optima_of_real_data(data_file, real_data):
 def test_cross_validation_proves_only_once(monkeypatch):
     X, y = hard(40, 6)
     y[-1] += 1e3  # No fold sees it, so the final fit looks far worse than theirs.
-    calls, fit = [], bl._core.fit
-    monkeypatch.setattr(bl._core, "fit", lambda *arguments: calls.append(1) or fit(*arguments))
+    passes, refit = [], bl._core.refit
+
+    def counting(*arguments):
+        arguments[-1].progress = passes.append
+        return refit(*arguments)
+
+    monkeypatch.setattr(bl._core, "refit", counting)
     model = bl.BestLinearModelCV([bl.Sparse(2)], cv=[(np.arange(25), np.arange(25, 39))], search="exact")
     assert model.fit(X, y).report_.status == "optimal"
-    assert len(calls) == 1
+    assert passes.count(1) == 2  # The rival's path and the proof each count their passes from 1.

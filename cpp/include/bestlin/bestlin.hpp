@@ -1,8 +1,14 @@
 // The whole public interface.
 #pragma once
 
+#include "bestlin/choose.hpp"
 #include "bestlin/constraints.hpp"
+#include "bestlin/dataset.hpp"
+#include "bestlin/describe.hpp"
+#include "bestlin/errors.hpp"
 #include "bestlin/fit.hpp"
+#include "bestlin/matrix.hpp"
 #include "bestlin/pgd.hpp"
 #include "bestlin/selection.hpp"
 #include "bestlin/simd.hpp"
+#include "bestlin/survival.hpp"

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bestlin/constraint.hpp"
+#include "bestlin/dataset.hpp"
 #include "bestlin/options.hpp"
 
 namespace bestlin {
@@ -43,6 +44,6 @@ struct Trace {
 };
 
 /// Throws std::invalid_argument if the iteration diverges.
-BESTLIN_API Trace pgd(const Data& data, const Constraint& constraint, const PgdOptions& options = {});
+BESTLIN_API Trace pgd(const Dataset& data, const Constraint& constraint, const PgdOptions& options = {});
 
 }  // namespace bestlin

@@ -66,11 +66,12 @@ struct Result {
   std::vector<double> scale;    ///< For the Huber loss: σ, for each target.
   std::vector<Hazard> hazards;  ///< For the Cox loss: each stratum's steps, in order of time.
 
-  // What predict() needs of the fit's options.
+  // What predict() needs to know of the fit.
   int degree = 1;
   bool interaction_only = false;
   Activation activation = Activation::identity;
   LossKind loss = LossKind::squared;
+  bool has_offset = false;
 };
 
 /// Thrown when a column of X cannot be used, so that callers can name it their own way.

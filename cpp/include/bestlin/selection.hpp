@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "bestlin/constraints.hpp"
+#include "bestlin/dataset.hpp"
 #include "bestlin/options.hpp"
 
 namespace bestlin {
 
 /// Row numbers. The lists may overlap, and a row that is listed twice counts twice.
 struct Fold {
-  std::vector<Index> train;
+  std::vector<Index> train;  ///< If it is empty, all the rows that `test` lacks.
   std::vector<Index> test;
 };
 
@@ -27,15 +28,15 @@ struct Score {
 };
 
 /// Scores every candidate on every fold; `options.ridge` is not used. Sparse fits use a shorter search.
-BESTLIN_API std::vector<Score> cross_validate(const Data& data, const std::vector<Candidate>& candidates,
+BESTLIN_API std::vector<Score> cross_validate(const Dataset& data, const std::vector<Candidate>& candidates,
                                               const std::vector<Fold>& folds, const Options& options = {});
 
 /// Rising radii for balls of this family, from a nearly empty model to a nearly unconstrained one.
-BESTLIN_API std::vector<double> radius_grid(const Data& data, const NormBall& family,
+BESTLIN_API std::vector<double> radius_grid(const Dataset& data, const NormBall& family,
                                             const Options& options = {});
 
 /// Falling values of alpha for penalties of this family, from the least that leaves the model empty.
-BESTLIN_API std::vector<double> alpha_grid(const Data& data, const Penalty& family,
+BESTLIN_API std::vector<double> alpha_grid(const Dataset& data, const Penalty& family,
                                            const Options& options = {});
 
 struct Substitute {
@@ -44,7 +45,7 @@ struct Substitute {
 };
 
 /// For each column of `support`, the `count` others that would best take its place. For one target.
-BESTLIN_API std::vector<std::vector<Substitute>> substitutes(const Data& data,
+BESTLIN_API std::vector<std::vector<Substitute>> substitutes(const Dataset& data,
                                                              const std::vector<Index>& support, Index count,
                                                              const Options& options = {});
 

@@ -17,4 +17,7 @@ BESTLIN_API std::string simd_level();
 /// Applies to the whole process. Throws std::invalid_argument for a level that is not in simd_levels().
 BESTLIN_API void set_simd_level(const std::string& level);
 
+/// The threads that a call takes if its options name none: OpenMP's current limit.
+BESTLIN_API int default_threads();
+
 }  // namespace bestlin

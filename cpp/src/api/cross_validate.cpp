@@ -1,6 +1,7 @@
 #include <map>
 #include <utility>
 
+#include "api/call.hpp"
 #include "api/entry.hpp"
 #include "api/settings.hpp"
 #include "api/verified.hpp"
@@ -166,13 +167,11 @@ std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidat
   return std::move(validation.scores);
 }
 
-std::vector<Score> cross_validate(const Data& data, const std::vector<Candidate>& candidates,
+std::vector<Score> cross_validate(const Dataset& data, const std::vector<Candidate>& candidates,
                                   const std::vector<Fold>& folds, const Options& options) {
-  const Session session(options.threads, options.poll);
-  std::vector<Subset> subsets;
-  for (const Fold& fold : folds) subsets.insert(subsets.end(), {{fold.train}, {fold.test}});
-  LocalRows rows = open_rows(data, options, options.fit_intercept, std::move(subsets));
-  return cross_validate_rows(rows, candidates, count(folds), options);
+  const Call call(data.with_row_sets(row_sets_of(folds)), options);
+  return cross_validate_rows(call.rows(), CategoryCounter(data, options)(candidates), count(folds), options,
+                             data.categories());
 }
 
 }  // namespace bestlin

@@ -9,6 +9,7 @@
 #include "stats/inference/split_tests.hpp"
 #include "stats/posterior/posterior.hpp"
 #include "stats/projected_gradient.hpp"
+#include "stats/weigh.hpp"
 
 namespace bestlin {
 
@@ -16,27 +17,7 @@ namespace bestlin {
 std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candidates, const Options& options,
                              bool describe, const Fit* rival = nullptr);
 
-std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Options options);
-
-// What the information criteria need to know of a fit.
-struct Weighed {
-  Status status;
-  double weight;
-  double null_loss;
-  double loss;
-  Index nonzeros = 0;   // Over all targets, outside the kept columns.
-  double evidence = 0;  // The log of its posterior odds against the model with none.
-  // For a convex Loss: minus twice the log likelihood, but for a constant and with a price for separation,
-  // and the count that BIC takes.
-  double misfit = 0;
-  double observations = 0;
-  double row_weight = 1;  // The weight that was taken to be worth one row.
-  Fit fit{};
-};
-
-// `counts_weights` says that a weight is that many rows. If not, their scale means nothing. The weight
-// that is worth one row is measured, unless it is given so that the scores compare with those of another
-// call.
+// `counts_weights` says that a weight is that many rows. If not, their scale means nothing.
 std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
                                 std::optional<double> given_row_weight, const Options& options);
 

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "api/call.hpp"
 #include "api/entry.hpp"
 #include "api/results.hpp"
 #include "api/settings.hpp"
@@ -26,6 +27,11 @@ void snap_to_bounds(const Faces& faces, const Objective& objective, Model& model
       }
     }
   }
+}
+
+std::vector<Result> noting_offset(const Dataset& data, std::vector<Result> results) {
+  for (Result& result : results) result.has_offset = data.has_offset();
+  return results;
 }
 
 }  // namespace
@@ -61,15 +67,21 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& list, 
   return results;
 }
 
-std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Options options) {
+std::vector<Result> best_subsets(const Dataset& data, Index k, Index wanted, const Options& given) {
+  const Call call(data, given);
+  RowSums& rows = call.rows();
+  Options options = given;
   const double end = seconds_now() + options.time_limit;
   require(wanted >= 1 && wanted <= 10'000, "The number of subsets is ", wanted, "; ask for 1 to 10,000.");
   require(rows.targets() == 1, "best_subsets is for one target, and y has ", rows.targets(),
           "; give one at a time.");
   options.search = Search::exact;
   const Sparse size(k);
+  require(&CategoryCounter(data, options)(size) == &size,
+          "best_subsets cannot take a categorical column of several levels; keep that column, or encode it "
+          "yourself.");
   const std::vector<Candidate> candidates{{size, options.ridge}};
-  if (wanted == 1 || k == 0) return fit_rows(rows, candidates, options, false);
+  if (wanted == 1 || k == 0) return noting_offset(data, fit_rows(rows, candidates, options, false));
   const Settings settings = checked_settings(rows, candidates, options);
   rows.report_passes_to(options.progress);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
@@ -83,30 +95,25 @@ std::vector<Result> best_subsets_rows(RowSums& rows, Index k, Index wanted, Opti
     results.back().report.passes = rows.passes();
   }
   results.at(0).feature_sd = feature_sd_of(objective);
-  return results;
+  return noting_offset(data, std::move(results));
 }
 
-std::vector<Result> best_subsets(const Data& data, Index k, Index count, const Options& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, options.fit_intercept);
-  return best_subsets_rows(rows, k, count, options);
+Result fit(const Dataset& data, const Constraint& constraint, const Options& options) {
+  const Call call(data, options);
+  CategoryCounter counted(data, options);
+  return std::move(
+      noting_offset(data, fit_rows(call.rows(), {{counted(constraint), options.ridge}}, options, true))[0]);
 }
 
-Result fit(const Data& data, const Constraint& constraint, const Options& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, options.fit_intercept);
-  return std::move(fit_rows(rows, {{constraint, options.ridge}}, options, true)[0]);
-}
-
-std::vector<Result> fit_path(const Data& data,
+std::vector<Result> fit_path(const Dataset& data,
                              const std::vector<std::reference_wrapper<const Constraint>>& path,
                              const Options& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, options.fit_intercept);
+  const Call call(data, options);
+  CategoryCounter counted(data, options);
   std::vector<Candidate> candidates;
   candidates.reserve(path.size());
-  for (const auto& constraint : path) candidates.push_back({constraint, options.ridge});
-  return fit_rows(rows, candidates, options, false);
+  for (const Constraint& constraint : path) candidates.push_back({counted(constraint), options.ridge});
+  return noting_offset(data, fit_rows(call.rows(), candidates, options, false));
 }
 
 }  // namespace bestlin

@@ -1,11 +1,13 @@
+#include "api/call.hpp"
 #include "api/entry.hpp"
 
 namespace bestlin {
 
-Trace pgd(const Data& data, const Constraint& constraint, const PgdOptions& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, false);
-  return pgd_rows(rows, constraint, options);
+Trace pgd(const Dataset& data, const Constraint& constraint, const PgdOptions& options) {
+  const Call call(data, options, false);
+  Options terms;
+  static_cast<CommonOptions&>(terms) = options;
+  return pgd_rows(call.rows(), CategoryCounter(data, terms)(constraint), options);
 }
 
 }  // namespace bestlin

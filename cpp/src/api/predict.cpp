@@ -17,9 +17,11 @@ std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, cons
   Eigen::Map<Mat> out(predictions.data(), count(predictions) / targets, targets);
   add_checked_product(X, options, Eigen::Map<const Mat>(coef.data(), features, targets), out);
   out.rowwise() += Eigen::Map<const Eigen::RowVectorXd>(intercept.data(), targets);
-  if (offset.size() > 0) {
+  if (offset.size() == 1) {
+    out.array() += *offset.data();
+  } else if (offset.size() > 0) {
     require(offset.size() == out.size(), "There are ", offset.size(),
-            " values for the offset; give one for each prediction.");
+            " values for the offset; give one for each prediction, or one for all.");
     out += Eigen::Map<const Mat>(offset.data(), out.rows(), targets);
   }
   const Loss* loss = loss_of(options);
@@ -31,6 +33,9 @@ std::vector<double> predict(const MatrixView& X, Span coef, Span intercept, cons
 
 std::vector<double> predict(const MatrixView& X, const Result& result, const CommonOptions& options,
                             Span offset) {
+  require(!result.has_offset || offset.size() > 0,
+          "This model was fitted with an offset, so pass each row's; a single 0 gives the rate, for one unit "
+          "of exposure.");
   CommonOptions of_fit = options;
   of_fit.degree = result.degree;
   of_fit.interaction_only = result.interaction_only;

@@ -1,10 +1,20 @@
+#include "api/call.hpp"
 #include "api/entry.hpp"
 #include "api/settings.hpp"
 #include "runtime/require.hpp"
-#include "solver/grids.hpp"
 #include "solver/subset/substitutes.hpp"
+#include "stats/grids.hpp"
 
 namespace bestlin {
+
+std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
+                                std::optional<double> given_row_weight, const Options& options) {
+  const Settings settings = checked_settings(rows, candidates, options);
+  rows.report_passes_to(options.progress);
+  const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
+  return weigh_fits(objectives[0], solve(objectives[0], candidates, options, settings), candidates,
+                    settings.loss, {counts_weights, options.loss == LossKind::poisson}, given_row_weight);
+}
 
 std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Options& options) {
   const Settings settings = checked_settings(rows, {{family, options.ridge}}, options);
@@ -25,23 +35,17 @@ std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indic
   return find_substitutes(objectives[0], support, options.ridge, wanted);
 }
 
-std::vector<double> radius_grid(const Data& data, const NormBall& family, const Options& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, options.fit_intercept);
-  return grid_rows(rows, family, options);
+std::vector<double> radius_grid(const Dataset& data, const NormBall& family, const Options& options) {
+  return grid_rows(Call(data, options).rows(), family, options);
 }
 
-std::vector<double> alpha_grid(const Data& data, const Penalty& family, const Options& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, options.fit_intercept);
-  return grid_rows(rows, family, options);
+std::vector<double> alpha_grid(const Dataset& data, const Penalty& family, const Options& options) {
+  return grid_rows(Call(data, options).rows(), family, options);
 }
 
-std::vector<std::vector<Substitute>> substitutes(const Data& data, const std::vector<Index>& support,
+std::vector<std::vector<Substitute>> substitutes(const Dataset& data, const std::vector<Index>& support,
                                                  Index count, const Options& options) {
-  const Session session(options.threads, options.poll);
-  LocalRows rows = open_rows(data, options, options.fit_intercept);
-  return substitutes_rows(rows, support, count, options);
+  return substitutes_rows(Call(data, options).rows(), support, count, options);
 }
 
 }  // namespace bestlin

@@ -7,16 +7,12 @@
 namespace bestlin {
 namespace {
 
-void check_options(const RowSums& rows, const Options& options) {
+void check_options(const Options& options) {
   require(options.tol >= 0 && std::isfinite(options.tol), "tol is ", options.tol,
           "; it must be finite and 0 or more.");
   require(options.max_iter >= 0, "max_iter is ", options.max_iter,
           "; it must be positive, or 0 for the solver's own limit.");
   require(options.threads >= 0, "threads is ", options.threads, "; it must be positive, or 0 for all.");
-  for (const Index column : options.keep) {
-    require(column >= 0 && column < rows.features(), "keep lists column ", column,
-            "; columns are numbered from 0 to ", rows.features() - 1, ".");
-  }
 }
 
 void check_ridge(double ridge) {
@@ -36,16 +32,26 @@ Settings settings_of(const RowSums& rows, const Options& options) {
 
 }  // namespace
 
+Indices checked_keep(const Options& options, Index features) {
+  Indices keep = options.keep;
+  for (const Index column : keep) {
+    require(column >= 0 && column < features, "keep lists column ", column,
+            "; columns are numbered from 0 to ", features - 1, ".");
+  }
+  sort_unique(keep);
+  return keep;
+}
+
 Settings checked_settings(const RowSums& rows, const Options& options) {
-  check_options(rows, options);
+  check_options(options);
+  checked_keep(options, rows.features());
   check_ridge(options.ridge);
   return settings_of(rows, options);
 }
 
 Settings checked_settings(const RowSums& rows, const Candidates& candidates, const Options& options) {
-  check_options(rows, options);
-  Indices keep = options.keep;
-  sort_unique(keep);
+  check_options(options);
+  const Indices keep = checked_keep(options, rows.features());
   require(candidates.size() > 0, "There are no candidates; give at least one constraint.");
   for (Index c = 0; c < candidates.size(); ++c) {
     const Candidate& candidate = candidates[c];

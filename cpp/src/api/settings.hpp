@@ -7,6 +7,9 @@
 
 namespace bestlin {
 
+// The kept columns, rising.
+Indices checked_keep(const Options& options, Index features);
+
 // For a call that takes no constraint.
 Settings checked_settings(const RowSums& rows, const Options& options);
 

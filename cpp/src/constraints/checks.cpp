@@ -5,6 +5,8 @@
 
 namespace bestlin {
 
+FeatureCountError::~FeatureCountError() = default;
+
 void check_matrix(const ColumnMatrix& matrix, const char* name) {
   require(matrix.rows > 0 && matrix.columns > 0 && count(matrix.values) == matrix.rows * matrix.columns,
           "The ", name, " is ", matrix.rows, " × ", matrix.columns, " with ", matrix.values.size(),
@@ -19,8 +21,8 @@ void check_weights(const std::vector<double>& weights) {
 }
 
 void check_weight_count(const std::vector<double>& weights, Index features) {
-  require(weights.empty() || count(weights) == features, "The norm has ", weights.size(),
-          " weights but there are ", features, " features; give one for each.");
+  require_feature_count(weights.empty() || count(weights) == features, "The norm has ", weights.size(),
+                        " weights but there are ", features, " features; give one for each.");
 }
 
 void check_bounds(const std::vector<double>& lower, const std::vector<double>& upper, const char* owner) {
@@ -38,13 +40,13 @@ void check_bounds(const std::vector<double>& lower, const std::vector<double>& u
 void check_bound_count(const std::vector<double>& lower, const std::vector<double>& upper, Index features,
                        const char* owner) {
   const Index bounds = std::max(count(lower), count(upper));
-  require(bounds <= 1 || bounds == features, owner, " has ", bounds, " bounds but there are ", features,
-          " features; give one, or one for each feature.");
+  require_feature_count(bounds <= 1 || bounds == features, owner, " has ", bounds, " bounds but there are ",
+                        features, " features; give one, or one for each feature.");
 }
 
 void check_groups(const Indices& groups, Index features) {
-  require(count(groups) == features, "groups has ", groups.size(), " labels but there are ", features,
-          " features; give one label for each.");
+  require_feature_count(count(groups) == features, "groups has ", groups.size(), " labels but there are ",
+                        features, " features; give one label for each.");
 }
 
 }  // namespace bestlin

@@ -1,9 +1,16 @@
 // The refusals that several constraints share.
 #pragma once
 
+#include "bestlin/errors.hpp"
 #include "constraints/traits.hpp"
+#include "runtime/require.hpp"
 
 namespace bestlin {
+
+template <class... Parts>
+void require_feature_count(bool holds, const Parts&... message) {
+  if (!holds) throw FeatureCountError(sentence(message...));
+}
 
 constexpr const char* kNoSignForClasses =
     "positive=True cannot be used with three or more classes, where only the differences between their "

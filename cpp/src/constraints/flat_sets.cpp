@@ -37,8 +37,9 @@ void Subspace::project(Coefficients point) const {
 }
 
 void Subspace::check(Index features, Index /*targets*/) const {
-  require(basis_.rows == features, "The basis has ", basis_.rows, " rows but there are ", features,
-          " features; give it a row for each feature and a column for each direction.");
+  require_feature_count(basis_.rows == features, "The basis has ", basis_.rows, " rows but there are ",
+                        features,
+                        " features; give it a row for each feature and a column for each direction.");
 }
 
 Box::Box(std::vector<double> lower, std::vector<double> upper)

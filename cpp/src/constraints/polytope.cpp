@@ -130,9 +130,10 @@ void Polytope::state_traits(Traits& traits) const {
 
 void Polytope::check(Index features, Index /*targets*/) const {
   for (const ColumnMatrix* matrix : {&constraints_.A_ub, &constraints_.A_eq}) {
-    require(matrix->rows == 0 || matrix->columns == features, matrix == &constraints_.A_ub ? "A_ub" : "A_eq",
-            " has ", matrix->columns, " columns but there are ", features,
-            " features; give it one for each, the kept ones too.");
+    require_feature_count(matrix->rows == 0 || matrix->columns == features,
+                          matrix == &constraints_.A_ub ? "A_ub" : "A_eq", " has ", matrix->columns,
+                          " columns but there are ", features,
+                          " features; give it one for each, the kept ones too.");
   }
   check_bound_count(constraints_.lower, constraints_.upper, features, "Polytope");
 }

@@ -28,6 +28,11 @@ void Sparse::state_traits(Traits& traits) const {
   traits.largest_count = [atoms = dictionary_.columns](Index features, Index) {
     return atoms > 0 ? std::min(features, atoms) : features;
   };
+  traits.resized = [this](double k) {
+    auto other = std::make_unique<Sparse>(*this);
+    other->k_ = static_cast<Index>(k);
+    return other;
+  };
   traits.positive = positive_;
   traits.restricted = [this](const Indices& columns) {
     if (conditions_) return std::make_unique<Sparse>(k_, conditions_on(*conditions_, columns));
@@ -68,9 +73,9 @@ void Sparse::project(Coefficients point) const {
 
 void Sparse::check(Index features, Index /*targets*/) const {
   if (conditions_) check_conditions(*conditions_, features);
-  require(dictionary_.columns == 0 || dictionary_.rows == features, "The dictionary has ", dictionary_.rows,
-          " rows but there are ", features,
-          " features; give it a row for each feature and a column for each atom.");
+  require_feature_count(dictionary_.columns == 0 || dictionary_.rows == features, "The dictionary has ",
+                        dictionary_.rows, " rows but there are ", features,
+                        " features; give it a row for each feature and a column for each atom.");
 }
 
 GroupSparse::GroupSparse(Index k, const std::vector<Index>& groups) : k_(k), groups_(number_groups(groups)) {
@@ -82,6 +87,7 @@ void GroupSparse::state_traits(Traits& traits) const {
   traits.size_kind = Size::count;
   traits.size = std::min(volume(k_), kLargestCount);
   traits.largest_count = [this](Index, Index) { return Groups(groups_).count(); };
+  traits.resized = [this](double k) { return std::make_unique<GroupSparse>(static_cast<Index>(k), groups_); };
   traits.groups = &groups_;
   traits.restricted = [this](const Indices& columns) {
     return std::make_unique<GroupSparse>(k_, pick(groups_, columns));

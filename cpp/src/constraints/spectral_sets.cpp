@@ -1,6 +1,7 @@
 // Sets that are defined by singular values.
 #include <functional>
 
+#include "constraints/checks.hpp"
 #include "constraints/projections.hpp"
 #include "constraints/views.hpp"
 #include "linalg/products.hpp"
@@ -16,9 +17,9 @@ void check_shape(Shape shape) {
 }
 
 void check_shape_fits(Shape shape, Index features) {
-  require(shape.rows == 0 || volume(shape.rows, shape.columns) == volume(features), "The shape (", shape.rows,
-          ", ", shape.columns, ") does not hold the ", features,
-          " constrained features; its sizes must multiply to that.");
+  require_feature_count(shape.rows == 0 || volume(shape.rows, shape.columns) == volume(features),
+                        "The shape (", shape.rows, ", ", shape.columns, ") does not hold the ", features,
+                        " constrained features; its sizes must multiply to that.");
 }
 
 void check_matrix_exists(const char* name, Shape shape, Index features, Index targets) {
@@ -52,6 +53,9 @@ void LowRank::state_traits(Traits& traits) const {
   traits.selects = false;
   traits.size_kind = Size::count;
   traits.size = std::min(volume(rank_), kLargestCount);
+  traits.resized = [this](double rank) {
+    return std::make_unique<LowRank>(static_cast<Index>(rank), shape_);
+  };
   traits.largest_count = [shape = shape_](Index features, Index targets) {
     return shape.rows > 0 ? std::min(shape.rows, shape.columns) : std::min(features, targets);
   };

@@ -121,4 +121,21 @@ std::vector<Index> term_factors(Index term, Index columns, int degree, bool inte
   return Terms(columns, {degree, interaction_only}).factors(term);
 }
 
+Index term_number(const std::vector<Index>& factors, Index columns, int degree, bool interaction_only) {
+  const Terms terms(columns, {degree, interaction_only});
+  Indices distinct = factors;
+  sort_unique(distinct);
+  require(!factors.empty() && count(factors) <= degree && distinct.front() >= 0 &&
+              distinct.back() < columns && (!interaction_only || distinct.size() == factors.size()),
+          "These factors make no term; give 1 to ", degree, interaction_only ? " distinct" : "",
+          " columns, numbered from 0 to ", columns - 1, ".");
+  return terms.number(factors);
+}
+
+std::vector<Index> term_groups(const std::vector<Index>& column_groups, int degree, bool interaction_only) {
+  require(!column_groups.empty() && *std::min_element(column_groups.begin(), column_groups.end()) >= 0,
+          "Give each column the number of its group, 0 or more.");
+  return Terms(count(column_groups), {degree, interaction_only}).in_sources(column_groups);
+}
+
 }  // namespace bestlin

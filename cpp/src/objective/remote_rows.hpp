@@ -1,14 +1,11 @@
 // Rows that are held in chunks elsewhere. The caller supplies the transport; this file is both ends.
 #pragma once
 
+#include "bestlin/dataset.hpp"
 #include "objective/local_rows.hpp"
 #include "objective/wire.hpp"
 
 namespace bestlin {
-
-// Has every chunk answer() the question and returns the answers, put together by merge_answers(). With
-// `any`, it returns instead the answer of the first chunk whose answer is not empty.
-using Transport = std::function<Message(const Message& question, bool any)>;
 
 class RemoteRows final : public RowSums {
  public:
@@ -38,6 +35,5 @@ class RemoteRows final : public RowSums {
 };
 
 Message answer(LocalRows& chunk, Span question);
-Message merge_answers(Span first, Span second);
 
 }  // namespace bestlin

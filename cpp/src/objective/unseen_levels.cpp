@@ -18,7 +18,7 @@ UnseenLevels::UnseenLevels(const Objective& objective, const std::vector<Categor
                            Monomials monomials)
     : objective_(&objective), terms_(Terms::numbering(objective.features(), monomials)) {
   for (const Category& category : categories) {
-    const Range own = category.indicators;
+    const Range own{category.begin, category.end};
     Vec shares = Vec::Zero(count(category.parents));
     for (Index j = own.begin; j < own.end; ++j)
       shares[shares.size() - own.end + j] = share_of_level(objective, j);
@@ -37,7 +37,7 @@ Model UnseenLevels::averaged(Model model) const {
 
 Model UnseenLevels::averaged_over(const Incomplete& column, const Model& model) const {
   const Category& category = *column.category;
-  const Range own = category.indicators;
+  const Range own{category.begin, category.end};
   const Index first = own.end - column.shares.size();  // Level l has the indicator first + l.
   const auto is_level = [&](Index factor) { return factor >= own.begin && factor < own.end; };
   const Vec& shifts = objective_->rows().shifts().x;

@@ -2,17 +2,11 @@
 // its own parent, such as a town's county, if there are any.
 #pragma once
 
+#include "bestlin/dataset.hpp"
 #include "design/terms.hpp"
 #include "objective/objective.hpp"
 
 namespace bestlin {
-
-// A categorical column, among the columns of X.
-struct Category {
-  Range indicators;
-  bool has_base;    // Whether a first level, with no indicator, has the rows that are left.
-  Indices parents;  // For each level, a number from 0. They are all 0 unless it is nested in another column.
-};
 
 class UnseenLevels {
  public:

@@ -6,11 +6,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "bestlin/dataset.hpp"
 #include "objective/row_sums.hpp"
 
 namespace bestlin {
-
-using Message = std::vector<double>;
 
 // The fields of each structure, listed once for both directions.
 template <class Stream, class T>

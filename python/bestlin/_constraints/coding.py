@@ -33,11 +33,7 @@ def compile_for(constraint: Constraint | None, terms: Terms) -> _core.Constraint
 
 
 def on_terms(constraint: Constraint | None, terms: Terms, options: _core.Options | None) -> _core.Constraint:
-    """Compiled for these terms. Sparse counts a categorical column once."""
-    compiled = compile_for(constraint, terms)
-    if terms.units is None:
-        return compiled
-    return compiled.in_units(terms.units, terms.degree == 1, [] if options is None else options.keep)
+    return compile_for(constraint, terms)
 
 
 def coded_for(problem: Problem, constraint: Any, options: _core.Options) -> Problem:
@@ -89,7 +85,6 @@ def options_on(terms: Terms, options: _core.Options) -> _core.Options:
         return options
     own = _core.Options(options)
     own.keep = np.flatnonzero(np.isin(sources(terms), options.keep)).tolist() if options.keep else []
-    own.categories = terms.categories()
     return own
 
 

@@ -174,14 +174,17 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         constraint: Constraint | None,
         options: _core.Options,
         title: str,
-        rival: _core.Weighed | None = None,
+        comparison: _core.Comparison | None = None,
     ) -> None:
-        """Fits one model, or takes the `rival` if that is better. No attribute changes unless it succeeds."""
+        """Fits one model, which a `comparison` may have chosen. No attribute changes unless it succeeds."""
         ridge, activation = options.ridge, vars(self).get("activation")
         inside = options_on(coded.terms, options)
         with coded.terms.naming_errors(), with_progress(inside, self.verbose, title) as shown:
             compiled = on_terms(constraint, coded.terms, inside)
-            results = _core.fit(coded.source(), [(compiled, ridge)], shown, True, rival)
+            if comparison is None:
+                results = _core.fit(coded.source(), [(compiled, ridge)], shown, True)
+            else:
+                results = [_core.refit(coded.source(), compiled, comparison, shown)]
         (result,) = in_original_terms(results, coded.terms)
         errors = error_facts(problem, options, result, is_ols(constraint, options))
         self.n_features_in_ = problem.terms.n_columns

@@ -1,6 +1,6 @@
-"""The constraint and the shrinkage, chosen from the data."""
+"""The constraint and the shrinkage, chosen from the data. The core chooses, and this reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,29 +9,26 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from bestlin import _core
-from bestlin._constraints import Constraint, GroupSparse, Sparse
+from bestlin._constraints import Constraint, GroupSparse, Sparse, size_of
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
-from bestlin._constraints.grids import Candidate, expand_candidates, listed_candidates
+from bestlin._constraints.grids import at_size, compile_family, has_grid, listed_candidates
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
 from bestlin._parameters import choice, integer, number
+from bestlin._reports.shortfalls import warn_of_stopped
 from bestlin._warn import warn
 
 from .base import LinearEstimator
-from .finer_grids import choose_finely
-from .folds import fold_subsets
-from .many_levels import RuleMaker, Trials, charged_columns
-from .rules import RULES, Grid, Results, Rule
+from .folds import Subsets, fold_subsets
 
-_Choice = tuple[Rule, Grid, Results, int]  # The last is the chosen row.
-
-_UNSHRUNK_METHODS = (
-    _core.Method.subset,
-    _core.Method.groups,
-    _core.Method.conditioned,
-    _core.Method.dictionary,
-)
+_RULES = {
+    "min": _core.Rule.least_error,
+    "1se": _core.Rule.one_standard_error,
+    "evidence": _core.Rule.evidence,
+    "bic": _core.Rule.bic,
+    "ebic": _core.Rule.ebic,
+}
 
 
 class ChoosingEstimator(LinearEstimator):
@@ -40,7 +37,6 @@ class ChoosingEstimator(LinearEstimator):
     cv: Any
     rule: str
     max_k: int
-    _automatic_ridges: tuple[float, ...] = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0)
 
     # As for LassoCV, the splitter gets `groups` without the user's asking.
     def __init_subclass__(cls, **settings: Any) -> None:
@@ -51,88 +47,122 @@ class ChoosingEstimator(LinearEstimator):
         check_is_fitted(self)
         return self.constraint_, self.ridge_
 
+    def _uses_folds(self) -> bool:
+        return choice(self.rule, "rule", _RULES) in (_core.Rule.least_error, _core.Rule.one_standard_error)
+
     def _choose_and_fit(self, problem: Problem, X: Any, groups: Any) -> None:
-        rule_class = choice(self.rule, "rule", RULES)
-        if not rule_class.uses_folds and vars(self).get("class_weight") is not None:
+        uses_folds = self._uses_folds()
+        if not uses_folds and vars(self).get("class_weight") is not None:
             raise ValueError(
                 f'rule="{self.rule}" cannot take class_weight, which falsifies the likelihood; use "min".'
             )
-        if not rule_class.uses_folds and groups is not None:
+        if not uses_folds and groups is not None:
             warn(
                 f'The groups parameter is ignored by rule="{self.rule}", which takes the rows to be '
                 'independent. To keep each group on one side of every split, use rule="min" or "1se".',
             )
         (groups,) = paired(X, groups=groups)
         options = fit_options(vars(self), problem)
-        folds = cache(lambda: fold_subsets(self.cv, X, problem, groups, options.seed))
-        coded, left_out, (rule, grid, results, best) = self._choose_charging_levels(
-            problem, options, lambda problem, options: rule_class(problem, options, folds)
-        )
-        winner, options.ridge = grid[best]
-        rival = rule.rival(grid, results, best)
+        listed = listed_candidates(Sparse() if self.candidates is None else self.candidates)
+        ridges = self._ridges()
+        has_ridge = any(ridges) if ridges else uses_folds and _has_subsets(listed)
+        coded = with_indicators(problem, _symmetric(problem, listed, has_ridge, options))
+        folds = fold_subsets(self.cv, X, problem, groups, options.seed) if uses_folds else []
+        comparison = self._compare(coded, listed, ridges, folds, options)
+        results, best = self._results(comparison, listed, problem), comparison.best
+        winner, options.ridge = results["constraint"][best], float(results["ridge"][best])
         # With nothing to shrink, an indicator for every level would only weaken the status.
-        is_plain = rival is None and not _symmetric(problem, [winner.constraint], options.ridge > 0, options)
-        final = with_indicators(problem, [], left_out) if is_plain else coded
-        self._solve(problem, final, winner.constraint, options, "refit", rival)
-        if (
-            rival := rule.second_opinion(grid, results, best, self.report_.rss / self.report_.weight)
-        ) is not None:
-            self._solve(problem, coded, winner.constraint, options, "refit", rival)
-        self.constraint_, self.ridge_ = winner.constraint, options.ridge
+        is_plain = uses_folds and not _symmetric(problem, [winner], options.ridge > 0, options)
+        self._solve(problem, problem if is_plain else coded, winner, options, "refit", comparison)
+        self.constraint_, self.ridge_ = winner, options.ridge
         self.cv_results_, self.best_index_ = results, best
+        categorical = list(problem.terms.encoding.levels)
+        left_out = [categorical[place] for place in comparison.left_out]
         self._fit = replace(self._fit, rule=self.rule, left_out=left_out)
-        if winner.ends_grid:
+        if comparison.is_at_grid_end:
             warn(
                 f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
                 "larger model may predict better. Raise max_k, or list larger candidates.",
             )
 
-    def _choose_charging_levels(
-        self, problem: Problem, options: _core.Options, make_rule: RuleMaker
-    ) -> tuple[Problem, list[int], _Choice]:
-        """The problem as the choice saw it, the columns that it left out, and the choice."""
-        listed = listed_candidates(Sparse() if self.candidates is None else self.candidates)
-        symmetric = _symmetric(problem, listed, self._has_ridges(listed), options)
-        waiting = charged_columns(problem.terms, listed, options)
-        trials = Trials(with_indicators(problem, symmetric), options, make_rule) if waiting else None
-        while True:
-            coded = with_indicators(problem, symmetric, waiting)
-            inside = options_on(coded.terms, options)
-            with coded.terms.naming_errors(), with_progress(inside, self.verbose, "choose") as shown:
-                rule = make_rule(coded, shown)
-                max_k = min(integer(self.max_k, "max_k", 1), rule.largest_size())
-                candidates = expand_candidates(listed, coded, inside, max_k, from_empty=True)
-                grid, results, best = choose_finely(self._grid(candidates, rule), rule, problem.loss)
-                won = trials.winners(waiting, coded, *grid[best]) if trials and waiting else []
-            if not won:
-                return coded, waiting, (rule, grid, results, best)
-            waiting = [j for j in waiting if j not in won]
+    def _compare(
+        self, coded: Problem, listed: list[Any], ridges: list[float], folds: Subsets, options: _core.Options
+    ) -> _core.Comparison:
+        families = [(compile_family(candidate, coded.terms), has_grid(candidate)) for candidate in listed]
+        for candidate, (compiled, _) in zip(listed, families, strict=True):
+            if not compiled.selects and not self._uses_folds():
+                raise ValueError(
+                    f'rule="{self.rule}" counts nonzero coefficients, which does not measure the size of a '
+                    f"{type(candidate).__name__} whose coefficients are dense; "
+                    'use rule="min" or "1se".'
+                )
+        inside = options_on(coded.terms, options)
+        with coded.terms.naming_errors(), with_progress(inside, self.verbose, "choose") as shown:
+            return _core.compare(
+                coded.source(with_outcomes=True),
+                families,
+                _RULES[self.rule],
+                ridges,
+                integer(self.max_k, "max_k", 1),
+                coded.counts_weights,
+                folds,
+                _filling_each_fold(coded, folds),
+                shown,
+            )
+
+    def _results(self, comparison: _core.Comparison, listed: list[Any], problem: Problem) -> dict[str, Any]:
+        """`cv_results_`. It warns of the fits that stopped short."""
+        scores, uses_folds = comparison.scores, self._uses_folds()
+        member = cache(lambda family, size: at_size(listed[family], size))
+        constraints = [member(score.family, score.size) for score in scores]
+        stopped = (one for one, score in zip(constraints, scores, strict=True) if not score.converged)
+        warn_of_stopped(stopped, " in a fold" * uses_folds)
+        results: dict[str, Any] = {
+            "constraint": constraints,
+            "size": np.array([size_of(constraint) for constraint in constraints]),
+            "ridge": np.array([score.ridge for score in scores]),
+        }
+        summary, by_fold = {"mean": np.array([score.mean_loss for score in scores])}, {}
+        if uses_folds:
+            summary["sem"] = np.array([score.sem_loss for score in scores])
+            columns = np.column_stack([score.fold_losses for score in scores])
+            by_fold = {f"split{fold}": losses for fold, losses in enumerate(columns)}
+        if problem.loss.is_least_squares:
+            results |= {f"{name}_mse": 2 * losses for name, losses in (summary | by_fold).items()}
+            by_fold = {}
+        results |= {f"{name}_loss": losses for name, losses in (summary | by_fold).items()}
+        if not uses_folds:
+            results[self.rule] = np.array([score.criterion for score in scores])
+        return results
 
     def _coded(self, problem: Problem, options: _core.Options) -> Problem:
         symmetric = _symmetric(problem, [self.constraint_], self.ridge_ > 0, options)
         return with_indicators(problem, symmetric, [j for j in self._fit.left_out if j in problem.codes])
 
-    def _has_ridges(self, constraints: list[Any]) -> bool:
-        if isinstance(self.ridge, str):
-            return RULES[self.rule].uses_folds and _has_subsets(constraints)
-        return bool(np.any(np.asarray(self.ridge, dtype=object) != 0))
-
-    def _grid(self, candidates: list[Candidate], rule: Rule) -> Grid:
-        return [(candidate, ridge) for candidate in candidates for ridge in self._ridges(candidate, rule)]
-
-    def _ridges(self, candidate: Candidate, rule: Rule) -> Sequence[float]:
+    def _ridges(self) -> list[float]:
+        """Empty for the automatic ones."""
         if isinstance(self.ridge, str) and self.ridge == "auto":
-            is_unshrunk = rule.uses_folds and candidate.compiled.method in _UNSHRUNK_METHODS
-            return self._automatic_ridges if is_unshrunk else [0.0]
+            return []
         given: Any = (
             self.ridge if np.iterable(self.ridge) and not isinstance(self.ridge, str) else [self.ridge]
         )
         ridges = [number(ridge, "ridge") for ridge in given]
         if not ridges:
             raise ValueError('ridge is empty; give "auto", a number or a list of numbers.')
-        if not rule.uses_folds and any(ridges):
+        if any(ridges) and not self._uses_folds():
             raise ValueError(f'rule="{self.rule}" uses no ridge; leave ridge at "auto", or use rule="min".')
         return ridges
+
+
+def _filling_each_fold(problem: Problem, folds: Subsets) -> Callable[[int], _core.Source] | None:
+    """Each fold fills any gaps with the means of its own training rows."""
+
+    def filled(fold: int) -> _core.Source:
+        train, test = folds[2 * fold : 2 * fold + 2]
+        rows = np.delete(np.arange(problem.n_rows), np.asarray(test)) if train is None else train
+        return problem.filled_from(rows).source()
+
+    return None if problem.unfilled is None else filled
 
 
 def _has_subsets(constraints: list[Any]) -> bool:

@@ -180,8 +180,6 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         As in `BestLinearClassifier`, of the final fit.
     """
 
-    _automatic_ridges = (1e-6, 1e-4, 0.001, 0.01, 0.1, 0.3, 1.0)
-
     def __init__(
         self,
         candidates: Constraint | Sequence[Constraint | None] | None = None,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import LeaveOneOut, check_cv
 
+from bestlin import _core
 from bestlin._constraints.arguments import group_numbers
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
@@ -34,44 +35,14 @@ def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any, seed: int) -> S
 
 
 def _random_folds(n_folds: int, problem: Problem, groups: NDArray[np.int64] | None, seed: int) -> Subsets:
-    """Shuffles the groups, or else the rows, and deals them out: like ones go to different folds.
-
-    Rows of no weight take no part, so they change nothing. scikit-learn's shuffled splitters would count
-    them, and would warn of a Cox model's few censored rows as of a small class.
-    """
-    rows = np.flatnonzero(problem.row_weights())
-    if not rows.size:
-        raise ValueError("The sample weights are all zero; give some rows a positive weight.")
-    is_grouped = groups is not None and np.ptp(groups[rows]) > 0
-    _, units, sizes = np.unique(
-        groups[rows] if groups is not None and is_grouped else rows, return_inverse=True, return_counts=True
-    )
-    if not is_grouped and len(rows) < n_folds:
-        raise ValueError(
-            f"cv={n_folds} needs as many rows of positive weight, and n_samples={len(rows)}; use fewer folds."
-        )
-    n_folds = min(n_folds, len(sizes))
-    kinds = np.zeros(len(sizes)) if problem.kinds is None else _rarest_kinds(problem.kinds[rows], units)
-    shuffled = np.random.default_rng(seed).permutation(len(sizes))
-    # Groups within a factor of two in size count as alike, which keeps the folds about equal.
-    order = shuffled[np.lexsort((-np.log2(sizes[shuffled]).astype(int), kinds[shuffled]))]
-    folds = np.empty(len(sizes), dtype=np.intp)
-    folds[order] = np.arange(len(sizes)) % n_folds
-    folds = folds[units]
+    """scikit-learn's shuffled splitters would count rows of no weight, and would warn of a Cox model's few
+    censored rows as of a small class."""
+    source, permutation = problem.source(with_outcomes=True), np.random.default_rng(seed).permutation
     subsets: Subsets = []
-    for fold in range(n_folds):
-        _require_every_class(problem, rows[folds != fold])
-        subsets += [None, rows[folds == fold]]
+    for test in _core.random_folds(source, problem.loss.core, n_folds, groups, permutation):
+        _require_every_class(problem, np.delete(np.arange(problem.n_rows), test))
+        subsets += [None, test]
     return subsets
-
-
-def _rarest_kinds(kinds: NDArray[Any], units: NDArray[np.intp]) -> NDArray[np.intp]:
-    """For each unit, the rank of its rarest class, or of its events or censored rows. 0 is the rarest."""
-    kinds = kinds.astype(np.intp)
-    ranks = np.bincount(kinds).argsort(kind="stable").argsort()
-    rarest = np.full(units.max() + 1, len(ranks))
-    np.minimum.at(rarest, units, ranks[kinds])
-    return rarest
 
 
 def _split(splitter: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
@@ -90,6 +61,8 @@ def _split(splitter: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
     subsets: Subsets = []
     for fold in splitter.split(X, labels, groups):
         train, test = (_row_numbers(rows, numbers) for rows in fold)
+        if not train.size:
+            raise ValueError("A fold has no training rows; give each fold some, of positive weight.")
         _require_every_class(problem, train)
         is_rest = len(train) + len(test) == len(numbers) and np.bincount(np.r_[train, test]).max() == 1
         subsets += [None if is_rest else train, test]

@@ -33,6 +33,8 @@ _FAN_IN = 4
 _CHECKSUM_PRIME = 2**31 - 1  # Millions of such add up exactly.
 _FLOATS = np.empty((0, 0))
 
+RowSets = Sequence[tuple[NDArray[np.intp], bool]]  # Some rows, and whether they stand for all the others.
+
 
 def checked_array(array: Any, name: str) -> Any:
     """Checks all that can be known without computing a chunk."""
@@ -113,15 +115,15 @@ def with_data_sent(X: Any) -> Any:
     return da.Array(HighLevelGraph(layers, graph.dependencies), X.name, X.chunks, meta=X)
 
 
-def remote_source(
-    X: Any, y: Any, weights: Any, offset: Any, subsets: Sequence[NDArray[np.intp] | None], terms: Terms
-) -> _core.Source:
-    """The core's view of X `in_row_chunks`. y and the offset are (rows, targets). They may be eager."""
+def connect(
+    X: Any, y: Any, weights: Any, offset: Any, terms: Terms, row_sets: RowSets
+) -> Callable[[Floats, bool], Floats]:
+    """The core's way to ask X `in_row_chunks`. y and the offset are (rows, targets). They may be eager."""
     sizes = X.chunks[0]
-    # Everything but X stays with the workers for as long as the source lives.
+    # Everything but X stays with the workers for as long as `ask` lives.
     labels = _blockwise(
         partial(_Labels.of, weights is not None),
-        _column(_split_subsets(subsets, sizes), sizes),
+        _column(_split_row_sets(row_sets, sizes), sizes),
         _aligned(y, sizes),
         *([] if weights is None else [_aligned(weights[:, None], sizes)]),
         *([] if offset is None else [_aligned(offset, sizes)]),
@@ -143,7 +145,7 @@ def remote_source(
         one_by_one = (_merged(answers, [chunk])[:-1] for chunk in filled)
         return next((answer for answer in one_by_one if answer.size), np.empty(0))
 
-    return _core.remote(ask, X.shape[0], X.shape[1], y.shape[1])
+    return ask
 
 
 def lazy_predictions(X: Any, predict: Callable[..., Floats], targets: tuple[int, ...], offset: Any) -> Any:
@@ -157,8 +159,8 @@ def lazy_predictions(X: Any, predict: Callable[..., Floats], targets: tuple[int,
 class _Place:
     """Where a chunk stands among the rows. Dask would look inside a tuple or a dataclass."""
 
-    def __init__(self, first_row: int, subsets: Sequence[NDArray[np.intp] | None]) -> None:
-        self.first_row, self.subsets = first_row, subsets
+    def __init__(self, first_row: int, row_sets: RowSets) -> None:
+        self.first_row, self.row_sets = first_row, row_sets
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ class _Labels:
     """All that goes with one chunk of X."""
 
     first_row: int
-    subsets: Sequence[NDArray[np.intp] | None]
+    row_sets: RowSets
     targets_by_rows: Floats
     weights: Floats | None
     offset: Floats | None
@@ -176,11 +178,11 @@ class _Labels:
         """`others` are the weights and the offset, those that there are."""
         weights = _floats(others[0][:, 0]) if has_weights else None
         offset = _floats(others[-1].T) if len(others) > has_weights else None
-        return cls(place.first_row, place.subsets, _floats(y.T), weights, offset)
+        return cls(place.first_row, place.row_sets, _floats(y.T), weights, offset)
 
     def __sizeof__(self) -> int:
         """What the scheduler weighs when it places a task, and the worker when it spills."""
-        arrays = [*self.subsets, self.targets_by_rows, self.weights, self.offset]
+        arrays = [*(rows for rows, _ in self.row_sets), self.targets_by_rows, self.weights, self.offset]
         return sum(array.nbytes for array in arrays if array is not None)
 
 
@@ -199,7 +201,14 @@ def _answer(
         )
     matrix = checked_matrix(chunk)
     rows = _core.local(
-        view_of(matrix), labels.targets_by_rows, labels.weights, labels.subsets, labels.offset, None, None
+        view_of(matrix),
+        labels.targets_by_rows,
+        labels.weights,
+        labels.row_sets,
+        labels.offset,
+        None,
+        None,
+        [],
     )
     checksum = labels.first_row
     for part in (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,):
@@ -274,13 +283,13 @@ def _column(blocks: Sequence[Any], sizes: tuple[int, ...]) -> Any:
     return da.Array(graph, name, (sizes, (1,)), meta=_FLOATS)
 
 
-def _split_subsets(subsets: Sequence[NDArray[np.intp] | None], sizes: tuple[int, ...]) -> list[Any]:
-    """For each chunk, its first row and its part of every subset, in its own row numbers."""
+def _split_row_sets(row_sets: RowSets, sizes: tuple[int, ...]) -> list[Any]:
+    """For each chunk, its first row and its part of every set, in its own row numbers."""
     ends = np.cumsum(sizes, dtype=np.int64)
-    ordered = [None if rows is None else np.sort(rows) for rows in subsets]
-    parts = [None if rows is None else np.split(rows, np.searchsorted(rows, ends[:-1])) for rows in ordered]
+    ordered = [(np.sort(rows), is_rest) for rows, is_rest in row_sets]
+    parts = [(np.split(rows, np.searchsorted(rows, ends[:-1])), is_rest) for rows, is_rest in ordered]
     return [
-        _Place(int(start), [None if part is None else part[chunk] - start for part in parts])
+        _Place(int(start), [(part[chunk] - start, is_rest) for part, is_rest in parts])
         for chunk, start in enumerate(ends - sizes)
     ]
 

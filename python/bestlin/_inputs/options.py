@@ -52,7 +52,6 @@ def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.
     options.standardize = flag(parameters["standardize"], "standardize")
     options.ridge = number(ridge, "ridge")
     options.keep = terms.indices(parameters["keep"])
-    options.categories = terms.categories()
     options.search = choice(parameters["search"], "search", _SEARCHES)
     options.tol = number(parameters["tol"], "tol")
     options.max_iter = 0 if parameters["max_iter"] is None else integer(parameters["max_iter"], "max_iter", 1)

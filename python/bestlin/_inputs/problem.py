@@ -68,16 +68,32 @@ class Problem:
         mean, are_equal = mean_weight(weights)
         return replace(self, weights=weights / mean, counts_weights=are_equal)
 
-    def source(self, subsets: Sequence[NDArray[np.intp] | None] = ()) -> _core.Source:
-        """The rows, with lists of row numbers for the core to sum over. None is what the next list lacks."""
+    def source(
+        self, subsets: Sequence[NDArray[np.intp] | None] = (), with_outcomes: bool = False
+    ) -> _core.Source:
+        """The rows, with lists of row numbers for the core to sum over. None is what the next list lacks.
+
+        `with_outcomes` brings a Dask array's y and weights into memory, for the core to draw rows by.
+        """
+        row_sets = [
+            (np.asarray(subsets[s + 1]), True) if rows is None else (rows, False)
+            for s, rows in enumerate(subsets)
+        ]
+        y, offset = self.y if self.y.ndim == 2 else self.y[:, None], self.offset
         if is_dask(self.X):
             from . import cluster
 
-            y = self.y if self.y.ndim == 2 else self.y[:, None]
-            return cluster.remote_source(self.X, y, self.weights, self.offset, subsets, self.terms)
-        y, offset = self.y.reshape(self.n_rows, -1).T, None if self.offset is None else self.offset.T
+            connect = partial(cluster.connect, self.X, y, self.weights, offset, self.terms)
+            weights = None if self.weights is None or not with_outcomes else self.row_weights()
+            outcomes = np.asarray(y).T if with_outcomes else None
+            n_rows, n_columns = self.X.shape
+            return _core.remote(connect, n_rows, n_columns, y.shape[1], row_sets, outcomes, weights)
+        offset = None if offset is None else offset.T
         events = self.kinds if self.loss.outcome is Outcome.SURVIVAL else None
-        return _core.local(view_of(self.X), y, self.weights, subsets, offset, events, self.strata)
+        categories = self.terms.categories()
+        return _core.local(
+            view_of(self.X), y.T, self.weights, row_sets, offset, events, self.strata, categories
+        )
 
     def filled_from(self, rows: NDArray[np.intp]) -> "Problem":
         """With the gaps filled by the means of these rows alone."""

@@ -86,11 +86,12 @@ class Terms:
         return np.array(self.numbering.in_sources(np.unique(self._columns, return_inverse=True)[1].tolist()))
 
     def categories(self) -> list[_core.Category]:
+        """In the order of `encoding.levels`."""
         encoding, found = self.encoding, []
         starts = encoding.starts(self.n_columns).tolist() if encoding.levels else []
         for j, levels in encoding.levels.items():
             is_phantom = levels[0] is Placeholder.BASE
-            parents = encoding.parent_levels.get(j, [0] * len(levels))[is_phantom:]
+            parents = encoding.parent_levels.get(j, [])[is_phantom:]
             found.append(
                 _core.Category(starts[j], starts[j + 1], encoding.drops_first and not is_phantom, parents)
             )
@@ -123,10 +124,8 @@ class Terms:
                 message = message.replace(f"Column {term}", f"Column {self.shown(term)!r}", 1)
             could_fill = "NaN or infinity" in message and self.encoding.means is None
             raise ValueError(message + _GAP_CURE * could_fill) from None
-        except ValueError as error:
-            if self.encoding.levels and " features;" in str(error):  # A count that misses the levels.
-                raise ValueError(f"{error}{self._note_on_levels()}") from None
-            raise
+        except _core.FeatureCountError as error:
+            raise ValueError(f"{error}{self._note_on_levels()}") from None
 
     def _note_on_levels(self) -> str:
         if not self.encoding.levels:

@@ -20,5 +20,5 @@ def in_rows(problem: Problem, options: _core.Options) -> Problem:
     pairs = [(Sparse(k)._compile(), 0.0) for k in _SIZES if k <= largest]
     quick = _core.Options(options)
     quick.search = _core.Search.fast
-    row_weight = _core.weigh(problem.source(), pairs, quick, counts_weights=False)[0].row_weight
+    row_weight = _core.row_weight(problem.source(), pairs, quick)
     return replace(problem, weights=problem.weights / row_weight, counts_weights=True)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
-from bestlin._constraints import Constraint, Sparse, on_terms
-from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
+from bestlin._constraints import Constraint, Sparse
+from bestlin._constraints.coding import compile_for, options_on, symmetric_columns, with_indicators
 from bestlin._constraints.grids import expand_candidates, listed_candidates
 from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
@@ -99,8 +99,8 @@ def fit_path(
         coded = with_indicators(problem, symmetric)
         inside = options_on(coded.terms, settings)
         with coded.terms.naming_errors(), with_progress(inside, parameters["verbose"], "path") as shown:
-            listed = [c.constraint for c in expand_candidates(list(run), coded, shown, max_k)]
-            pairs = [(on_terms(constraint, coded.terms, inside), settings.ridge) for constraint in listed]
+            listed = expand_candidates(list(run), coded, shown, max_k)
+            pairs = [(compile_for(constraint, coded.terms), settings.ridge) for constraint in listed]
             results += in_original_terms(_core.fit(coded.source(), pairs, shown, False), coded.terms)
         constraints += listed
     return _path_of(problem, constraints, results, settings)
@@ -133,11 +133,6 @@ def best_subsets(
     problem = check_problem(X, y, sample_weight, parameters, parameters["loss"], offset)
     settings = fit_options(parameters, problem, parameters["ridge"])
     k, n_best = min(integer(k, "k"), len(problem.terms)), integer(n_best, "n_best", 1)
-    if on_terms(Sparse(k), problem.terms, settings).method != _core.Method.subset:
-        raise ValueError(
-            "best_subsets cannot take a categorical column of several levels; keep that column, or encode it "
-            "yourself."
-        )
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "subsets") as shown:
         results = _core.best_subsets(problem.source(), k, n_best, shown)
     return _path_of(problem, [Sparse(k) for _ in results], results, settings)

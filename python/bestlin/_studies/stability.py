@@ -153,7 +153,7 @@ def stability(
     coded = model._coded(problem, options)
     inside = options_on(coded.terms, options)
     compiled = on_terms(constraint, coded.terms, inside)
-    has_atoms = compiled.method == _core.Method.dictionary
+    has_atoms = compiled.has_atoms
     candidate = [(compiled, options.ridge)]
     with coded.terms.naming_errors():
         (result,) = in_original_terms(_core.fit(coded.source(), candidate, inside, False), coded.terms)
@@ -172,7 +172,12 @@ def stability(
                 bar.update(len(subsets))
         is_plain = problem.n_targets == 1 and is_linear(options) and not has_atoms
         substitutes: Substitutes = {}
-        if n_substitutes and is_plain and compiled.has_substitutes:
+        if (
+            n_substitutes
+            and is_plain
+            and compiled.has_substitutes
+            and (compiled.is_norm or coded.terms.units is None)
+        ):
             substitutes = _substitutes(problem, support.tolist(), n_substitutes, null_loss, options)
     warn_of_stopped([] if converged else [constraint], " in a resample")
     facts = {
@@ -187,7 +192,7 @@ def _choice_of(model: Any) -> tuple[Constraint, float]:
     require_estimator(model)
     constraint, ridge = model._choice()
     compiled = compile_constraint(constraint)
-    if constraint is None or not (compiled.selects or compiled.method == _core.Method.dictionary):
+    if constraint is None or not (compiled.selects or compiled.has_atoms):
         name = "A model with no constraint" if constraint is None else type(constraint).__name__
         raise ValueError(f"{name} does not choose among columns; use a constraint such as Sparse or L1Ball.")
     return constraint, number(ridge, "ridge")

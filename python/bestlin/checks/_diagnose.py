@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from bestlin import _core
 from bestlin._constraints import (
     Box,
     GroupBall,
@@ -129,8 +128,7 @@ def _as_fitted(X: Any, terms: Terms) -> Any:
 
 
 def _reads_units(model: LinearEstimator) -> bool:
-    kind = compile_constraint(model._fit.constraint).size_kind
-    return kind in (_core.Size.radius, _core.Size.penalty) and not model.get_params()["standardize"]
+    return compile_constraint(model._fit.constraint).is_norm and not model.get_params()["standardize"]
 
 
 def _dimension(model: LinearEstimator) -> float:

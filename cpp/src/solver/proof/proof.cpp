@@ -1,7 +1,7 @@
 #include "solver/proof/proof.hpp"
 
+#include "linalg/combinations.hpp"
 #include "runtime/require.hpp"
-#include "solver/evidence.hpp"
 #include "solver/proof/branching.hpp"
 #include "solver/proof/field.hpp"
 #include "solver/subset/searches.hpp"

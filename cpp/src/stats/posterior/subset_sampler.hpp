@@ -4,8 +4,8 @@
 #pragma once
 
 #include "runtime/random.hpp"
-#include "solver/evidence.hpp"
 #include "solver/subset/regressions.hpp"
+#include "stats/evidence.hpp"
 #include "stats/posterior/gram_columns.hpp"
 
 namespace bestlin {

@@ -1,7 +1,8 @@
-#include "solver/evidence.hpp"
+#include "stats/evidence.hpp"
 
 #include <cmath>
 
+#include "linalg/combinations.hpp"
 #include "linalg/elementary.hpp"
 
 namespace bestlin {
@@ -38,12 +39,6 @@ double Evidence::log_factor(Index k, double unexplained) const {
   if (k == 0) return 0;
   const Vec terms = log_terms(k, unexplained);
   return terms.maxCoeff() + std::log((terms.array() - terms.maxCoeff()).exp().sum());
-}
-
-double log_choices(Index p, Index k) {
-  double sum = 0;
-  for (Index i = 1; i <= std::min(k, p - k); ++i) sum += std::log(volume(p - i + 1) / volume(i));
-  return sum;
 }
 
 double log_subset_prior(Index p, Index k) { return -log_choices(p, k) - 2 * std::log1p(volume(k)); }

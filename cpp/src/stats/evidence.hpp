@@ -33,8 +33,6 @@ class Evidence {
   Vec log_prior_;
 };
 
-// The log of the number of subsets of k among p.
-double log_choices(Index p, Index k);
 // The log of the prior weight of one subset of k among p.
 double log_subset_prior(Index p, Index k);
 

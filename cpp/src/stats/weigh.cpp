@@ -1,7 +1,9 @@
-#include "api/entry.hpp"
-#include "api/settings.hpp"
+#include "stats/weigh.hpp"
+
+#include <cmath>
+
 #include "objective/predictors.hpp"
-#include "solver/evidence.hpp"
+#include "stats/evidence.hpp"
 
 namespace bestlin {
 namespace {
@@ -165,14 +167,9 @@ Index cautious_choice_for_counts(const Objective& objective, const std::vector<F
 
 }  // namespace
 
-std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
-                                std::optional<double> given_row_weight, const Options& options) {
-  const Settings settings = checked_settings(rows, candidates, options);
-  rows.report_passes_to(options.progress);
-  const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
-  const Objective& objective = objectives[0];
-  const std::vector<Fit> fits = solve(objective, candidates, options, settings);
-  const Loss* loss = settings.loss;
+std::vector<Weighed> weigh_fits(const Objective& objective, const std::vector<Fit>& fits,
+                                const std::vector<Candidate>& candidates, const Loss* loss, Sampling sampling,
+                                std::optional<double> given_row_weight) {
   const bool is_likelihood = loss != nullptr && loss->is_convex();
   const Mat rss = is_likelihood ? Mat() : rss_of(objective, fits, loss);
   const auto weigh = [&](double row_weight) {
@@ -180,12 +177,11 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
                          : weigh_squares(objective, fits, candidates, rss, row_weight);
   };
   if (given_row_weight) return weigh(*given_row_weight);
-  const Sampling sampling{counts_weights, options.loss == LossKind::poisson};
-  if (counts_weights && !sampling.is_poisson) return weigh(1);
+  if (sampling.counts_weights && !sampling.is_poisson) return weigh(1);
 
   // A fit that has taken up noise shows too little of it. So a row's worth is first measured at a cautious
   // choice, and after that it can only fall.
-  const double usual = counts_weights ? 1 : kish_row_weight(objective);
+  const double usual = sampling.counts_weights ? 1 : kish_row_weight(objective);
   Index best = sampling.is_poisson
                    ? cautious_choice_for_counts(objective, fits, candidates, *loss, sampling, usual)
                    : likeliest(weigh(usual));

@@ -1,4 +1,4 @@
-#include "solver/grids.hpp"
+#include "stats/grids.hpp"
 
 #include "constraints/views.hpp"
 #include "loss/spread.hpp"

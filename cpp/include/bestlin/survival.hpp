@@ -1,0 +1,20 @@
+// For models of the Cox loss.
+#pragma once
+
+#include <vector>
+
+#include "bestlin/data.hpp"
+#include "bestlin/export.hpp"
+#include "bestlin/options.hpp"
+
+namespace bestlin {
+
+/// The times as a fit reads them: those that differ only by rounding get the least of their values.
+BESTLIN_API std::vector<double> tied_times(Span times);
+
+/// Harrell's C: of the pairs within a stratum whose order is known, the weighted share that the risks get
+/// right. The weights and the strata may be empty. Of `options`, only the poll counts.
+BESTLIN_API double concordance(Span risks, Span times, Span events, Span weights = {}, Span strata = {},
+                               const CommonOptions& options = {});
+
+}  // namespace bestlin

@@ -1,0 +1,28 @@
+// Scores of candidates under a rule. The caller holds the Session.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "stats/candidates.hpp"
+#include "stats/rules.hpp"
+
+namespace bestlin {
+
+// The rows of positive weight.
+Index weighted_rows(const Dataset& data);
+
+// What ChoiceOptions::prepare_fold gives, checked against the data.
+std::shared_ptr<const Dataset> prepared_fold(const Dataset& data, const ChoiceOptions& options, Index fold);
+
+// The automatic grid of a family. With `from_empty` it begins with the model that has no columns.
+std::vector<GridPoint> automatic_grid(const Dataset& data, const Constraint& family, Index max_k,
+                                      bool from_empty, const Options& options);
+
+// Fills in the scores of these constraints and ridges. The options have their folds, if the rule uses any.
+// Criteria from two calls compare only if the second is given the first's `row_weight`.
+ScoreTable score_candidates(const Dataset& data, std::vector<CandidateScore> candidates,
+                            const ChoiceOptions& options, std::optional<double> row_weight = std::nullopt);
+
+}  // namespace bestlin
