@@ -87,10 +87,10 @@ class MultinomialLoss final : public RowLoss {
   // The variance of a direction's entries under the row's probabilities, measured from its own class's entry.
   Mat curvatures_along(const Expansion& at, const Mat& directions) const override {
     const Eigen::ArrayXXd own = times(outcomes().y, directions);
-    const Eigen::ArrayXXd rivals = times(at.by_row, directions);
-    const Eigen::ArrayXXd mean = rivals - own.colwise() * at.by_row.rowwise().sum().array();
+    const Eigen::ArrayXXd others = times(at.by_row, directions);
+    const Eigen::ArrayXXd mean = others - own.colwise() * at.by_row.rowwise().sum().array();
     const Mat variances =
-        times(at.by_row, directions.cwiseAbs2()).array() - own * (rivals + mean) - mean.square();
+        times(at.by_row, directions.cwiseAbs2()).array() - own * (others + mean) - mean.square();
     return outcomes().weights.asDiagonal() * variances.cwiseMax(0.0);
   }
 
@@ -103,17 +103,17 @@ class MultinomialLoss final : public RowLoss {
     Expansion there;
     const Mat& y = outcomes().y;
     // The probabilities of the wrong classes. One less that of the right class would be only rounding.
-    Mat& rivals = there.by_row = exponentials(below);
-    const Vec totals = rivals.rowwise().sum();
+    Mat& others = there.by_row = exponentials(below);
+    const Vec totals = others.rowwise().sum();
     const Vec top = totals.cwiseInverse();
-    rivals.array() *= (1 - y.array()).colwise() * top.array();
-    const Eigen::ArrayXd wrong = rivals.rowwise().sum();
+    others.array() *= (1 - y.array()).colwise() * top.array();
+    const Eigen::ArrayXd wrong = others.rowwise().sum();
     const Eigen::ArrayXd losses = logarithms(totals).col(0) - below.cwiseProduct(y).rowwise().sum();
     there.values.setZero(u.cols());
     there.values[0] =
         2 * outcomes().weights.dot(
                 (wrong < 1e-5).select(wrong * (1 + wrong * (0.5 + wrong / 3)), losses).matrix());
-    there.descent = weights * (wrong.matrix().asDiagonal() * y - rivals);
+    there.descent = weights * (wrong.matrix().asDiagonal() * y - others);
     // Each of these bounds the largest eigenvalue of the row's second derivative.
     there.curvature =
         (weights * top.cwiseMin(2 * top.cwiseProduct(Vec::Ones(top.size()) - top))).replicate(1, u.cols());

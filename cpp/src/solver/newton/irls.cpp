@@ -98,7 +98,7 @@ class WeightedSteps {
         runs_off(fit, drift))
       ending = Ending::no_minimum;
     record(ending, is_convex, fit);
-    fit.iterations = steps;
+    fit.iterations = is_convex ? steps : damped.linear_fits();
     return fit;
   }
 
@@ -259,7 +259,12 @@ class WeightedSteps {
    public:
     using ReweightedModel::ReweightedModel;
 
+    Index linear_fits() const { return linear_fits_; }
+
     std::optional<Step> propose(double /*last_gain*/) override {
+      // A step that fails costs as much as any other, and so counts towards the limit.
+      if (linear_fits_ == steps_.settings_.limit(kNewtonSteps)) return std::nullopt;
+      ++linear_fits_;
       if (steps_.is_bound()) drift_.pass(steps_.flat(fit_.model));
       trial_ = steps_.step_from(fit_, damping_);
       // Heavy damping shortens the step, and with it the change that a step can show.
@@ -280,6 +285,7 @@ class WeightedSteps {
 
    private:
     double damping_ = kFirstDamping;
+    Index linear_fits_ = 0;
   };
 
   const NewtonPath& path_;

@@ -27,7 +27,7 @@ class Lagrangian {
     // It starts at the lower quartile of the curvatures, since it can only rise.
     Vec seen = pick_rows(gram_.diagonal(), nonzero_rows(gram_.diagonal()));
     std::sort(seen.begin(), seen.end());
-    if (seen.size() > 0) stiffness_ = seen[seen.size() / 4];
+    if (seen.size() > 0) rho_ = seen[seen.size() / 4];
   }
 
   Vec solve() {
@@ -36,14 +36,14 @@ class Lagrangian {
     for (int update = 0, stalls = 0; update < kUpdates && stalls < 3; ++update) {
       for (int steps = 0; steps < kStepsForUpdate && newton_step(); ++steps) checkpoint();
       const Vec aim = aim_at(step_);
-      feasible = proximal_(aim, 1 / stiffness_);
-      multiplier_ = stiffness_ * (aim - feasible);
+      feasible = proximal_(aim, 1 / rho_);
+      multiplier_ = rho_ * (aim - feasible);
       const Vec apart = start_ + step_ - feasible;
       const double miss = times(x_, apart).norm();
       if (miss <= 1e-14 * size() && apart.norm() <= 1e-13 * feasible.norm()) break;
-      // More stiffness than is needed would only magnify the map's rounding.
+      // A larger ρ than is needed would only magnify the map's rounding.
       const bool is_rounding = apart.norm() <= 1e-14 * aim.norm();
-      if (miss > last_miss / 30 && !is_rounding) stiffness_ *= miss > last_miss / 2 ? 30 : 10;
+      if (miss > last_miss / 30 && !is_rounding) rho_ *= miss > last_miss / 2 ? 30 : 10;
       stalls += is_rounding ? 1 : 0;
       last_miss = miss;
     }
@@ -52,10 +52,10 @@ class Lagrangian {
 
  private:
   double size() const { return y_.norm() + times(x_, start_ + step_).norm(); }
-  Vec aim_at(const Vec& step) const { return start_ + step + multiplier_ / stiffness_; }
-  Vec excess(const Vec& aim) const { return aim - proximal_(aim, 1 / stiffness_); }
+  Vec aim_at(const Vec& step) const { return start_ + step + multiplier_ / rho_; }
+  Vec excess(const Vec& aim) const { return aim - proximal_(aim, 1 / rho_); }
   Vec descent(const Vec& step) const {
-    return transposed_times(x_, y_ - times(x_, step)) - stiffness_ * excess(aim_at(step));
+    return transposed_times(x_, y_ - times(x_, step)) - rho_ * excess(aim_at(step));
   }
 
   Mat hessian() const {
@@ -72,13 +72,13 @@ class Lagrangian {
         jacobian.col(j).segment(j - place, block_) = change.segment(j - place, block_) / (beside[j] - aim[j]);
     }
     jacobian = (jacobian.array().abs() > 4 * kDifference).select(jacobian, 0.0);
-    return gram_ + stiffness_ / 2 * (jacobian + jacobian.transpose());
+    return gram_ + rho_ / 2 * (jacobian + jacobian.transpose());
   }
 
   Vec direction(const Vec& down) const {
     Mat matrix = hessian();
     const Eigen::ArrayXd diagonal = matrix.diagonal();
-    const Vec units = (diagonal > 0).select(diagonal, stiffness_).rsqrt();
+    const Vec units = (diagonal > 0).select(diagonal, rho_).rsqrt();
     matrix = units.asDiagonal() * matrix * units.asDiagonal();
     for (double damping = 1e-13; damping < 1e3; damping *= 100) {
       const Cholesky factor(matrix, Vec::Constant(units.size(), damping), damping / 2);
@@ -88,12 +88,13 @@ class Lagrangian {
     return units.cwiseAbs2().cwiseProduct(down);
   }
 
-  // The search goes by the slope, which rounding spoils much later than the value. Returns whether to go on.
+  // The search goes by the slope, which rounding spoils much later than the value. With no values, it
+  // cannot be a NewtonModel. Returns whether to go on.
   bool newton_step() {
     const Vec down = descent(step_);
     const Vec along = direction(down);
     const double fall = down.dot(along);
-    const double noise = 8 * kEpsilon * (size() + std::sqrt(stiffness_) * aim_at(step_).norm());
+    const double noise = 8 * kEpsilon * (size() + std::sqrt(rho_) * aim_at(step_).norm());
     if (!(fall > noise * noise)) return false;
     double low = 0;
     double high = 1;
@@ -119,7 +120,7 @@ class Lagrangian {
   Mat gram_;
   Vec step_;
   Vec multiplier_;
-  double stiffness_ = 1;
+  double rho_ = 1;  // The weight of the augmented term.
 };
 
 }  // namespace
