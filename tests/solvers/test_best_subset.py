@@ -141,10 +141,34 @@ def test_no_exchange_of_groups_improves_the_fit(n, p, setting, targets):
     used = np.unique(labels[chosen(task, model)])
     assert len(used) == 2
     assert loss == pytest.approx(task.loss_on(np.flatnonzero(np.isin(labels, used))), rel=1e-8)
-    assert model.report_.status in ("swap_optimal", "stationary")
-    if p < 100 or model.report_.status == "swap_optimal":
-        pairs = [(stays, new) for stays in used for new in np.unique(labels)]
-        assert min(task.loss_on(np.flatnonzero(np.isin(labels, two))) for two in pairs) >= loss * (1 - 1e-6)
+    assert model.report_.status == "swap_optimal"
+    pairs = [(stays, new) for stays in used for new in np.unique(labels)]
+    assert min(task.loss_on(np.flatnonzero(np.isin(labels, two))) for two in pairs) >= loss * (1 - 1e-6)
+
+
+@pytest.mark.parametrize("setting", ["plain", "all"])
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize(("p", "k"), [(12, 0), (12, 1), (12, 12), (12, 20), (300, 0), (300, 1)])
+def test_a_size_that_leaves_no_subset_untried_is_optimal(p, k, width, setting):
+    task, groups = Task(*regression(40, p), **SETTINGS[setting]), np.arange(p) // width
+    constraint = bl.Sparse(k) if width == 1 else bl.GroupSparse(k, groups)
+    labels = groups[task.free]
+    subsets = combinations(np.unique(labels), min(k, len(np.unique(labels))))
+    least = min(task.loss_on(np.flatnonzero(np.isin(labels, subset))) for subset in subsets)
+    model = task.fit(constraint)
+    assert model.report_.status == "optimal"
+    assert task.checked_loss(model) == pytest.approx(least, rel=1e-8)
+    assert model.report_.lower_bound == pytest.approx(least, rel=1e-8)
+
+
+@pytest.mark.parametrize("p", [30, 600])
+def test_a_group_whose_columns_differ_too_little_to_score_is_not_ruled_out(p):
+    """Only the difference of the first group's columns, a part in 10⁷ of them, explains y."""
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((80, p)), rng.standard_normal(80)
+    X[:, 1] = X[:, 0] + 1e-7 * y
+    model = bl.BestLinearModel(bl.GroupSparse(2, np.arange(p) // 2)).fit(X, y + 0.1 * X[:, 5])
+    assert model.coef_[0] != 0 or model.report_.status == "stationary"
 
 
 def test_groups_may_be_named():

@@ -207,7 +207,7 @@ def test_the_default_search_notes_what_it_has_proved():
     X, y = hard(40, 6)
     reports = bl.fit_path(X, y, [bl.Sparse(k) for k in (1, 3, 6)]).reports
     assert [report.lower_bound for report in reports] == [reports[0].loss, None, reports[2].loss]
-    assert {report.status for report in reports} == {"swap_optimal"}
+    assert [report.status for report in reports] == ["optimal", "swap_optimal", "optimal"]
 
 
 def test_few_subsets():

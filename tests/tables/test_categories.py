@@ -132,7 +132,7 @@ def test_sparse_matches_brute_force_over_columns(seed):
     k, ridge = 1 + seed % 5, 0.1 * (seed % 2)
     model = bl.BestLinearModel(bl.Sparse(k), ridge=ridge).fit(table, target)
     assert len(used(model)) == k
-    assert model.report_.status == "swap_optimal"
+    assert model.report_.status == ("optimal" if k == 1 else "swap_optimal")
     assert model.report_.loss == pytest.approx(best_loss(table, target, k, ridge=ridge), rel=1e-8)
 
 

@@ -37,8 +37,8 @@ class Report:
         For `L1Ball` and `GroupBall`: the alpha of the penalty that gives the same fit, if the targets
         share one.
     lower_bound : float or None
-        For `Sparse`: no subset has a lower loss. ``search="exact"`` gives one, and so does any search that
-        has proved its answer.
+        For `Sparse` and `GroupSparse`: no subset has a lower loss. ``search="exact"`` gives one, and so does
+        any search that has proved its answer.
     """
 
     status: str

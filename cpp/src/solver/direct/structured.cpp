@@ -6,8 +6,9 @@
 #include "runtime/require.hpp"
 #include "solver/direct/direct.hpp"
 #include "solver/subset/chains.hpp"
+#include "solver/subset/column_search.hpp"
 #include "solver/subset/exchange_check.hpp"
-#include "solver/subset/factor_search.hpp"
+#include "solver/subset/qr_model.hpp"
 
 namespace bestlin {
 namespace {
@@ -114,13 +115,14 @@ void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>&
     quadratic.correlation = transposed_times(atoms, loss.correlation.col(t));
     quadratic.total = objective.total()[t];
     quadratic.rounding = objective.rounding({t, t + 1});
-    Tableau tableau(quadratic, 0, nonzero_rows(tasks[t][0]->solution.atoms));
-    std::optional<FactorSearch> on_rows;
+    ColumnModel model(quadratic, 0, goal_of(*tasks[t][0]).positive,
+                      nonzero_rows(tasks[t][0]->solution.atoms));
+    std::optional<QrModel> on_rows;
     for (Task* task : tasks[t]) {
       Solution& solution = task->solution;
       Random random(settings.seed);
-      search_whole_set(tableau, goal_of(*task), settings.effort, random);
-      const Refit refit(quadratic, 0, tableau.support());
+      search_whole_set(model, goal_of(*task).k, settings.effort, random);
+      const Refit refit(quadratic, 0, model.members());
       Mat weights = spread_rows(refit.beta, refit.support(), atoms.cols());
       solution.value = refit.value;
       const bool checks_all = settings.effort >= Effort::automatic;
@@ -133,7 +135,7 @@ void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>&
           on_rows.emplace(std::move(factor), errors.cwiseProduct(to_unit), sequence(0, atoms.cols()),
                           quadratic.rounding);
         }
-        is_settled = on_rows->descend(refit.support(), goal_of(*task));
+        is_settled = on_rows->search_from(refit.support(), goal_of(*task));
         weights = spread_rows(on_rows->beta(), on_rows->support(), atoms.cols());
         solution.value = on_rows->value();
       }

@@ -6,11 +6,11 @@
 
 #include "linalg/groups.hpp"
 #include "runtime/thresholds.hpp"
-#include "solver/conditioned/rules.hpp"
 #include "solver/convex/convex_search.hpp"
 #include "solver/convex/kkt.hpp"
 #include "solver/newton/inner_solver.hpp"
-#include "solver/subset/nominations.hpp"
+#include "solver/subset/shortlist.hpp"
+#include "solver/subset/support_rules.hpp"
 
 namespace bestlin {
 namespace {
@@ -97,7 +97,7 @@ class CopySearch : public Searcher {
 
   // What each would gain if it were orthogonal to the support, but for the curvature.
   Vec scores_of(const Mat& descent, const Indices& support) const {
-    if (rules_) return rules_->pulls(descent, support);
+    if (rules_) return rules_->scores(descent, support);
     const Eigen::ArrayXd variance = objective().variance();
     const Vec units = (variance > 1e-13).select(variance.rsqrt(), 0.0);
     const Mat slopes = units.asDiagonal() * descent.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
@@ -125,7 +125,7 @@ class CopySearch : public Searcher {
   const Traits& traits_;  // Of the largest set.
   std::optional<SupportRules> rules_;
   bool is_blind_ = false;  // Whether the set was chosen without a gradient.
-  Nominations nominations_;
+  Shortlist shortlist_;
 };
 
 // For Method::subset, Method::groups and Method::conditioned.
@@ -175,17 +175,17 @@ class SupportSearch final : public CopySearch {
     Vec scores = scores_of(requests_.descent(), path_.fits[*i].model.columns);
     for (const Index unit : units_of(set_.layout())) scores[unit] = 0;
     const Index k = std::min(path_.traits(*i).count(), units());
-    nominations_.add(scores, Nominations::quota(k) + (is_fold() && round_ > 0 ? 0 : kNewcomers + k / 2), 0);
+    shortlist_.add(scores, Shortlist::quota(k) + (is_fold() && round_ > 0 ? 0 : kNewcomers + k / 2), 0);
   }
 
   bool conclude() override {
     // The copy of a tall X is dear, and its few columns hide little.
     const bool is_tall = objective().row_count() > 16 * objective().features();
     const Index k = std::min(traits_.count(), units());
-    if (!nominations_.empty())
-      offer(nominations_.take(), round_ == 0 ? first_size()
-                                 : is_tall   ? std::max(kNewcomers / 4, k / 2)
-                                             : std::max(kNewcomers, k));
+    if (!shortlist_.empty())
+      offer(shortlist_.take(), round_ == 0 ? first_size()
+                               : is_tall   ? std::max(kNewcomers / 4, k / 2)
+                                           : std::max(kNewcomers, k));
     return goes_on(is_over_);
   }
 
@@ -271,13 +271,13 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
     // The last fit looks ahead for those that wait.
     const bool leads = i == unchecked().back() && i + 1 < count(path_.fits);
     if (is_open || leads)
-      nominations_.add(kkt.scores, std::max(kNewcomers, count(fit.model.columns) / 2),
-                       kkt.near(leads ? 0.3 : 0.1));
+      shortlist_.add(kkt.scores, std::max(kNewcomers, count(fit.model.columns) / 2),
+                     kkt.near(leads ? 0.3 : 0.1));
     return is_open;
   }
 
   bool end_round(bool has_open_fits) override {
-    if (!nominations_.empty()) offer(nominations_.take(), std::max(kNewcomers, set_.size() / 2));
+    if (!shortlist_.empty()) offer(shortlist_.take(), std::max(kNewcomers, set_.size() / 2));
     return goes_on(!has_open_fits);
   }
 

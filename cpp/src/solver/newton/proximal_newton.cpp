@@ -1,13 +1,13 @@
-// Proximal Newton steps (Lee, Sun and Saunders 2014) on a working set's copy. They see only a pool of its
-// columns, which grows by those that violate the optimality conditions.
+// Proximal Newton steps (Lee, Sun and Saunders 2014) on a working set's copy. They see only an active set of
+// its columns, which grows by those that violate the optimality conditions.
 #include <utility>
 
 #include "constraints/projections.hpp"
 #include "constraints/views.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/convex/kkt.hpp"
+#include "solver/newton/active_quadratic.hpp"
 #include "solver/newton/inner_solver.hpp"
-#include "solver/newton/pool_model.hpp"
 
 namespace bestlin {
 namespace {
@@ -53,17 +53,17 @@ class ProximalNewton final : public InnerSolver {
   }
 
   Indices positions(const Iterate& point) const {
-    Indices pool(point.columns.begin() + loss_.fixed(), point.columns.end());
-    for (Index& column : pool) column -= loss_.fixed();
-    return pool;
+    Indices active(point.columns.begin() + loss_.fixed(), point.columns.end());
+    for (Index& column : active) column -= loss_.fixed();
+    return active;
   }
 
   // A row for each of the set's columns.
   Mat spread_out(const Iterate& point) const {
-    const Indices pool = positions(point);
+    const Indices active = positions(point);
     const Mat coef =
-        point.coef.tail(count(pool) * loss_.width()).reshaped(loss_.width(), count(pool)).transpose();
-    return spread_rows(coef, pool, set().size());
+        point.coef.tail(count(active) * loss_.width()).reshaped(loss_.width(), count(active)).transpose();
+    return spread_rows(coef, active, set().size());
   }
 
   double penalty(const Iterate& point) const {
@@ -116,7 +116,8 @@ class ProximalNewton final : public InnerSolver {
     return columns;
   }
 
-  // Adds the columns that violate the optimality conditions to the pool. Returns whether there were any.
+  // Adds the columns that violate the optimality conditions to the active set. Returns whether there were
+  // any.
   bool admit(Iterate& point, const Tolerance& tolerance, bool is_first) {
     const Mat coef = spread_out(point);
     const double noise =
@@ -149,7 +150,7 @@ class ProximalNewton final : public InnerSolver {
     model_.renew(point);
   }
 
-  // The pool's quadratic model, which is kept along the path for as long as it serves.
+  // The active set's quadratic model, which is kept along the path for as long as it serves.
   class ProximalModel final : public LossModel {
    public:
     ProximalModel(ProximalNewton& solver, Iterate start, const Traits& constraint, const Tolerance& tolerance,
@@ -169,7 +170,7 @@ class ProximalNewton final : public InnerSolver {
       const double finest = std::max(solver_.settings_.tol, tolerance_.relative) / 4;
       const double share = last_gain / (left() + tolerance_.least_gain(value(), left()));
       const double tol = std::max(std::min(1e-3 * share, 1e-4), finest);
-      PoolModel::Step found = solver_.model_.step(point_, descent(), constraint_, tol);
+      ActiveQuadratic::Step found = solver_.model_.step(point_, descent(), constraint_, tol);
       if (constraint_.size > 0) solver_.multiplier_ = found.multiplier;
       goal_ = std::move(found.goal);
       // Steps on faces end exactly, whatever they are asked for.
@@ -207,7 +208,7 @@ class ProximalNewton final : public InnerSolver {
     double trial_penalty_ = 0;
   };
 
-  // To the minimum on the pool, after so many steps on smaller ones.
+  // To the minimum on the active set, after so many steps on smaller ones.
   Iterate descend(Iterate point, Index i, const Tolerance& tolerance, Index steps) {
     model_.extend(point);
     NewtonOptions options{tolerance, settings_.limit(kNewtonSteps) - steps};
@@ -219,7 +220,7 @@ class ProximalNewton final : public InnerSolver {
   NewtonPath& path_;
   Settings settings_;
   WorkingSetLoss loss_;
-  PoolModel model_;
+  ActiveQuadratic model_;
   // Of the fit in hand, on the set's columns.
   Traits traits_;
   Vec scale_;

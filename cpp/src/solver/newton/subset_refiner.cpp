@@ -1,112 +1,98 @@
-// How hard to search for the best k columns, or groups, under a Loss.
+// Where the searches for the best k columns, or groups, start under a Loss, and what they leave in a
+// NewtonPath.
+#include "solver/newton/conditioned_glm_model.hpp"
+#include "solver/newton/glm_model.hpp"
 #include "solver/newton/inner_solver.hpp"
-#include "solver/newton/subset_search.hpp"
 
 namespace bestlin {
 namespace {
 
-constexpr Index kFastTries = 2;
-constexpr Index kTries = 8;
-constexpr Index kPatience = 16;
-constexpr double kRestartBudget = 2e10;  // Multiply-adds: under a second.
-constexpr Index kDeeper = 12;
+constexpr double kDeeper = 12;  // How many times the usual restarts search="deep" makes.
 
+template <class Glm>
 class SubsetRefiner final : public InnerSolver {
  public:
   SubsetRefiner(NewtonPath& path, GatheredSet& set, const Settings& settings)
-      : path_(path),
-        settings_(settings),
-        loss_(path, set, *settings.loss),
-        moves_(loss_, path.traits(0),
-               {ranking_tolerance(path, settings), settings.limit(kNewtonSteps), path.traits(0).positive}) {}
+      : path_(path), settings_(settings), loss_(path, set, *settings.loss), best_(loss_, path, settings_) {}
 
   void refine(Index i, Index smaller) override {
     const Fit& fit = path_.fits[i];
-    const SubsetSearch search = search_for(i);
-    const bool is_fold = settings_.effort == Effort::fold;
-    const auto improved = [&](Iterate start) {
-      return is_fold
-                 ? SubsetSearch::Descent{search.fill_briefly(std::move(start))}
-                 : search.descend(std::move(start), settings_.effort == Effort::fast ? kFastTries : kTries);
-    };
-    Iterate below = smaller >= 0 && smaller == last_ ? std::move(last_found_.point)
-                    : smaller >= 0                   ? refitted(path_.fits[smaller].model, i)
-                                                     : refitted(path_.constant_model(), i);
+    if (smaller < 0 || smaller != last_) {
+      best_.start_at(smaller >= 0 ? path_.fits[smaller].model : path_.constant_model(), path_.ridge(i),
+                     size_of(i));
+      best_.refit();
+    }
     // A fold builds its models afresh from the columns that it has by now, unless it has come with linear
     // fits.
-    const bool has_own = is_started(fit) && (!is_fold || !settings_.loss->is_convex());
-    if (!has_own) return keep(i, improved(std::move(below)));
-    Iterate own = moves_.from(fit.model, path_.ridge(i));
-    if (is_fold && below.value() < own.value()) return keep(i, improved(std::move(below)));
-    SubsetSearch::Descent best = improved(moves_.refit(std::move(own)));
-    // A linear fit can be a poor start, so a final fit is also built up from the smaller one, the first time.
-    if (below.value() < best.point.value() || (!is_fold && fit.iterations == 0)) {
-      SubsetSearch::Descent rival = improved(std::move(below));
-      if (rival.point.value() < best.point.value()) best = std::move(rival);
+    const bool is_fold = settings_.effort == Effort::fold;
+    std::optional<Glm> own;
+    LocalOptimum of_own;
+    if (is_started(fit) && (!is_fold || !settings_.loss->is_convex())) {
+      own.emplace(best_).start_at(fit.model, path_.ridge(i), size_of(i));
+      if (is_fold && best_.value() < own->value()) own.reset();
     }
-    keep(i, std::move(best));
+    if (own) {
+      own->refit();
+      of_own = local_search(*own, {size_of(i)}, own->budget());
+    }
+    // A linear fit can be a poor start, so a final fit is also built up from the smaller one, the first time.
+    if (!own || best_.value() < own->value() || (!is_fold && fit.iterations == 0))
+      found_ = local_search(best_, {size_of(i)}, best_.budget());
+    if (own && !(best_.value() < own->value())) {
+      best_ = std::move(*own);
+      found_ = of_own;
+    }
+    keep(i);
   }
 
   void persist(Index i) override {
-    if (settings_.effort < Effort::automatic || last_ != i || takes_all(i) || path_.traits(i).count() == 0)
-      return;
-    const bool is_deep = settings_.effort == Effort::deep;
-    if (!last_found_.is_close && !is_deep && moves_.units() > kTinySet) return;
-    const Index times = is_deep ? kDeeper : 1;
+    if (settings_.effort < Effort::automatic || last_ != i || is_convex_problem(i)) return;
     // The sizes of a path help each other, and share the effort.
-    const Index sharing = std::min<Index>(count(path_.fits), 8);
-    keep(i, {search_for(i).restart(std::move(last_found_), times * ceil_div(kPatience, sharing),
-                                   volume(times) * kRestartBudget / volume(sharing), settings_.seed)});
+    const double effort =
+        (settings_.effort == Effort::deep ? kDeeper : 1) / volume(std::min<Index>(count(path_.fits), 8));
+    Random random(settings_.seed);
+    best_.restart(size_of(i), found_, effort, random);
+    keep(i);
   }
 
  private:
-  static constexpr Index kTinySet = 32;  // Here restarts cost too little to ask whether they will pay.
-
-  SubsetSearch search_for(Index i) const {
-    return {loss_, moves_, std::min(path_.traits(i).count(), moves_.units())};
-  }
-  bool takes_all(Index i) const {
-    return loss_.set().is_whole() && path_.traits(i).count() >= moves_.units();
-  }
-  Iterate refitted(const Model& model, Index i) const {
-    return moves_.refit(moves_.from(model, path_.ridge(i)));
+  Index size_of(Index i) const { return std::min(path_.traits(i).count(), best_.units()); }
+  // Whether there is nothing to choose.
+  bool is_convex_problem(Index i) const {
+    return size_of(i) == 0 ||
+           (loss_.set().is_whole() && size_of(i) == best_.units() && path_.traits(i).side == nullptr);
   }
 
-  void keep(Index i, SubsetSearch::Descent found) {
-    // With room for every unit, even those that gain too little to be chosen must be in the minimum.
-    const double rows = std::max(volume(loss_.rows()), path_.objective->weight());
-    if (takes_all(i) && settings_.loss->is_convex() && !path_.traits(i).positive &&
-        volume(loss_.set().size()) < rows && count(moves_.members(found.point)) < moves_.units())
-      found.point = moves_.with_all_units(found.point);
-    Iterate polished = settings_.effort == Effort::fold && found.point.ending == Ending::converged
-                           ? found.point
-                           : refit(loss_, found.point,
-                                   {tolerance_for(path_, i, settings_), settings_.limit(kNewtonSteps),
-                                    path_.traits(i).positive});
+  void keep(Index i) {
+    const bool is_fine = settings_.effort == Effort::fold && best_.point().ending == Ending::converged;
+    const Iterate polished = is_fine ? best_.point() : best_.refitted(tolerance_for(path_, i, settings_));
     Fit& fit = path_.fits[i];
     const Index rounds = fit.iterations + 1;
     fit = loss_.fit_of(polished);
     fit.iterations = std::min(rounds, settings_.limit(rounds));
-    const bool is_all =
-        path_.traits(i).count() == 0 || (takes_all(i) && count(moves_.members(polished)) == moves_.units());
-    record(polished.ending, settings_.loss->is_convex() && is_all, fit);
+    const bool has_all = size_of(i) == 0 || count(polished.columns) == loss_.fixed() + loss_.set().size();
+    record(polished.ending, settings_.loss->is_convex() && is_convex_problem(i) && has_all, fit);
     last_ = i;
-    last_found_ = std::move(found);
   }
 
   NewtonPath& path_;
   Settings settings_;
   WorkingSetLoss loss_;
-  SubsetMoves moves_;
-  Index last_ = -1;
-  SubsetSearch::Descent last_found_;
+  Glm best_;
+  LocalOptimum found_;
+  Index last_ = -1;  // The fit that those two are for.
 };
 
 }  // namespace
 
 std::unique_ptr<InnerSolver> make_subset_refiner(NewtonPath& path, GatheredSet& set,
                                                  const Settings& settings) {
-  return std::make_unique<SubsetRefiner>(path, set, settings);
+  return std::make_unique<SubsetRefiner<GlmModel>>(path, set, settings);
+}
+
+std::unique_ptr<InnerSolver> make_conditioned_refiner(NewtonPath& path, GatheredSet& set,
+                                                      const Settings& settings) {
+  return std::make_unique<SubsetRefiner<ConditionedGlmModel>>(path, set, settings);
 }
 
 }  // namespace bestlin

@@ -1,13 +1,13 @@
 #include "solver/proof/branching.hpp"
 
 #include "solver/proof/dual_bound.hpp"
-#include "solver/proof/last_places.hpp"
+#include "solver/proof/enumeration.hpp"
 
 namespace bestlin {
 namespace {
 
 constexpr Index kLargestInverse = 256;
-constexpr Index kLeadersAtOnce = 16;
+constexpr Index kPivotsAtOnce = 16;
 // A larger node keeps all the threads busy, and is too large to have many of.
 constexpr Index kLargestShared = 1024;
 constexpr double kMostEntries = 4e8;  // In the nodes of one stack.
@@ -43,9 +43,9 @@ Index screen(Node& node, const DualBound& dual, double bar) {
 
 // A stack of nodes, of which the last is being worked on. A node stays until it is finished, so that its
 // bound counts.
-class Diver {
+class DepthFirst {
  public:
-  Diver(Node node, Contest& contest, double delta) : contest_(&contest), delta_(delta) {
+  DepthFirst(Node node, Incumbents& incumbents, double delta) : incumbents_(&incumbents), delta_(delta) {
     stack_.push_back(std::move(node));
   }
 
@@ -58,43 +58,43 @@ class Diver {
     return least;
   }
 
-  Diver split() {
-    Diver other(std::move(stack_[0]), *contest_, delta_);
+  DepthFirst split() {
+    DepthFirst other(std::move(stack_[0]), *incumbents_, delta_);
     stack_.erase(stack_.begin());
     return other;
   }
 
   void step() {
     Node& node = stack_.back();
-    if (node.bound > contest_->bar() || finishes(node) || is_pruned(node)) return stack_.pop_back();
+    if (node.bound > incumbents_->bar() || finishes(node) || is_pruned(node)) return stack_.pop_back();
     if (node.size() <= node.places) return;
     const bool is_bounded = node.whole || has_relaxed_;
-    if (node.places == 3 && node.size() > 3 && !node.needs_rows(node.size() - 1, contest_->bar())) {
-      Index leaders = 1;
-      while (!is_bounded && leaders < std::min(kLeadersAtOnce, node.size() - 3) &&
-             !node.needs_rows(node.size() - 1 - leaders, contest_->bar()))
-        ++leaders;
-      try_triples(node, leaders, *contest_);
-      for (; leaders > 0; --leaders) node.drop_last();
+    if (node.places == 3 && node.size() > 3 && !node.needs_rows(node.size() - 1, incumbents_->bar())) {
+      Index pivots = 1;
+      while (!is_bounded && pivots < std::min(kPivotsAtOnce, node.size() - 3) &&
+             !node.needs_rows(node.size() - 1 - pivots, incumbents_->bar()))
+        ++pivots;
+      try_triples(node, pivots, *incumbents_);
+      for (; pivots > 0; --pivots) node.drop_last();
       node.bound = std::max(node.bound, bound_without_);
       return;
     }
-    Node child = node.with_last(*contest_);
+    Node child = node.with_last(*incumbents_);
     node.drop_last();
     node.bound = std::max(node.bound, bound_without_);
     // Another column in place of an idle one can only do better.
-    if (!(child.has_idle_member && contest_->wants_one())) stack_.push_back(std::move(child));
+    if (!(child.has_idle_member && incumbents_->wants_one())) stack_.push_back(std::move(child));
   }
 
  private:
   bool finishes(const Node& node) const {
     if (node.size() <= node.places || node.places == 0) {
-      if (node.size() == node.places || node.places == 0 || contest_->wants_one())
-        contest_->offer(node.places == 0 ? node.members : joined(node.members, node.open));
+      if (node.size() == node.places || node.places == 0 || incumbents_->wants_one())
+        incumbents_->offer(node.places == 0 ? node.members : joined(node.members, node.open));
     } else if (node.places == 1) {
-      for (const Index column : node.open) contest_->offer(joined(node.members, {column}));
+      for (const Index column : node.open) incumbents_->offer(joined(node.members, {column}));
     } else if (node.places == 2) {
-      try_pairs(node, *contest_);
+      try_pairs(node, *incumbents_);
     } else {
       return false;
     }
@@ -103,7 +103,7 @@ class Diver {
 
   // Unless it is, this leaves the column to branch on last.
   bool is_pruned(Node& node) {
-    const double bar = contest_->bar();
+    const double bar = incumbents_->bar();
     bound_without_ = 0;
     has_relaxed_ = false;
     if (!node.whole && node.size() < node.invertible_below && node.size() <= kLargestInverse) node.invert();
@@ -151,13 +151,13 @@ class Diver {
 
   // The dual bound costs several times the drop bound, so it goes on only where it keeps winning.
   bool relaxing_pays(const Node& node) {
-    if (delta_ < kLeastDelta || !(contest_->bar() < kInfinity)) return false;
+    if (delta_ < kLeastDelta || !(incumbents_->bar() < kInfinity)) return false;
     tries_ *= 0.999;
     wins_ *= 0.999;
     return wins_ + 4 >= (node.whole ? 0.35 : 0.05) * tries_;
   }
 
-  Contest* contest_;
+  Incumbents* incumbents_;
   double delta_;
   std::vector<Node> stack_;
   double tries_ = 0;
@@ -167,19 +167,19 @@ class Diver {
 };
 
 // Fewer columns have a larger δ, which rules more out. Returns the last.
-double screen_root(Node& root, const Contest& contest, double& bound) {
-  double delta = contest.ridge();
+double screen_root(Node& root, const Incumbents& incumbents, double& bound) {
+  double delta = incumbents.ridge();
   for (bool has_shrunk = true; has_shrunk && root.size() > root.places && root.places > 2;) {
     const Index n = root.size();
     const auto screens = [&] {
-      if (delta < kLeastDelta || !(contest.bar() < kInfinity)) return false;
-      const DualBound dual = dual_bound(root, delta, contest.bar(), kRootRounds);
+      if (delta < kLeastDelta || !(incumbents.bar() < kInfinity)) return false;
+      const DualBound dual = dual_bound(root, delta, incumbents.bar(), kRootRounds);
       bound = root.bound = std::max(root.bound, dual.value);
-      return root.bound <= contest.bar() && 8 * screen(root, dual, contest.bar()) > n;
+      return root.bound <= incumbents.bar() && 8 * screen(root, dual, incumbents.bar()) > n;
     };
     has_shrunk = screens();
     if (has_shrunk) continue;
-    if (n > contest.x().rows() || root.size() <= root.places || root.bound > contest.bar()) break;
+    if (n > incumbents.x().rows() || root.size() <= root.places || root.bound > incumbents.bar()) break;
     const Index left = root.size();
     const double larger =
         least_eigenvalue(root.gram.topLeftCorner(left, left), 4 * kGramError * root.blur.head(left).sum());
@@ -192,41 +192,42 @@ double screen_root(Node& root, const Contest& contest, double& bound) {
 
 }  // namespace
 
-void branch_and_bound(Node root, Contest& contest, double& bound, const std::function<void()>& report) {
+void branch_and_bound(Node root, Incumbents& incumbents, double& bound, const std::function<void()>& report) {
   constexpr double kLongestSlice = 0.004;  // Seconds, after which idle threads get work.
   root.bound = bound;
-  const double delta = screen_root(root, contest, bound);
-  if (volume(root.size(), root.size(), root.places - 3) > kMostEntries && root.bound <= contest.bar()) return;
-  std::vector<Diver> divers;
-  divers.emplace_back(std::move(root), contest, delta);
-  for (double slice = 1e-4; !divers.empty(); slice = std::min(2 * slice, kLongestSlice)) {
+  const double delta = screen_root(root, incumbents, bound);
+  if (volume(root.size(), root.size(), root.places - 3) > kMostEntries && root.bound <= incumbents.bar())
+    return;
+  std::vector<DepthFirst> searches;
+  searches.emplace_back(std::move(root), incumbents, delta);
+  for (double slice = 1e-4; !searches.empty(); slice = std::min(2 * slice, kLongestSlice)) {
     const double end = seconds_now() + slice;
     std::atomic<bool> is_one_idle{false};
-    parallel_for(count(divers), 1e9, [&](Index d) {
-      Diver& diver = divers[d];
-      const bool lacks_partners = count(divers) < session_threads();
+    parallel_for(count(searches), 1e9, [&](Index d) {
+      DepthFirst& search = searches[d];
+      const bool lacks_partners = count(searches) < session_threads();
       do {
         checkpoint();
-        diver.step();
-      } while (!diver.is_done() && seconds_now() < end &&
-               !(diver.can_split() && (is_one_idle || (lacks_partners && slice > 1e-3))));
+        search.step();
+      } while (!search.is_done() && seconds_now() < end &&
+               !(search.can_split() && (is_one_idle || (lacks_partners && slice > 1e-3))));
       is_one_idle = true;
     });
-    divers.erase(
-        std::remove_if(divers.begin(), divers.end(), [](const Diver& diver) { return diver.is_done(); }),
-        divers.end());
+    searches.erase(std::remove_if(searches.begin(), searches.end(),
+                                  [](const DepthFirst& search) { return search.is_done(); }),
+                   searches.end());
     double least = kInfinity;
-    for (const Diver& diver : divers) least = std::min(least, diver.bound());
+    for (const DepthFirst& search : searches) least = std::min(least, search.bound());
     bound = std::max(bound, least);
-    while (count(divers) < session_threads()) {
-      Diver* largest = nullptr;
-      for (Diver& diver : divers) {
-        if (diver.can_split() && (largest == nullptr || diver.oldest_size() > largest->oldest_size()))
-          largest = &diver;
+    while (count(searches) < session_threads()) {
+      DepthFirst* largest = nullptr;
+      for (DepthFirst& search : searches) {
+        if (search.can_split() && (largest == nullptr || search.oldest_size() > largest->oldest_size()))
+          largest = &search;
       }
       if (largest == nullptr) break;
-      Diver other = largest->split();
-      divers.push_back(std::move(other));
+      DepthFirst other = largest->split();
+      searches.push_back(std::move(other));
     }
     report();
   }

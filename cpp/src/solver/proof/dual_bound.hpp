@@ -1,5 +1,6 @@
 // A bound for problems whose Gram matrix G has no eigenvalue below some δ > 0. With A = G − δI, any β, and
-// g = b − Aβ, no r columns have a value below total − βᵀAβ − the r largest g²/δ.
+// g = b − Aβ, no r columns have a value below total − βᵀAβ − the r largest g²/δ. It is the dual of the
+// perspective relaxation (Pilanci, Wainwright and El Ghaoui 2015).
 #pragma once
 
 #include "linalg/types.hpp"

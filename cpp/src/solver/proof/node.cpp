@@ -20,25 +20,25 @@ void eliminate(const Mat& from, Index size, Mat& into) {
 
 }  // namespace
 
-Node::Node(const Contest& contest, Indices given_members, Indices given_open, Index given_places)
+Node::Node(const Incumbents& incumbents, Indices given_members, Indices given_open, Index given_places)
     : members(std::move(given_members)),
       open(std::move(given_open)),
       places(given_places),
       relaxed(Vec::Zero(size())) {
-  RankSplit split = contest.regress(members, open);
-  const Vec errors = pick_rows(contest.errors(), pick(members, split.independent));
+  RankSplit split = incumbents.regress(members, open);
+  const Vec errors = pick_rows(incumbents.errors(), pick(members, split.independent));
   for (Index j = 0; j < size(); ++j) {
     const double floor =
-        std::pow(contest.errors()[open[j]], 2) + split.solution.col(j).cwiseProduct(errors).squaredNorm();
+        std::pow(incumbents.errors()[open[j]], 2) + split.solution.col(j).cwiseProduct(errors).squaredNorm();
     if (split.left.col(j).squaredNorm() <= floor) split.left.col(j).setZero();
   }
   gram = gram_of(split.left.leftCols(size()));
-  gram.diagonal().array() += contest.ridge();
+  gram.diagonal().array() += incumbents.ridge();
   correlation = transposed_times(split.left.leftCols(size()), split.left.rightCols(1));
   target_blur = value = split.left.rightCols(1).squaredNorm();
   blur = gram.diagonal();
   has_idle_member = !split.dependent.empty();
-  invertible_below = contest.ridge() > 0 ? size() + 1 : split.left.rows() + 1;
+  invertible_below = incumbents.ridge() > 0 ? size() + 1 : split.left.rows() + 1;
 }
 
 void Node::move_to_end(Index position) {
@@ -70,13 +70,13 @@ bool Node::needs_rows(Index position, double bar) const {
   return kGramError * (target_blur + coef * coef * blur[position]) > 1e-5 * std::max(left, bar);
 }
 
-Node Node::with_last(const Contest& contest) const {
+Node Node::with_last(const Incumbents& incumbents) const {
   const Index last = size() - 1;
   Node child;
   child.members = joined(members, {open[last]});
   child.open.assign(open.begin(), open.end() - 1);
-  if (needs_rows(last, contest.bar())) {
-    child = Node(contest, std::move(child.members), std::move(child.open), places - 1);
+  if (needs_rows(last, incumbents.bar())) {
+    child = Node(incumbents, std::move(child.members), std::move(child.open), places - 1);
   } else {
     const auto weights = gram.col(last).head(last) * (1 / gram(last, last));
     const double coef = correlation[last] / gram(last, last);

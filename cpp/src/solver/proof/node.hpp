@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "solver/proof/contest.hpp"
+#include "solver/proof/incumbents.hpp"
 
 namespace bestlin {
 
@@ -21,14 +21,14 @@ struct Node {
   };
 
   // From the rows, which sets its errors back to the least.
-  Node(const Contest& contest, Indices given_members, Indices given_open, Index given_places);
+  Node(const Incumbents& incumbents, Indices given_members, Indices given_open, Index given_places);
 
   Index size() const { return count(open); }
   void move_to_end(Index position);
   void drop_last();
   // Whether rounding would swamp what is left after regressing this column out.
   bool needs_rows(Index position, double bar) const;
-  Node with_last(const Contest& contest) const;
+  Node with_last(const Incumbents& incumbents) const;
 
   // Sets `whole`, unless the open columns are too nearly dependent.
   void invert();

@@ -1,15 +1,16 @@
 #include "solver/proof/proof.hpp"
 
 #include "linalg/combinations.hpp"
+#include "linalg/groups.hpp"
 #include "runtime/require.hpp"
 #include "solver/proof/branching.hpp"
-#include "solver/proof/field.hpp"
+#include "solver/proof/screening.hpp"
 #include "solver/subset/searches.hpp"
 
 namespace bestlin {
 namespace {
 
-constexpr Index kLargestField = 10'000;
+constexpr Index kMostCandidates = 10'000;
 
 struct Ranking {
   // The best first. It is empty if the time ran out before the start was judged.
@@ -21,15 +22,15 @@ struct Ranking {
 // With nothing to prune by, every subset has to be tried.
 bool is_hopeless(const Objective& objective, Index columns, Index k, double ridge, double seconds) {
   constexpr double kSubsetsPerSecond = 1e12;  // Far more than any thread tries.
-  return columns > kLargestField ||
+  return columns > kMostCandidates ||
          (ridge == 0 && columns > 2 * objective.row_count() &&
           log_choices(columns, k) > std::log(kSubsetsPerSecond * std::max(seconds, 1.0)));
 }
 
-Solution solution_of(const Contest& contest, const Entry& entry) {
-  RankSplit fit = contest.regress(entry.columns, {});
+Solution solution_of(const Incumbents& incumbents, const Incumbent& entry) {
+  RankSplit fit = incumbents.regress(entry.columns, {});
   Solution solution;
-  solution.columns = pick(contest.features(), pick(entry.columns, fit.independent));
+  solution.columns = pick(incumbents.features(), pick(entry.columns, fit.independent));
   solution.beta = std::move(fit.solution);
   solution.value = entry.value;
   return solution;
@@ -39,38 +40,39 @@ Ranking rank(const Objective& objective, Index target, const Candidate& candidat
              Index wanted, const Options& options, double seconds) {
   const Index k = std::min(traits_of(candidate.constraint).count(), count(objective.free_columns()));
   Ranking ranking;
-  std::optional<Contest> contest;
+  std::optional<Incumbents> incumbents;
   Indices first;
   try {
     const Deadline deadline(seconds);
     Indices features = objective.free_columns();
-    if (wanted == 1) features = contenders(objective, target, k, candidate.ridge, start, ranking.unseen);
+    if (wanted == 1) features = safe_screen(objective, target, k, candidate.ridge, start, ranking.unseen);
     if (k == 1 && count(features) > 1000)
       features = best_alone(objective, target, candidate.ridge, start, wanted);
     if (is_hopeless(objective, count(features), k, candidate.ridge, seconds)) return ranking;
-    contest.emplace(objective, target, candidate.ridge, std::move(features), wanted);
-    const Index p = count(contest->features());
-    for (const Index j : start.columns) first.push_back(position_in(contest->features(), j));
+    incumbents.emplace(objective, target, candidate.ridge, std::move(features), wanted);
+    const Index p = count(incumbents->features());
+    for (const Index j : start.columns) first.push_back(position_in(incumbents->features(), j));
     sort_unique(first);
-    if (wanted == 1 || count(first) == k) contest->start_from(first);
+    if (wanted == 1 || count(first) == k) incumbents->start_from(first);
     double next_report = 0;
     const auto report = [&] {
-      if (!options.on_bound || seconds_now() < next_report || contest->entries().empty()) return;
-      const double best = contest->entries()[0].value;
+      if (!options.on_bound || seconds_now() < next_report || incumbents->entries().empty()) return;
+      const double best = incumbents->entries()[0].value;
       options.on_bound(best / 2, std::min(ranking.unseen, best) / 2);
       next_report = seconds_now() + 0.1;
     };
-    Node root(*contest, {}, sequence(0, p), k);
-    if (wanted == 1 && candidate.ridge == 0) drop_copies(root, *contest);
-    branch_and_bound(std::move(root), *contest, ranking.unseen, report);
+    Node root(*incumbents, {}, sequence(0, p), k);
+    if (wanted == 1 && candidate.ridge == 0) drop_copies(root, *incumbents);
+    branch_and_bound(std::move(root), *incumbents, ranking.unseen, report);
     next_report = 0;
     report();
   } catch (const Deadline::Passed&) {  // NOLINT(bugprone-empty-catch): what has been found so far stands.
   }
-  if (!contest || contest->entries().empty()) return ranking;
-  for (const Entry& entry : contest->entries()) ranking.found.push_back(solution_of(*contest, entry));
-  ranking.has_moved = contest->entries()[0].columns != first;
-  if (ranking.unseen > contest->bar()) ranking.unseen = kInfinity;
+  if (!incumbents || incumbents->entries().empty()) return ranking;
+  for (const Incumbent& entry : incumbents->entries())
+    ranking.found.push_back(solution_of(*incumbents, entry));
+  ranking.has_moved = incumbents->entries()[0].columns != first;
+  if (ranking.unseen > incumbents->bar()) ranking.unseen = kInfinity;
   return ranking;
 }
 
@@ -152,9 +154,14 @@ void note_plain_proofs(const Objective& objective, const Candidates& candidates,
   for (Index c = 0; c < count(fits); ++c) {
     if (fits[c].status != Status::swap_optimal) continue;
     const Traits& traits = candidates.traits(c);
-    if (is_plain_subset(traits) &&
-        (traits.count() <= 1 || traits.count() + count(objective.kept()) >= objective.features()))
-      fits[c].lower_bound = kInfinity;
+    if (!is_plain_subset(traits) && traits.method != Method::groups) continue;
+    // With one place, exchanges have tried every subset. With room for all, there is nothing to choose.
+    Index units = objective.features() - count(objective.kept());
+    if (traits.groups != nullptr)
+      units = Groups(number_groups(pick(*traits.groups, objective.free_columns()))).count();
+    if (traits.count() > 1 && traits.count() < units) continue;
+    fits[c].status = Status::optimal;
+    fits[c].lower_bound = kInfinity;
   }
 }
 
@@ -164,7 +171,6 @@ void prove_all(const Objective& objective, const std::vector<Candidate>& candida
   for (Index c = 0; c < count(fits); ++c) {
     const Traits traits = traits_of(candidates[c].constraint);
     if (fits[c].lower_bound) {
-      fits[c].status = Status::optimal;
       proofs_left -= objective.targets();
       continue;
     }

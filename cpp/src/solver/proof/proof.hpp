@@ -9,7 +9,7 @@ namespace bestlin {
 // Throws, naming the cause, unless search="exact" can take this.
 void require_provable(const Constraint& constraint, const Options& options);
 
-// Sets each fit's lower bound where its search has proved it in passing.
+// Calls a fit optimal, with its own value as the lower bound, where its search has proved that in passing.
 void note_plain_proofs(const Objective& objective, const Candidates& candidates, std::vector<Fit>& fits);
 
 // Takes the automatic search's fits, and proves or improves them until `end`, on the clock of seconds_now().

@@ -7,9 +7,10 @@
 #include "linalg/ranking.hpp"
 #include "solver/subset/absorber.hpp"
 #include "solver/subset/chains.hpp"
-#include "solver/subset/group_tableau.hpp"
-#include "solver/subset/nominations.hpp"
+#include "solver/subset/group_model.hpp"
+#include "solver/subset/local_search.hpp"
 #include "solver/subset/searches.hpp"
+#include "solver/subset/shortlist.hpp"
 
 namespace bestlin {
 namespace {
@@ -26,7 +27,7 @@ class AbsorbingSearch {
                   const Settings& settings)
       : objective_(objective),
         tasks_(tasks),
-        is_fold_(settings.effort == Effort::fold),
+        budget_(group_budget(settings.effort)),
         rounds_(std::min(settings.limit(kAbsorbingRounds), kAbsorbingRounds)),
         labels_(*tasks[0]->traits->groups),
         groups_(free_groups(objective, labels_)),
@@ -55,7 +56,7 @@ class AbsorbingSearch {
   void admit(const Mat& descent) {
     Vec scores = group_norms(descent, labels_);
     for (const Index group : large_) scores[group] = -kInfinity;
-    set_.add_best_groups(std::move(scores), labels_, largest_ + Nominations::quota(largest_), 0);
+    set_.add_best_groups(std::move(scores), labels_, largest_ + Shortlist::quota(largest_), 0);
     if (!set_.has_pending()) return;
     extend_all({&set_});
     const Indices all = joined(levels_, set_.columns());
@@ -125,13 +126,13 @@ class AbsorbingSearch {
     const Absorber::Solved solved = absorber.solve(right);
     const Quadratic left = without(transposed_times(right, solved.values));
     const Groups groups(number_groups(pick(labels_, set_.columns())));
-    GroupTableau search(left, chain[0]->ridge, groups);
+    GroupModel search(left, chain[0]->ridge, groups);
     const Tableau& tableau = search.tableau();
     double least = kInfinity;
     for (Task* task : chain) {
       const Index k = std::min(goal_of(*task).k - count(choice), groups.count());
       if (k < 0) continue;
-      search.descend(k, is_fold_ ? 2 : 50 + 10 * k, is_fold_ ? 2 : 16);
+      local_search(search, {k}, budget_);
       least = std::min(least, tableau.value());
       Solution& solution = task->solution;
       if (!(tableau.value() < solution.value - left.rounding.value(tableau.beta()))) continue;
@@ -163,7 +164,7 @@ class AbsorbingSearch {
 
   const Objective& objective_;
   const std::vector<Task*>& tasks_;
-  bool is_fold_;
+  SearchBudget budget_;
   Index rounds_;
   const Indices& labels_;
   Groups groups_;

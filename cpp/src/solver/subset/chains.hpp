@@ -1,7 +1,7 @@
 #pragma once
 
 #include "objective/objective.hpp"
-#include "solver/subset/moves.hpp"
+#include "solver/subset/column_model.hpp"
 
 namespace bestlin {
 

@@ -11,10 +11,10 @@ constexpr Index kBlock = 256;
 
 // The state that a Tableau would hold, for some columns. Their variances are taken as low as rounding allows,
 // so that no gain is understated.
-class Challengers {
+class CandidateScan {
  public:
-  Challengers(const Quadratic& quadratic, const Refit& refit, const Mat& cross, Vec variance, Vec correlation,
-              Vec blur)
+  CandidateScan(const Quadratic& quadratic, const Refit& refit, const Mat& cross, Vec variance,
+                Vec correlation, Vec blur)
       : refit_(refit),
         variance_(std::move(variance)),
         correlation_(std::move(correlation)),
@@ -38,9 +38,9 @@ class Challengers {
   }
 
   // Columns of X, given their Gram entries with the support.
-  Challengers(const WorkingSet& set, const Refit& refit, double ridge, const Mat& cross,
-              const Indices& columns)
-      : Challengers(
+  CandidateScan(const WorkingSet& set, const Refit& refit, double ridge, const Mat& cross,
+                const Indices& columns)
+      : CandidateScan(
             set.quadratic(), refit, cross,
             pick_rows(set.objective().variance(), columns) + ridge * set.objective().shrinkages(columns),
             pick_rows(set.objective().correlation().col(set.targets().begin), columns),
@@ -115,32 +115,34 @@ class Screen {
 
   double inverse_norm() const { return inverse_norm_; }
 
-  // `pull` bounds |g|, and `slack` the error in √q. This takes O(k) for a column.
-  Indices doubtful(Range block, const Vec& pull, const Vec& slack) const {
+  // `correlation` bounds |g|, and `slack` the error in √q. This takes O(k) for a column.
+  Indices doubtful(Range block, const Vec& correlation, const Vec& slack) const {
     Vec squares = Vec::Zero(block.size());
     for (const double* column : gram_columns_)
       squares += Eigen::Map<const Vec>(column + block.begin, block.size()).cwiseAbs2();
     return filtered(sequence(block.begin, block.end), [&](Index j) {
       const Index i = j - block.begin;
-      return is_doubtful(j, pull[i], inverse_norm_ * std::sqrt(squares[i]) + slack[i]);
+      return is_doubtful(j, correlation[i], inverse_norm_ * std::sqrt(squares[i]) + slack[i]);
     });
   }
 
   // Those of them that are left by q itself, in O(k²) each.
-  Indices still_doubtful(Range block, const Indices& columns, const Vec& pull, const Vec& slack) const {
+  Indices still_doubtful(Range block, const Indices& columns, const Vec& correlation,
+                         const Vec& slack) const {
     const Vec explained = refit_.project(cross_block(gram_columns_, columns)).rowwise().norm();
     return pick(columns, where(count(columns), [&](Index c) {
                   const Index i = columns[c] - block.begin;
-                  return is_doubtful(columns[c], pull[i], explained[c] + slack[i]);
+                  return is_doubtful(columns[c], correlation[i], explained[c] + slack[i]);
                 }));
   }
 
  private:
-  bool is_doubtful(Index j, double pull, double explained) const {
+  bool is_doubtful(Index j, double correlation, double explained) const {
     if (objective_.is_constant(j)) return false;
     const double variance = objective_.variance()[j] + ridge_ * objective_.shrinkage(j);
     // Where the kept columns leave little, rounding may be most of the variance.
-    return !(variance > 1e-6 && pull < least_cost_ * (std::sqrt(0.999 * kClose * variance) - explained));
+    return !(variance > 1e-6 &&
+             correlation < least_cost_ * (std::sqrt(0.999 * kClose * variance) - explained));
   }
 
   const Objective& objective_;
@@ -160,7 +162,7 @@ ExchangeCheck check_blocks(const WorkingSet& set, const Refit& refit, double rid
   parallel_for(blocks, work, [&](Index b) {
     const Indices columns = listed(b);
     if (columns.empty()) return;
-    parts[b] = Challengers(set, refit, ridge, cross(b, columns), columns).check(goal);
+    parts[b] = CandidateScan(set, refit, ridge, cross(b, columns), columns).check(goal);
     for (Index j = 0; j < count(columns); ++j) whole.scores[columns[j]] = parts[b].scores[j];
     parts[b].scores.resize(0);
   });
@@ -206,13 +208,13 @@ std::optional<ExchangeCheck> check_exchanges(const WorkingSet& set, const Refit&
   const double noise = correlation_noise(set.quadratic(), refit.beta);
   std::vector<Indices> by_block(ceil_div(p, kBlock));
   parallel_ranges({0, p}, kBlock, volume(p, k + 16, 4), [&](Range block) {
-    const Vec pull = (gradient.values().array().abs() + gradient.errors(objective) + noise)
-                         .segment(block.begin, block.size());
+    const Vec correlation = (gradient.values().array().abs() + gradient.errors(objective) + noise)
+                                .segment(block.begin, block.size());
     const Vec slack =
         objective.sketch_errors().segment(block.begin, block.size()).array() * (1 + rounding) + rounding;
-    const Indices doubtful = screen.doubtful(block, pull, slack);
+    const Indices doubtful = screen.doubtful(block, correlation, slack);
     if (!doubtful.empty())
-      by_block[block.begin / kBlock] = screen.still_doubtful(block, doubtful, pull, slack);
+      by_block[block.begin / kBlock] = screen.still_doubtful(block, doubtful, correlation, slack);
   });
   Indices doubtful;
   for (const Indices& some : by_block) doubtful.insert(doubtful.end(), some.begin(), some.end());
@@ -235,9 +237,9 @@ Vec gradient_from(const WorkingSet& set, const Refit& refit, const std::vector<c
 
 bool may_improve(const Quadratic& quadratic, const Refit& refit, double ridge, SubsetGoal goal) {
   if (quadratic.gram.rows() == 0 || goal.k == 0) return false;
-  Challengers all(quadratic, refit, pick_columns(quadratic.gram, refit.support()),
-                  quadratic.gram.diagonal() + ridge * quadratic.shrinkage, quadratic.correlation,
-                  quadratic.blur);
+  CandidateScan all(quadratic, refit, pick_columns(quadratic.gram, refit.support()),
+                    quadratic.gram.diagonal() + ridge * quadratic.shrinkage, quadratic.correlation,
+                    quadratic.blur);
   for (const Index member : refit.support()) all.exclude(member);
   return all.check(goal).improves;
 }
@@ -249,10 +251,10 @@ Mat exchange_table(const WorkingSet& set, const Refit& refit, double ridge,
   Mat table(p, costs.size());
   parallel_ranges({0, p}, kBlock, volume(p, costs.size(), costs.size()), [&](Range block) {
     const Indices columns = sequence(block.begin, block.end);
-    Challengers challengers(set, refit, ridge, cross_block(gram_columns, columns), columns);
+    CandidateScan candidates(set, refit, ridge, cross_block(gram_columns, columns), columns);
     for (Index i = 0; i < costs.size(); ++i) {
-      challengers.scan(i, false);
-      const auto gains = challengers.gains().array();
+      candidates.scan(i, false);
+      const auto gains = candidates.gains().array();
       table.col(i).segment(block.begin, block.size()) = (gains > 0).select(gains - costs[i], -kInfinity);
     }
   });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "solver/answer.hpp"
-#include "solver/subset/moves.hpp"
+#include "solver/subset/column_model.hpp"
 #include "solver/working_set.hpp"
 
 namespace bestlin {

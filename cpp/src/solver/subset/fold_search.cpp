@@ -1,8 +1,9 @@
 // The cheaper search for Sparse inside a fold. Each round runs the path afresh on the working set, with a few
 // exchanges at each size, and the gradients at some of its sizes bring in new candidates.
 #include "solver/subset/chains.hpp"
-#include "solver/subset/nominations.hpp"
+#include "solver/subset/column_search.hpp"
 #include "solver/subset/searches.hpp"
+#include "solver/subset/shortlist.hpp"
 
 namespace bestlin {
 namespace {
@@ -27,7 +28,7 @@ class FoldSearch final : public GramSearcher {
     if (objective.features() <= std::max<Index>(4 * largest, 128)) {
       set_.add(objective.free_columns());
     } else {
-      set_.add_best(scores_of(correlation().col(0)), largest + Nominations::quota(largest), 0);
+      set_.add_best(scores_of(correlation().col(0)), largest + Shortlist::quota(largest), 0);
     }
     scouting_rounds_ = set_.is_whole() ? 0 : kScoutingRounds;
   }
@@ -37,13 +38,13 @@ class FoldSearch final : public GramSearcher {
     asking_.clear();
     stronger_.clear();
     if (scouting_rounds_ == 0) {
-      for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) climb(*chain);
+      for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) solve_chain(*chain);
       return probes;
     }
     const Index scouts = std::min(count(chains_), kScoutingChains);
     for (Index s = scouts - 1; s >= 0; --s) {
       const Range chain = chains_[s * (count(chains_) - 1) / std::max<Index>(scouts - 1, 1)];
-      climb(chain);
+      solve_chain(chain);
       Index next_size = 1;
       for (Index i = chain.begin; i < chain.end; ++i) {
         if (goal_of(*tasks_[i]).k < next_size && i + 1 < chain.end) continue;
@@ -62,17 +63,17 @@ class FoldSearch final : public GramSearcher {
 
   void review(Index probe, const Answer& answer) override {
     const Task& task = *asking_[probe];
-    const Index quota = Nominations::quota(std::min(goal_of(task).k, objective().features()));
+    const Index quota = Shortlist::quota(std::min(goal_of(task).k, objective().features()));
     const double noise = correlation_noise(set_.quadratic(), task.solution.beta);
     Gradient gradient(objective(), answer);
     gradient.sharpen(set_.columns(), quota, noise, goal_of(task).positive);
     was_sketch_wasted_ |= gradient.was_wasted();
-    nominations_.add(scores_of(gradient.values()), quota, noise * noise);
+    shortlist_.add(scores_of(gradient.values()), quota, noise * noise);
   }
 
   bool conclude() override {
     if (scouting_rounds_-- == 0) return false;
-    if (!nominations_.empty()) set_.add_best(nominations_.take(), room_, 0);
+    if (!shortlist_.empty()) set_.add_best(shortlist_.take(), room_, 0);
     if (!set_.has_pending()) scouting_rounds_ = 0;
     return true;
   }
@@ -86,26 +87,26 @@ class FoldSearch final : public GramSearcher {
 
   // Up the sizes, and back down where the later columns have made the earlier ones idle. That is how the
   // true columns of a large model with little noise come out.
-  void climb(Range chain) {
-    Tableau tableau(set_.quadratic(), tasks_[chain.begin]->ridge);
+  void solve_chain(Range chain) {
+    ColumnModel model(set_.quadratic(), tasks_[chain.begin]->ridge, goal_of(*tasks_[0]).positive);
     for (Index i = chain.begin; i < chain.end; ++i) tasks_[i]->solution.value = kInfinity;
-    for (Index i = chain.begin, retreats = 0; i < chain.end; ++i) {
-      descend_briefly(tableau, goal_of(*tasks_[i]));
-      borrow(tableau, *tasks_[i]);
-      if (!record(*tasks_[i], tableau) || i == chain.begin || retreats > chain.size()) continue;
+    for (Index i = chain.begin, steps_back = 0; i < chain.end; ++i) {
+      search_briefly(model, *tasks_[i]);
+      borrow(model, *tasks_[i]);
+      if (!record(*tasks_[i], model.tableau()) || i == chain.begin || steps_back > chain.size()) continue;
       const Task& smaller = *tasks_[i - 1];
-      if (!would_beat(tableau, smaller)) continue;
-      shrink(tableau, goal_of(smaller));
-      ++retreats;
+      if (!would_beat(model, smaller)) continue;
+      backward_elimination(model, {goal_of(smaller).k});
+      ++steps_back;
       i -= 2;
     }
     stronger_.insert(stronger_.end(), tasks_.begin() + chain.begin, tasks_.begin() + chain.end);
   }
 
   // Ridge steadies the search, so a stronger one often finds the true columns where a weaker one strays.
-  void borrow(Tableau& tableau, const Task& task) const {
+  void borrow(ColumnModel& model, const Task& task) const {
     const Solution* best = nullptr;
-    double least = 0.9 * tableau.value();  // Of the others' values under this ridge, short of a refit.
+    double least = 0.9 * model.value();  // Of the others' values under this ridge, short of a refit.
     for (const Task* other : stronger_) {
       if (goal_of(*other).k != goal_of(task).k) continue;
       const Solution& found = other->solution;
@@ -115,15 +116,19 @@ class FoldSearch final : public GramSearcher {
       least = std::min(least, value);
     }
     if (best == nullptr) return;
-    Tableau trial(set_.quadratic(), task.ridge, set_.positions_of(best->columns));
-    descend_briefly(trial, goal_of(task));
-    if (trial.value() < kClearGain * tableau.value()) tableau = std::move(trial);
+    ColumnModel trial(set_.quadratic(), task.ridge, goal_of(task).positive, set_.positions_of(best->columns));
+    search_briefly(trial, task);
+    if (trial.value() < kClearGain * model.value()) model = std::move(trial);
   }
 
-  static bool would_beat(const Tableau& tableau, const Task& smaller) {
-    Vec costs = Vec::NullaryExpr(tableau.size(), [&](Index i) { return tableau.cost(i); });
+  static void search_briefly(ColumnModel& model, const Task& task) {
+    local_search(model, {goal_of(task).k}, brief_budget(goal_of(task).k));
+  }
+
+  static bool would_beat(const ColumnModel& model, const Task& smaller) {
+    const Tableau& tableau = model.tableau();
     const double likely = tableau.value() +
-                          cost_of_shrinking(std::move(costs), tableau.size() - goal_of(smaller).k) +
+                          cost_of_shrinking(model.removal_costs(), tableau.size() - goal_of(smaller).k) +
                           tableau.quadratic().rounding.value(tableau.beta());
     return likely < kClearGain * smaller.solution.value;
   }
@@ -144,9 +149,9 @@ class FoldSearch final : public GramSearcher {
   std::vector<const Task*> stronger_;  // Those that this round has solved, which have more ridge.
   Index room_;
   Index scouting_rounds_;
-  Nominations nominations_;
+  Shortlist shortlist_;
   std::vector<Task*> asking_;
-  std::vector<Indices> asked_;  // A support that has had its say has little more to nominate.
+  std::vector<Indices> asked_;  // A support that has had its say has little more to put forward.
 };
 
 }  // namespace

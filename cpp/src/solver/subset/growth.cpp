@@ -1,7 +1,7 @@
 #include "solver/subset/growth.hpp"
 
 #include "runtime/parallel.hpp"
-#include "solver/subset/moves.hpp"
+#include "solver/subset/column_search.hpp"
 
 namespace bestlin {
 namespace {

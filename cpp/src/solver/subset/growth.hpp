@@ -17,7 +17,7 @@ class Growth {
   void advance(const Quadratic& quadratic);
   void skip_to_end() { size_ = final_size_; }
 
-  // Where even the weakest member removes a large share of the residual and yet has close rivals, each column
+  // Where even the weakest member removes a large share of the residual and yet has near misses, each column
   // suits only the ones chosen with it, and exchanges stall far above what forward selection reaches. Such a
   // model is built once more, in short stages.
   bool wants_second_try(const Quadratic& quadratic, const Refit& refit) const;

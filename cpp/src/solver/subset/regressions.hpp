@@ -6,8 +6,8 @@
 namespace bestlin {
 
 // Least squares on a support, with the state of every other column, so that adding or removing one costs
-// O(columns × support) and the effect of any exchange is known without trying it. Subclasses hold the Gram
-// entries.
+// O(columns × support) and the effect of any exchange is known without trying it. These are the updates of
+// the sweep operator (Goodnight 1979). Subclasses hold the Gram entries.
 //
 // For a column j outside the support: d is the variance it has left, g its correlation with the residual,
 // and a its coefficients on the support. Adding it gains g²/d. Removing member i costs βᵢ²/Hᵢᵢ, and changes

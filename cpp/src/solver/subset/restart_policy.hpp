@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "objective/objective.hpp"
-#include "solver/subset/moves.hpp"
+#include "solver/subset/column_search.hpp"
 
 namespace bestlin {
 
@@ -21,11 +21,10 @@ class RestartPolicy {
   // The size to which the working set should grow for the next restarts, or 0 if the search is over. `is_new`
   // says whether this support has had none yet, and `is_close` whether some exchange comes close to improving
   // it.
-  template <class MakeTableau>
-  Index next_pool(bool is_new, bool is_close, SubsetGoal goal, const MakeTableau& make_tableau) {
-    const bool earns_pool =
-        is_new && pools_left_ > 0 &&
-        (is_deep_ || (is_close && (pools_left_ < kPools || is_rugged(make_tableau(), goal))));
+  template <class MakeModel>
+  Index next_pool(bool is_new, bool is_close, Index k, const MakeModel& make_model) {
+    const bool earns_pool = is_new && pools_left_ > 0 &&
+                            (is_deep_ || (is_close && (pools_left_ < kPools || is_rugged(make_model(), k))));
     if (!earns_pool) {
       if (!std::exchange(may_deepen_, false)) return 0;
       is_deep_ = true;
@@ -36,10 +35,10 @@ class RestartPolicy {
     return is_deep_ ? deep_pool_ : kPool;
   }
 
-  void run_due(Tableau& tableau, SubsetGoal goal) {
+  void run_due(ColumnModel& model, Index k) {
     if (!std::exchange(is_due_, false)) return;
-    if (is_deep_) return search_deeply(tableau, goal, random_);
-    restart(tableau, goal, kRestarts, random_);
+    if (is_deep_) return search_deeply(model, k, random_);
+    restart(model, k, kRestarts, random_);
   }
   Random& random() { return random_; }
 
@@ -57,11 +56,11 @@ class RestartPolicy {
                              5 * kDeepPool);
   }
 
-  // Where columns are nearly orthogonal, weak ones are close rivals and yet restarts all lead back to the
+  // Where columns are nearly orthogonal, weak ones are near misses and yet restarts all lead back to the
   // same support. A few on the working set show that, at no cost in Gram entries.
-  bool is_rugged(Tableau tableau, SubsetGoal goal) {
+  bool is_rugged(ColumnModel model, Index k) {
     for (Index scout = 0; scout < kScouts; ++scout) {
-      if (restart(tableau, goal, 1, random_) > 0) return true;
+      if (restart(model, k, 1, random_) > 0) return true;
     }
     return false;
   }

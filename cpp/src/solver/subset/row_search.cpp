@@ -1,10 +1,10 @@
-// Finishes a subset search on the rows, where the Gram matrix was too coarse for it. A FactorSearch runs on a
+// Finishes a subset search on the rows, where the Gram matrix was too coarse for it. A QrModel holds a
 // few columns, and a pass with an orthonormal basis of its support finds the others that may help.
 #include "linalg/groups.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
 #include "solver/subset/chains.hpp"
-#include "solver/subset/factor_search.hpp"
+#include "solver/subset/qr_model.hpp"
 #include "solver/subset/searches.hpp"
 
 namespace bestlin {
@@ -30,7 +30,7 @@ class RowSearch {
     for (Index round = 0; round < kRowRounds; ++round) {
       sort_unique(held);
       const Indices columns = groups_.of(held);
-      FactorSearch search(
+      QrModel model(
           with_ridge(objective_.factor(columns, targets_), task_.ridge * objective_.shrinkages(columns)),
           objective_.errors(columns), number_groups(pick(labels_, columns)), objective_.rounding(targets_));
       Solution& solution = task_.solution;
@@ -38,15 +38,17 @@ class RowSearch {
       const auto is_member = [&](Index i) {
         return std::binary_search(solution.columns.begin(), solution.columns.end(), columns[i]);
       };
-      const bool is_settled = search.descend(where(count(columns), is_member), goal_of(task_));
-      solution.columns = pick(columns, search.support());
-      solution.beta = search.beta();
-      solution.value = search.value();
-      if (search.is_perfect() || count(columns) == count(groups_.members)) return is_settled;
+      // Within a group, gains still come from a Gram matrix, and so rule nothing out.
+      const bool is_settled = model.search_from(where(count(columns), is_member), goal_of(task_)) &&
+                              (model.is_exact() || groups_.packed_size() == count(groups_.members));
+      solution.columns = pick(columns, model.support());
+      solution.beta = model.beta();
+      solution.value = model.value();
+      if (model.is_exact() || count(columns) == count(groups_.members)) return is_settled;
       if (!checks_all) return false;
       Indices support = solution.columns;
       sort_unique(support);
-      if (support != checked) suspicion_ = suspicion(search);
+      if (support != checked) suspicion_ = suspicion(model);
       checked = std::move(support);
       for (const Index group : held) suspicion_[group] = 0;
       const Indices suspects = highest(suspicion_, kSuspectsAtOnce, 0);
@@ -58,44 +60,36 @@ class RowSearch {
 
  private:
   // For each group, a figure that is positive if rounding leaves room for it to help.
-  Vec suspicion(const FactorSearch& search) {
+  Vec suspicion(const QrModel& model) {
     const Solution& solution = task_.solution;
-    const Indices all = sequence(0, objective_.features());
-    const Mat projections = objective_.products(solution.columns, search.inverse());
-    const Departures departures = search.departures();
+    const Mat projections = objective_.products(solution.columns, model.inverse());
+    const Removals removals = model.removals();
     if (blocks_.size() == 0) blocks_ = objective_.group_grams(groups_);
-    Rivals rivals{objective_.residual(solution.columns, solution.beta, targets_.begin).descent, blocks_,
-                  Vec::Zero(count(all)), times(projections, departures.directions)};
+    const double error = objective_.rounding(targets_).gram * (1 + model.inverse().norm());
+    CandidateColumns candidates{&groups_,
+                                objective_.residual(solution.columns, solution.beta, targets_.begin).descent,
+                                blocks_, Vec::Constant(objective_.features(), error)};
     // The rounding in β leaves a little of the residual within the span.
-    const Mat inside = pick_rows(rivals.correlation, solution.columns) -
+    const Mat inside = pick_rows(candidates.correlation, solution.columns) -
                        task_.ridge * objective_.shrinkages(solution.columns).asDiagonal() * solution.beta;
-    add_times(projections, -transposed_times(search.inverse(), inside), rivals.correlation);
-    rivals.regress(groups_, projections);
+    add_times(projections, -transposed_times(model.inverse(), inside), candidates.correlation);
+    candidates.regress(projections, removals);
 
-    const double error = objective_.rounding(targets_).gram * (1 + search.inverse().norm());
-    const double noise = 4 * Rounding::kGram * std::sqrt(search.value());
+    const double noise = 4 * Rounding::kGram * std::sqrt(model.value());
     Vec unresolved = Vec::Zero(groups_.count());
-    for (Index g = 0; g < groups_.count(); ++g) {
-      auto variances = groups_.block(rivals.blocks, g).diagonal();
-      for (Index a = 0; a < groups_.size(g); ++a) {
-        const Index j = groups_.members[groups_.starts[g] + a];
-        variances[a] += task_.ridge * objective_.shrinkage(j);
-        rivals.floor[j] = error;
-        if (variances[a] > 4 * error) {
-          variances[a] -= error;
-          continue;
-        }
-        // Of a column that is exactly dependent, the correlation is rounding too.
-        const double pull = rivals.correlation.row(j).norm();
-        if (pull > noise) unresolved[g] = std::max(unresolved[g], pull * pull / error);
-        rivals.floor[j] = kInfinity;
+    candidates.for_each_variance([&](Index j, double& variance) {
+      variance += task_.ridge * objective_.shrinkage(j);
+      if (variance > 4 * error) {
+        variance -= error;
+        return;
       }
-    }
-    Vec falls =
-        search.chosen() < goal_of(task_).k ? addition_gains(groups_, rivals) : Vec::Zero(groups_.count());
-    if (departures.count() > 0)
-      falls = falls.cwiseMax(exchange_falls(groups_, rivals, departures).rowwise().maxCoeff());
-    return (falls.array() > search.least_fall()).select(falls, 0.0).matrix() + unresolved;
+      // Of a column that is exactly dependent, the correlation is rounding too.
+      const double left = candidates.correlation.row(j).norm();
+      if (left > noise) unresolved[labels_[j]] = std::max(unresolved[labels_[j]], left * left / error);
+      candidates.floor[j] = kInfinity;
+    });
+    const Vec gains = MoveGains(candidates, removals, {}).best_of_each(model.size() < goal_of(task_).k);
+    return (gains.array() > model.least_gain()).select(gains, 0.0).matrix() + unresolved;
   }
 
   const Objective& objective_;
@@ -124,9 +118,7 @@ void finish_subsets_on_rows(const Objective& objective, Range targets, const std
     }
     const bool checks_all = settings.effort >= Effort::automatic && solution.status != Status::stopped;
     const bool is_settled = RowSearch(objective, targets, *tasks[i]).run(checks_all);
-    if (checks_all)
-      solution.status =
-          is_settled && tasks[i]->traits->groups == nullptr ? Status::swap_optimal : Status::stationary;
+    if (checks_all) solution.status = is_settled ? Status::swap_optimal : Status::stationary;
   }
 }
 

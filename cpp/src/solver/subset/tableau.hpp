@@ -37,6 +37,7 @@ class Tableau : public Regressions {
   bool hides_a_column() const;
 
   void ban(Index column) { floor_[column] = kInfinity; }
+  void lift_ban(Index outsider) { floor_[outsider] = kLeastVariance; }
   void lift_bans();
 
   // For one target. With `positive`, a column must enter with a positive coefficient.
