@@ -53,7 +53,6 @@ void bind_constraints(py::module_& module) {
       .def("project", projected)
       .def_property_readonly("selects", fact(&ConstraintFacts::selects))
       .def_property_readonly("has_atoms", fact(&ConstraintFacts::has_atoms))
-      .def_property_readonly("has_substitutes", fact(&ConstraintFacts::has_substitutes))
       .def_property_readonly("is_norm", fact(&ConstraintFacts::is_norm));
   module.def("unconstrained", []() -> Handle { return std::make_shared<Unconstrained>(); });
   module.def("sparse", [](Index k, bool positive, const std::optional<Doubles>& atoms) -> Handle {

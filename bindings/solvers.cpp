@@ -19,20 +19,6 @@ std::vector<Result> fit_all(const Source& source, const Pairs& pairs, const FitO
   });
 }
 
-py::list nearest_substitutes(const Source& source, const Indices& support, Index wanted,
-                             const FitOptions& given) {
-  py::list lists;
-  for (const auto& found : on_data(source, given, [&](const Dataset& data, const Options& options) {
-         return substitutes(data, support, wanted, options);
-       })) {
-    py::list pairs;
-    for (const Substitute& substitute : found)
-      pairs.append(py::make_tuple(substitute.column, substitute.loss_increase));
-    lists.append(pairs);
-  }
-  return lists;
-}
-
 Trace iterate(const Source& source, const Constraint& constraint, PgdOptions options,
               const py::object& callback) {
   if (!callback.is_none()) {
@@ -74,7 +60,6 @@ void bind_solvers(py::module_& module) {
   });
   module.def("tied_times", [](const Doubles& times) { return as_array(tied_times(as_span(times))); });
   module.def("concordance", harrell);
-  module.def("substitutes", nearest_substitutes);
   module.def("pgd", iterate);
   module.def("predict", predictions);
 }

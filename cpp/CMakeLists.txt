@@ -1,5 +1,14 @@
 # The compiled core, which the shared library, the extension, the tests and the benchmarks each link in.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+# Python reads stored models itself, so its extension needs no JSON library.
+if(NOT BESTLIN_PYTHON)
+  include(../cmake/Json.cmake)
+endif()
+if(BESTLIN_JSON_INCLUDE_DIR)
+  set_property(SOURCE src/api/stored/read_json.cpp PROPERTY INCLUDE_DIRECTORIES "${BESTLIN_JSON_INCLUDE_DIR}")
+else()
+  list(FILTER sources EXCLUDE REGEX /src/api/stored/)
+endif()
 add_library(bestlin_objects OBJECT ${sources})
 target_include_directories(bestlin_objects PUBLIC include src)
 # A parent project's -ffast-math would let the compiler drop every check for NaN, and reorder careful sums.
@@ -17,7 +26,7 @@ bestlin_x86_flags(src/kernels/avx512.cpp ${avx512})
 bestlin_x86_flags(src/kernels/avx512_vnni.cpp ${avx512} -mavx512vnni)
 
 # With CMAKE_UNITY_BUILD, each group parses and instantiates Eigen once. Files in no group are compiled alone:
-# the kernels for their flags, and the two longest so that they run beside the rest.
+# the kernels for their flags, and the longest so that they run beside the rest.
 set_target_properties(bestlin_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}/src" "${source}")
@@ -25,7 +34,7 @@ foreach(source IN LISTS sources)
     set_property(SOURCE "${source}" PROPERTY UNITY_GROUP newton)
   elseif(name MATCHES "^(solver|stats)/")
     set_property(SOURCE "${source}" PROPERTY UNITY_GROUP solver)
-  elseif(NOT name MATCHES "^(kernels/|linalg/svd|design/sparse)")
+  elseif(NOT name MATCHES "^(kernels/|linalg/svd|design/sparse|api/stored/read_json)")
     set_property(SOURCE "${source}" PROPERTY UNITY_GROUP rest)
   endif()
 endforeach()

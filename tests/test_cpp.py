@@ -10,7 +10,11 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+from bestlin import from_json
+from stored_cases import stored_cases
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "cpp" / "examples"
@@ -67,6 +71,21 @@ def test_core(library, name):
 @pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.cpp")))
 def test_example_against_the_installed_package(examples, name):
     assert "100% tests passed" in ctest(examples, name)
+
+
+def test_stored_models_of_this_release_predict_in_cpp_as_they_do_here(library, tmp_path, monkeypatch):
+    cases = tmp_path / "cases.json"
+    cases.write_text(stored_cases(), encoding="utf-8")
+    monkeypatch.setenv("BESTLIN_STORED_CASES", str(cases))
+    assert "100% tests passed" in ctest(library, "test_stored")
+
+
+def test_the_example_prints_its_credible_sets_and_the_predictions_of_python(examples):
+    printed = ctest(examples, "choose_and_trust")
+    assert sorted(re.findall(r"one of: (.*)", printed)) == ["42", "7 8"]
+    model = from_json((EXAMPLES / "rents.json").read_text(encoding="utf-8"))
+    expected = model.predict(pd.DataFrame({"area": [45, 80], "city": ["Oslo", "Lima"]}))
+    assert [float(rent) for rent in re.findall(r"rent: (.*)", printed)] == pytest.approx(expected, rel=1e-5)
 
 
 def test_snippets_in_the_manual_are_the_examples_code():

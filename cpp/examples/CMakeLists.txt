@@ -17,6 +17,10 @@ add_executable(custom_constraint custom_constraint.cpp)
 target_link_libraries(custom_constraint PRIVATE bestlin::bestlin)
 add_test(NAME custom_constraint COMMAND custom_constraint)
 
+add_executable(choose_and_trust choose_and_trust.cpp)
+target_link_libraries(choose_and_trust PRIVATE bestlin::bestlin)
+add_test(NAME choose_and_trust COMMAND choose_and_trust "${CMAKE_CURRENT_SOURCE_DIR}/rents.json")
+
 # Only this example needs Eigen; bestlin's users do not.
 find_package(Eigen3 QUIET NO_MODULE)
 if(Eigen3_FOUND)

@@ -144,27 +144,85 @@ class CredibleSet:
 class Posterior:
     inclusion: _Floats
     sets: list[CredibleSet]
+    average: Result
     sampling_error: float
     share_at_limit: float
     sweeps: int
 
+class Recoding:
+    def __init__(
+        self,
+        source: Source,
+        keep: Sequence[int],
+        reported_fit: Callable[[Result], Result],
+        reported_features: Callable[[list[int]], Any],
+        /,
+    ) -> None: ...
+
+class Resampling:
+    def __init__(self, draw: Callable[[int, int], Any], recoding: Recoding | None, /) -> None: ...
+
+class Substitute:
+    column: int
+    loss_increase: float
+
+class Stability:
+    frequencies: _Floats
+    support: list[int]
+    substitutes: list[list[Substitute]]
+    drawn: int
+    available: int
+    converged: bool
+
+class TestMethod(Enum):
+    wald = ...
+    splits = ...
+    none = ...
+
+class Obstacle(Enum):
+    none = ...
+    gaps = ...
+    few_rows = ...
+    separation = ...
+    stopped = ...
+    exact_fit = ...
+    activation = ...
+    shrinkage = ...
+    loss = ...
+
 class Covariance:
+    standard_errors: _Floats
     root: _Floats
-    unknown: _Floats
+    undetermined: _Floats
     freedom: float
     dispersion: float
     is_robust: bool
-    is_exact: bool
     is_limit: bool
 
-class SplitTest:
-    is_robust: bool
-    rivals: list[int]
-    separates: bool
-    statistic: _Floats
+class Splits:
+    count: int
+    robust: int
+    separated: int
+    too_small: bool
+
+class Noise:
+    variance: float
+    critical_value: float
+
+class Inference:
+    method: TestMethod
+    obstacle: Obstacle
+    coef: _Floats
+    std_error: _Floats
+    p_value: _Floats
     lower: _Floats
     upper: _Floats
-    def __init__(self, subset: int, columns: Sequence[int], freedom: float, critical: float, /) -> None: ...
+    fit: Result
+    complete_rows: int | None
+    counts_rows: bool
+    covariance: Covariance | None
+    splits: Splits
+    noise: Noise | None
 
 class ColumnError(ValueError): ...  # args: the message and the column
 class FeatureCountError(ValueError): ...
@@ -182,7 +240,6 @@ class Source: ...
 class Constraint:
     selects: bool
     has_atoms: bool
-    has_substitutes: bool
     is_norm: bool
     def project(self, targets_by_features: _Floats, /) -> _Floats: ...
 
@@ -267,11 +324,7 @@ def box(lower: _Floats, upper: _Floats, /) -> Constraint: ...
 def simplex(total: float, /) -> Constraint: ...
 def projection(function: Callable[[_Floats], _Floats], convex: bool, /) -> Constraint: ...
 def fit(source: Source, candidates: _Candidates, options: Options, describe: bool, /) -> list[Result]: ...
-def choose_on_subsets(
-    source: Source, candidates: _Candidates, subsets: int, options: Options, /
-) -> tuple[list[list[int]], bool]: ...
 def best_subsets(source: Source, k: int, wanted: int, options: Options, /) -> list[Result]: ...
-def row_weight(source: Source, candidates: _Candidates, options: Options, /) -> float: ...
 def compare(
     source: Source,
     families: Sequence[tuple[Constraint, bool]],
@@ -293,21 +346,32 @@ def random_folds(
     permutation: Callable[[int], NDArray[Any]],
     /,
 ) -> list[NDArray[np.intp]]: ...
-def posterior(source: Source, level: float, options: Options, /) -> tuple[Result, Posterior]: ...
-def covariance(
-    source: Source, errors: Errors, counts_weights: bool, blocks: int, options: Options, /
-) -> tuple[Result, Covariance]: ...
-def test_on_subsets(
+def posterior(source: Source, options: Options, level: float, weights_are_counts: bool, /) -> Posterior: ...
+def stability(
     source: Source,
-    tests: Sequence[SplitTest],
+    constraint: Constraint,
     options: Options,
-    errors: Errors = ...,  # noqa: PT028
-    counts_weights: bool = True,  # noqa: PT028
-) -> list[SplitTest]: ...
+    resampling: Resampling,
+    resamples: int,
+    fraction: float,
+    groups: NDArray[Any],
+    substitutes: int,
+    on_done: Callable[[int], object],
+    /,
+) -> Stability: ...
+def covariance(source: Source, options: Options, /) -> Covariance: ...
+def inference(
+    source: Source,
+    constraint: Constraint,
+    options: Options,
+    resampling: Resampling,
+    errors: Errors,
+    level: float,
+    weights_are_counts: bool,
+    filled_rows: Callable[[list[int]], NDArray[Any]] | None,
+    /,
+) -> Inference: ...
 def size_grid(source: Source, family: Constraint, max_k: int, options: Options, /) -> list[float]: ...
-def substitutes(
-    source: Source, support: Sequence[int], count: int, options: Options, /
-) -> list[list[tuple[int, float]]]: ...
 def pgd(
     source: Source, constraint: Constraint, options: PgdOptions, callback: Callable[..., bool] | None, /
 ) -> Trace: ...

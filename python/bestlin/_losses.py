@@ -33,8 +33,6 @@ class Loss:
     is_least_squares: bool = False
     # If not, only sandwich errors hold.
     is_likelihood: bool = True
-    # Whether simulations show that tests after selection hold their error rate.
-    is_tested_after_selection: bool = False
     # Whether the targets are the classes of one model, and not each a model of its own.
     couples_targets: bool = False
     # Whether a row's loss depends on other rows. Then they cannot be summed in chunks.
@@ -51,8 +49,8 @@ class Loss:
         return self.variance_power > 0
 
 
-SQUARED = Loss("squared", is_least_squares=True, is_tested_after_selection=True)
-LOGISTIC = Loss("logistic", Outcome.CLASSES, "log odds({})", "odds_ratio", is_tested_after_selection=True)
+SQUARED = Loss("squared", is_least_squares=True)
+LOGISTIC = Loss("logistic", Outcome.CLASSES, "log odds({})", "odds_ratio")
 MULTINOMIAL = Loss("multinomial", Outcome.CLASSES, "score({})", "odds_ratio", couples_targets=True)
 COX = Loss("cox", Outcome.SURVIVAL, "log risk", "hazard_ratio", couples_rows=True, has_intercept=False)
 
@@ -62,13 +60,7 @@ LOSSES = {
         SQUARED,
         LOGISTIC,
         MULTINOMIAL,
-        Loss(
-            "poisson",
-            link="log mean({})",
-            ratio="rate_ratio",
-            variance_power=1,
-            is_tested_after_selection=True,
-        ),
+        Loss("poisson", link="log mean({})", ratio="rate_ratio", variance_power=1),
         Loss("gamma", link="log mean({})", ratio="mean_ratio", variance_power=2),
         Loss("huber", parameter="scale_", is_likelihood=False),
         COX,

@@ -1,7 +1,12 @@
 # One program, since linking the core is slow under sanitizers; one CTest entry for each test_*.cpp.
 file(GLOB tests CONFIGURE_DEPENDS test_*.cpp)
+if(NOT BESTLIN_JSON_INCLUDE_DIR)
+  message(FATAL_ERROR "The tests need nlohmann/json and BESTLIN_PYTHON=OFF; try `pip install nlohmann-json`.")
+endif()
 add_executable(bestlin_tests check.cpp reference.cpp ${tests})
 target_link_libraries(bestlin_tests PRIVATE bestlin_objects)
+target_include_directories(bestlin_tests SYSTEM PRIVATE "${BESTLIN_JSON_INCLUDE_DIR}")
+target_compile_definitions(bestlin_tests PRIVATE BESTLIN_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_compile_options(bestlin_tests PRIVATE ${bestlin_warnings})
 set_target_properties(bestlin_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 foreach(path IN LISTS tests)

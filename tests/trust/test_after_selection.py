@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy.special import expit
 
 import bestlin as bl
-from bestlin import _core
-from bestlin._inputs.problem import check_problem
 
 FAMILIES = {
     "squared": sm.families.Gaussian(),
@@ -77,23 +75,6 @@ def test_other_losses(loss, correlation, s, least_power):
     assert max(false, missed) <= 0.05
     assert naive > 0.1
     assert power >= least_power
-
-
-def test_one_split_against_refits():
-    rng = np.random.default_rng(0)
-    X, weights = autoregressive(rng, 60, 9, 0.8) * np.geomspace(0.01, 100, 9) + 5, rng.uniform(0.5, 2, 60)
-    y, rows, chosen = X[:, 4] + rng.normal(size=60), np.arange(20, 60), [1, 4, 6]
-    source = check_problem(X, y, weights, {}).source([rows])
-    (test,) = _core.test_on_subsets(source, [_core.SplitTest(1, chosen, 35, 3)], _core.Options())
-    fits = [
-        sm.WLS(y[rows], sm.add_constant(X[rows][:, chosen + more]), weights[rows]).fit()
-        for more in [[], *([j] for j in range(9) if j not in chosen)]
-    ]
-    coef = np.array([fit.params[1:4] for fit in fits])
-    error = np.array([fit.bse[1:4] * np.sqrt(fit.df_resid / 35) for fit in fits])
-    assert_allclose(test.statistic, np.abs(coef / error).min(axis=0))
-    assert_allclose(test.lower, (coef - 3 * error).min(axis=0))
-    assert_allclose(test.upper, (coef + 3 * error).max(axis=0))
 
 
 @pytest.mark.parametrize("noise", [0, 0.1])

@@ -6,6 +6,7 @@
 #include "bestlin/data.hpp"
 #include "bestlin/export.hpp"
 #include "bestlin/options.hpp"
+#include "bestlin/result.hpp"
 
 namespace bestlin {
 
@@ -16,5 +17,10 @@ BESTLIN_API std::vector<double> tied_times(Span times);
 /// right. The weights and the strata may be empty. Of `options`, only the poll counts.
 BESTLIN_API double concordance(Span risks, Span times, Span events, Span weights = {}, Span strata = {},
                                const CommonOptions& options = {});
+
+/// The probability of no event up to and including each time, one time after
+/// another. The log risks come from predict(). `strata` has each row's, unless the fit had none.
+BESTLIN_API std::vector<double> predict_survival(const Result& cox, Span log_risks, Span times,
+                                                 Span strata = {});
 
 }  // namespace bestlin

@@ -5,9 +5,6 @@
 #include "objective/local_rows.hpp"
 #include "objective/unseen_levels.hpp"
 #include "solver/solve.hpp"
-#include "stats/inference/covariance.hpp"
-#include "stats/inference/split_tests.hpp"
-#include "stats/posterior/posterior.hpp"
 #include "stats/projected_gradient.hpp"
 #include "stats/weigh.hpp"
 
@@ -25,26 +22,10 @@ std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& can
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
                                        const Options& options, const std::vector<Category>& categories = {});
 
-struct Choices {
-  std::vector<Indices> chosen;  // For each subset, the features, or atoms, that any target uses.
-  bool converged = true;
-};
-
-// Fits the candidate to subsets 1 to `subsets`, with the full search.
-Choices choose_on_subsets(RowSums& rows, const Candidate& candidate, Index subsets, const Options& options);
-
 // Radii for a ball, and values of alpha for a penalty.
 std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Options& options);
 
 std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
                                                       const Options& options);
-
-// Each also gives its model in the data's units: the posterior's average, or the fit with no constraint.
-std::pair<Result, Posterior> posterior_rows(RowSums& rows, double level, const Options& options);
-std::pair<Result, Covariance> covariance_rows(RowSums& rows, CovarianceRequest request,
-                                              const Options& options);
-
-std::vector<SplitTest> test_on_subsets(RowSums& rows, std::vector<SplitTest> tests, CovarianceRequest request,
-                                       const Options& options);
 
 }  // namespace bestlin

@@ -6,25 +6,10 @@
 #include "linalg/types.hpp"
 #include "runtime/random.hpp"
 #include "runtime/require.hpp"
+#include "stats/row_labels.hpp"
 
 namespace bestlin {
 namespace {
-
-// Each listed row's class, or whether it is an event. They are all 0 for any other outcome.
-Indices outcome_kinds(const Dataset& data, LossKind loss, const Indices& rows) {
-  const bool has_classes = loss == LossKind::logistic || loss == LossKind::multinomial;
-  const Span values = has_classes                                        ? data.y()
-                      : loss == LossKind::cox && data.local() != nullptr ? data.local()->events
-                                                                         : Span();
-  const Index columns = values.size() / data.rows();
-  Indices kinds(rows.size());
-  for (Index t = 0; t < (loss == LossKind::multinomial ? columns : std::min<Index>(columns, 1)); ++t) {
-    for (Index i = 0; i < count(rows); ++i) {
-      if (values.data()[rows[i] + t * data.rows()] != 0) kinds[i] = loss == LossKind::multinomial ? t : 1;
-    }
-  }
-  return kinds;
-}
 
 // For each group, the rank of the rarest kind among its rows. The rarest of all is 0.
 Indices rarest_kinds(const Indices& kinds, const Indices& groups, Index group_count) {
@@ -66,15 +51,10 @@ Indices random_order(Index size, const ChoiceOptions& options) {
 }  // namespace
 
 std::vector<Fold> random_folds(const Dataset& data, const ChoiceOptions& options) {
-  const Span weights = data.weights();
   require(options.fold_count >= 2, "fold_count is ", options.fold_count, "; it must be 2 or more.");
-  require(data.rows() > 0, "X has no rows; give it some.");
-  require(weights.size() == 0 || weights.size() == data.rows(), "X has ", data.rows(), " rows but there are ",
-          weights.size(), " sample weights; give one for each row.");
   require(options.groups.empty() || count(options.groups) == data.rows(), "groups has ",
           options.groups.size(), " labels; give one label for each of ", data.rows(), " rows.");
-  const Indices rows =
-      where(data.rows(), [&](Index i) { return weights.size() == 0 || weights.data()[i] != 0; });
+  const Indices rows = nonzero_rows(checked_row_weights(data));
   require(!rows.empty(), "The sample weights are all zero; give some rows a positive weight.");
   Indices groups = groups_of_rows(options.groups, rows);
   if (groups.empty()) {
@@ -87,7 +67,7 @@ std::vector<Fold> random_folds(const Dataset& data, const ChoiceOptions& options
 
   // Like groups come together in the order, and so are dealt to different folds. Those within a factor of two
   // in size count as alike, which keeps the folds about equal.
-  const Indices kinds = rarest_kinds(outcome_kinds(data, options.loss, rows), groups, count(sizes));
+  const Indices kinds = rarest_kinds(pick(outcome_classes(data, options.loss), rows), groups, count(sizes));
   std::vector<std::pair<Index, int>> likeness;
   for (Index g = 0; g < count(sizes); ++g) likeness.emplace_back(kinds[g], -std::ilogb(volume(sizes[g])));
   Indices order = random_order(count(sizes), options);

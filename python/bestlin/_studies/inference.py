@@ -1,21 +1,22 @@
 """How sure a model's coefficients are."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
-from bestlin._constraints import Constraint, on_terms
-from bestlin._constraints.coding import options_on
+from bestlin._constraints.coding import compile_for
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
+from bestlin._inputs.observed import complete_rows, may_have_gaps
 from bestlin._inputs.options import fit_options
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import Problem
-from bestlin._inputs.recoding import in_original_terms
+from bestlin._inputs.recoding import whole_columns
 from bestlin._inputs.unseen import effect_variances
 from bestlin._inputs.vectors import checked_vector, require_offset
 from bestlin._inputs.weights import mean_weight
@@ -24,9 +25,8 @@ from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 from bestlin._warn import warn
 
-from .figures import Figures, after_selection, coefficients, without_selection
-from .question import Question, critical_value
-from .resampling import require_estimator
+from .inference_notes import method_and_notes
+from .resampling import require_estimator, resampling
 
 _MOST_ROWS = 30
 _FIGURES = ("coef", "std_error", "p_value", "lower", "upper")
@@ -174,82 +174,63 @@ def inference(
         raise ValueError("inference cannot take class_weight, which falsifies the likelihood; leave it out.")
     unit = 1.0 if counts_weights else mean_weight(problem.row_weights())[0]
     problem = replace(problem, counts_weights=counts_weights or sample_weight is None).with_relative_weights()
-    question = Question(problem, fit_options(vars(model), problem, ridge), kind_of_errors, level)
+    options = fit_options(vars(model), problem, ridge)
     with problem.terms.naming_errors():
-        figures = _figures(question, model._coded(problem, question.options), constraint, random_state)
-    first = 0 if question.options.fit_intercept and problem.loss.has_intercept else 1
+        coded = model._coded(problem, options)
+        found = _core.inference(
+            problem.source(with_outcomes=True),
+            compile_for(constraint, coded.terms),
+            options,
+            resampling(coded, options, whole_columns, random_state),
+            kind_of_errors,
+            level,
+            problem.counts_weights,
+            partial(_filled_rows, problem) if may_have_gaps(problem) else None,
+        )
+    if found.method != _core.TestMethod.wald:
+        warn_of_fits([constraint], [found.fit])
+    first = 0 if options.fit_intercept and problem.loss.has_intercept else 1
     table: dict[str, Any] = {"term": ["(intercept)", *problem.terms.names(range(len(problem.terms)))][first:]}
-    table |= {name: getattr(figures, name)[first:] for name in _FIGURES}
+    table |= {name: np.roll(getattr(found, name), 1)[first:] for name in _FIGURES}
     kind = "no constraint" if constraint is None else one_line(constraint)
     data = f"{problem.n_rows:,} rows"
-    if figures.is_complete is not None:
-        data = f"{figures.is_complete.sum():,} complete rows of {problem.n_rows:,}"
-        question = question.on(figures.is_complete)
+    if found.complete_rows is not None:
+        data = f"{found.complete_rows:,} complete rows of {problem.n_rows:,}"
     if sample_weight is not None:
         data += ", with frequency weights" if counts_weights else ", with weights whose scale does not matter"
+    method, notes = method_and_notes(found, problem, kind_of_errors)
     facts = {
         "model": f"{kind}, {problem.loss.name} loss" + (f", ridge {ridge:g}" if ridge else ""),
         "data": data,
-        "method": figures.method,
+        "method": method,
     }
-    return Inference(table, level, facts, figures.notes, _intervals(question, figures, unit))
+    if found.obstacle == _core.Obstacle.gaps:
+        return Inference(table, level, facts, notes, f"predict_interval has no model. {notes[0]}")
+    return Inference(table, level, facts, notes, _intervals(found, problem, options, unit))
 
 
-def _figures(question: Question, coded: Problem, constraint: Constraint | None, random_state: Any) -> Figures:
-    problem, options = question.problem, options_on(coded.terms, question.options)
-    compiled = on_terms(constraint, coded.terms, options)
-    has_activation = options.activation != _core.Activation.identity
-    selects = constraint is not None and compiled.selects
-    if constraint is None and options.ridge == 0 and not has_activation:
-        return without_selection(question)
-    if question.errors == _core.Errors.robust and selects:
-        raise ValueError(f'errors="robust" is not offered with {type(constraint).__name__}; use "auto".')
-    (result,) = in_original_terms(
-        _core.fit(coded.source(), [(compiled, options.ridge)], options, False), coded.terms
-    )
-    warn_of_fits([constraint], [result])
-    if has_activation:
-        reason = "none are known to hold under an activation"
-    elif not selects:
-        reason = (
-            "this model shrinks or bounds its coefficients, which gives them an unknown bias. Drop the "
-            "constraint and the ridge, or choose columns with Sparse"
-        )
-    elif not problem.loss.is_tested_after_selection:
-        reason = f"tests after selection are not known to be valid under the {problem.loss.name} loss"
-    else:
-        return after_selection(question, coded, compiled, coefficients(result), random_state)
-    return Figures(coefficients(result), "none", [f"No figures: {reason}."])
+def _filled_rows(problem: Problem, terms: list[int]) -> NDArray[np.intp]:
+    return np.flatnonzero(~complete_rows(problem, None if len(terms) == len(problem.terms) else terms))
 
 
-def _intervals(question: Question, figures: Figures, unit: float) -> _Intervals | str:
-    """`unit` is the user's weight that the question has as 1."""
-    found = figures.covariance
-    if np.isnan(figures.coef).all():
-        return f"predict_interval has no model. {figures.notes[0]}"
-    if found is None or not question.problem.loss.is_least_squares:
+def _intervals(
+    found: _core.Inference, problem: Problem, options: _core.Options, unit: float
+) -> _Intervals | str:
+    """`unit` is the user's weight that the problem has as 1."""
+    covariance, noise, coef = found.covariance, found.noise, found.coef.copy()
+    if covariance is None or not problem.loss.is_least_squares:
         return (
             "predict_interval needs ordinary least squares, with noise to measure and no constraint or "
             "ridge. For other models use conformal prediction, as MAPIE does."
         )
-    if question.errors == _core.Errors.robust:
+    if noise is None:
         return 'predict_interval needs the one variance that errors="robust" denies; use "auto".'
-    terms = question.problem.terms_to_predict(np.arange(len(question.problem.terms)))
-    threads = question.options.threads or None
-    mean = Predictor(figures.coef[1:], figures.coef[0], terms, None, "squared", threads)
-    zeros = np.zeros((1, len(figures.coef)))  # Either matrix may have no rows.
+    terms = problem.terms_to_predict(np.arange(len(problem.terms)))
+    mean = Predictor(coef[:-1], coef[-1], terms, None, "squared", options.threads or None)
     spread, unknown = (
         replace(mean, coef=rows[:, :-1], intercept=rows[:, -1])
-        for rows in (np.r_[found.root, zeros], np.r_[found.unknown, zeros])
+        for runs in (covariance.root, covariance.undetermined)
+        for rows in [np.r_[runs, np.zeros(len(coef))].reshape(-1, len(coef))]  # Either may have no runs.
     )
-    critical = critical_value(1 - question.level, found.freedom)
-    usual = found.dispersion if question.problem.counts_weights else _mean_noise(question, mean, found)
-    has_offset = question.problem.offset is not None
-    return _Intervals(mean, spread, unknown, found.dispersion * unit, usual, critical, has_offset)
-
-
-def _mean_noise(question: Question, mean: Predictor, found: _core.Covariance) -> float:
-    """Unweighted, so that it is right both for precisions and for a survey's weights."""
-    problem = question.problem
-    residuals = np.ravel(computed(problem.y)) - computed(mean(problem.X, problem.offset))
-    return float(np.sum(residuals[problem.row_weights() > 0] ** 2) / found.freedom)
+    variances, has_offset = (covariance.dispersion * unit, noise.variance), problem.offset is not None
+    return _Intervals(mean, spread, unknown, *variances, noise.critical_value, has_offset)

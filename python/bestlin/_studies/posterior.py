@@ -18,8 +18,6 @@ from bestlin._parameters import Floats, probability
 from bestlin._reports.table import Column, ShownAsTable, Table, printable
 from bestlin._warn import warn
 
-from .effective_rows import in_rows
-
 _MOST_ROWS = 30
 _MOST_NAMES = 6
 _NOTABLE = 0.2  # A column outside the sets is printed if its inclusion is at least this.
@@ -148,10 +146,11 @@ def posterior(
     sampled = with_indicators(problem, symmetric_columns(terms, [None], True, options))
     coded, options = sampled.terms, options_on(sampled.terms, options)
     with coded.naming_errors():
-        average, found = _core.posterior(in_rows(sampled, options).source(), level, options)
-    (average,) = in_original_terms([average], coded)
+        source = sampled.with_relative_weights().source(with_outcomes=not problem.counts_weights)
+        found = _core.posterior(source, options, level, problem.counts_weights)
+    (average,) = in_original_terms([found.average], coded)
     _warn_of_doubts(found)
-    inclusion, coef, intercept = found.inclusion, average.coef.copy(), float(average.intercept[0])
+    inclusion, coef, intercept = found.inclusion.copy(), average.coef.copy(), float(average.intercept[0])
     sets = [np.array(one.columns, dtype=np.intp) for one in found.sets]
     table = {
         "terms": [coded.names(_likeliest_first(columns, inclusion)) for columns in sets],

@@ -7,25 +7,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bestlin import _core
-from bestlin._constraints import Constraint, compile_constraint, group_labels, on_terms
-from bestlin._constraints.coding import options_on
+from bestlin._constraints import Constraint, compile_constraint, group_labels
+from bestlin._constraints.arguments import group_numbers
+from bestlin._constraints.coding import compile_for
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.options import fit_options, progress_bar
 from bestlin._inputs.pairing import paired
-from bestlin._inputs.problem import Problem
-from bestlin._inputs.recoding import in_original_terms, original_support
+from bestlin._inputs.recoding import original_support
 from bestlin._inputs.terms import Terms
-from bestlin._parameters import Floats, integer, number
-from bestlin._reports.report import is_linear
+from bestlin._parameters import Floats, integer, number, probability
 from bestlin._reports.shortfalls import warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 
-from .resampling import Sampler, require_estimator
+from .resampling import require_estimator, resampling
 
 _MOST_ROWS = 30
-_AT_ONCE = 25  # Resamples that share their passes over X.
-_RIVAL_FREQUENCY = 0.2  # A term outside the model is printed if it is chosen at least this often.
+_NOTABLE_FREQUENCY = 0.2  # A term outside the model is printed if it is chosen at least this often.
 
 Substitutes = dict[int, list[tuple[int, float]]]
 
@@ -70,9 +68,9 @@ class Stability(ShownAsTable):
         return terms[np.argsort(-self.frequencies[terms], kind="stable")]
 
     def _notable(self, limit: int) -> NDArray[np.intp]:
-        """The model's terms and their frequent rivals."""
+        """The model's terms, and the others that are often chosen."""
         terms = self._ranked()
-        return terms[np.isin(terms, self.support) | (self.frequencies[terms] >= _RIVAL_FREQUENCY)][:limit]
+        return terms[np.isin(terms, self.support) | (self.frequencies[terms] >= _NOTABLE_FREQUENCY)][:limit]
 
     def _columns(self, terms: NDArray[np.intp]) -> dict[str, Any]:
         name = self._terms.name
@@ -149,43 +147,39 @@ def stability(
     problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
     options = fit_options(vars(model), problem, ridge)
     (groups,) = paired(X, groups=groups)
-    sampler = Sampler(problem, computed(groups), fraction, random_state)
+    labels, fraction = _row_groups(computed(groups), problem.n_rows), probability(fraction, "fraction")
     coded = model._coded(problem, options)
-    inside = options_on(coded.terms, options)
-    compiled = on_terms(constraint, coded.terms, inside)
-    has_atoms = compiled.has_atoms
-    candidate = [(compiled, options.ridge)]
-    with coded.terms.naming_errors():
-        (result,) = in_original_terms(_core.fit(coded.source(), candidate, inside, False), coded.terms)
-        values = (result.atom_weights if has_atoms else result.coef).reshape(problem.n_targets, -1)
-        support, counts = np.flatnonzero(values.any(axis=0)), np.zeros(values.shape[1])
-        null_loss = result.report.null_loss
-        converged = result.report.status != _core.Status.stopped or not result.report.has_minimum
-        is_verbose = model.verbose if verbose is None else verbose
-        with progress_bar(total=n_resamples, desc="stability", unit=" fits", disable=not is_verbose) as bar:
-            for done in range(0, n_resamples, _AT_ONCE):
-                subsets = [sampler.draw() for _ in range(min(_AT_ONCE, n_resamples - done))]
-                lists, met = _core.choose_on_subsets(coded.source(subsets), candidate, len(subsets), inside)
-                for chosen in lists:
-                    counts[original_support(chosen, coded.terms)] += 1
-                converged &= met
-                bar.update(len(subsets))
-        is_plain = problem.n_targets == 1 and is_linear(options) and not has_atoms
-        substitutes: Substitutes = {}
-        if (
-            n_substitutes
-            and is_plain
-            and compiled.has_substitutes
-            and (compiled.is_norm or coded.terms.units is None)
-        ):
-            substitutes = _substitutes(problem, support.tolist(), n_substitutes, null_loss, options)
-    warn_of_stopped([] if converged else [constraint], " in a resample")
+    compiled, is_verbose = compile_for(constraint, coded.terms), model.verbose if verbose is None else verbose
+    with (
+        coded.terms.naming_errors(),
+        progress_bar(total=n_resamples, desc="stability", unit=" fits", disable=not is_verbose) as bar,
+    ):
+        found = _core.stability(
+            problem.source(with_outcomes=True),
+            compiled,
+            options,
+            resampling(coded, options, original_support, random_state),
+            n_resamples,
+            fraction,
+            labels,
+            min(n_substitutes, len(problem.terms)),
+            lambda done: bar.update(done - bar.n),
+        )
+    warn_of_stopped([] if found.converged else [constraint], " in a resample")
+    substitutes = {
+        term: [(other.column, other.loss_increase) for other in others]
+        for term, others in zip(found.support, found.substitutes, strict=False)
+        if term not in options.keep
+    }
+    noun = "rows" if groups is None else "groups"
     facts = {
         "model": one_line(constraint) + (f", ridge {ridge:g}" if ridge else ""),
-        "resamples": f"{n_resamples:,}, each {sampler}",
+        "resamples": f"{n_resamples:,}, each {found.drawn:,} of {found.available:,} {noun}",
     }
-    terms = Terms(len(counts), [f"atom {j}" for j in range(len(counts))], 1) if has_atoms else problem.terms
-    return Stability(counts / n_resamples, support, substitutes, terms, facts, group_labels(constraint))
+    frequencies, support, terms = found.frequencies.copy(), np.array(found.support, np.intp), problem.terms
+    if compiled.has_atoms:
+        terms = Terms(len(frequencies), [f"atom {j}" for j in range(len(frequencies))], 1)
+    return Stability(frequencies, support, substitutes, terms, facts, group_labels(constraint))
 
 
 def _choice_of(model: Any) -> tuple[Constraint, float]:
@@ -198,13 +192,9 @@ def _choice_of(model: Any) -> tuple[Constraint, float]:
     return constraint, number(ridge, "ridge")
 
 
-def _substitutes(
-    problem: Problem, support: list[int], count: int, unit: float, options: _core.Options
-) -> Substitutes:
-    chosen = sorted(set(support) - set(options.keep))
-    if not chosen:
-        return {}
-    lists = _core.substitutes(problem.source(), chosen, min(count, len(problem.terms)), options)
-    return {
-        j: [(other, rise / unit) for other, rise in found] for j, found in zip(chosen, lists, strict=True)
-    }
+def _row_groups(groups: Any, n_rows: int) -> NDArray[Any]:
+    if groups is None:
+        return np.empty(0, np.intp)
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(f"groups has shape {np.shape(groups)}; give one label for each of {n_rows} rows.")
+    return group_numbers(groups)

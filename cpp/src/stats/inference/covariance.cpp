@@ -251,14 +251,14 @@ bool needs_robust_errors(const Objective& objective, const Model& model, const L
   return !sampling.counts_weights || overdispersion(objective, model, loss, sampling) > 1;
 }
 
-Covariance covariance_of(const Objective& objective, const Indices& columns, const Model& model,
-                         const Loss* loss, const CovarianceRequest& request) {
+CovarianceFactors covariance_of(const Objective& objective, const Indices& columns, const Model& model,
+                                const Loss* loss, const CovarianceRequest& request) {
   const OrthonormalBasis basis(objective, columns,
                                objective.centred() && (loss == nullptr || !loss->is_survival));
   const Sampling sampling = request.sampling;
   const bool needs_robust =
       request.errors != Errors::classical && needs_robust_errors(objective, model, loss, sampling);
-  Covariance found;
+  CovarianceFactors found;
   // Huber's loss is no likelihood of the data, so it has only the sandwich.
   found.is_robust = request.errors == Errors::robust || needs_robust || (loss != nullptr && loss->has_scale);
   found.freedom =

@@ -2,12 +2,10 @@
 // sandwich (White, 1980; for Cox, Lin and Wei, 1989) with the HC3 correction (MacKinnon and White, 1985).
 #pragma once
 
+#include "bestlin/inference.hpp"
 #include "stats/inference/design_effect.hpp"
 
 namespace bestlin {
-
-// The first is robust if the weights are not frequencies, or the counts are overdispersed.
-enum class Errors { automatic, classical, robust };
 
 struct CovarianceRequest {
   Errors errors = Errors::classical;
@@ -17,7 +15,7 @@ struct CovarianceRequest {
 };
 
 // The matrices have a row for each column, and a last one for the intercept.
-struct Covariance {
+struct CovarianceFactors {
   Mat root;     // Times its transpose, it is the covariance.
   Mat unknown;  // The directions of which the data say nothing. An entry that is only rounding is 0.
   double freedom = 0;
@@ -30,7 +28,7 @@ struct Covariance {
 bool needs_robust_errors(const Objective& objective, const Model& model, const Loss* loss, Sampling sampling);
 
 // `columns` rise, and hold the model's. It is their unshrunk fit.
-Covariance covariance_of(const Objective& objective, const Indices& columns, const Model& model,
-                         const Loss* loss, const CovarianceRequest& request);
+CovarianceFactors covariance_of(const Objective& objective, const Indices& columns, const Model& model,
+                                const Loss* loss, const CovarianceRequest& request);
 
 }  // namespace bestlin

@@ -5,6 +5,7 @@
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
 #include "solver/solve.hpp"
+#include "stats/inference/student_t.hpp"
 
 namespace bestlin {
 namespace {
@@ -26,7 +27,7 @@ class WaldTests {
   }
 
   // Scales each member's errors by as much as the sandwich does in the model with no column added.
-  void take_sandwich(const Covariance& found) {
+  void take_sandwich(const CovarianceFactors& found) {
     test_->is_robust = true;
     const double variance =
         std::clamp(split_.left.squaredNorm() / test_->freedom, least_variance_, most_variance_);
@@ -78,6 +79,8 @@ class WaldTests {
       const Eigen::ArrayXd error = inflations_[i] * (variance * (h[i] + a.square() * inverse)).sqrt();
       const Index place = split_.independent[i];
       test_->statistic[place] = (coef.abs() / error).minCoeff(&test_->confounders[place]);
+      test_->p_values[place] =
+          volume(test_->columns.size()) * two_sided_p_value(test_->statistic[place], test_->freedom);
       test_->lower[place] = (coef - test_->critical * error).minCoeff() / objective_->norm(members_[i]);
       test_->upper[place] = (coef + test_->critical * error).maxCoeff() / objective_->norm(members_[i]);
     }
@@ -144,6 +147,7 @@ void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, const Covaria
   Index widest = 0;
   for (SplitTest& test : tests) {
     test.statistic.setZero(count(test.columns));
+    test.p_values.setOnes(count(test.columns));
     test.upper.setConstant(count(test.columns), kInfinity);
     test.lower = -test.upper;
     test.confounders.assign(test.columns.size(), -1);

@@ -17,6 +17,7 @@ struct SplitTest {
 
   // For each of the columns: the smallest size of its statistic, and the union of its intervals.
   Vec statistic{};
+  Vec p_values{};  // With Bonferroni's correction for the number of columns.
   Vec lower{};
   Vec upper{};
   Indices confounders{};  // The added column that gave that statistic; −1 where there was no test.

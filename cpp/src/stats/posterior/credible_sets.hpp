@@ -1,14 +1,9 @@
 #pragma once
 
+#include "bestlin/posterior.hpp"
 #include "stats/posterior/gram_columns.hpp"
 
 namespace bestlin {
-
-struct CredibleSet {
-  Indices columns;               // Rising.
-  double probability = 0;        // That a model holds one of them.
-  double least_correlation = 1;  // For a set too large to compare every two columns, a lower bound.
-};
 
 // Disjoint sets of correlated columns, each of which has a member in the model with probability `level`. They
 // mean what SuSiE's do (Wang, Sarkar, Carbonetto and Stephens, 2020), and are grown greedily from the

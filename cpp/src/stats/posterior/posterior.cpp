@@ -2,6 +2,7 @@
 
 #include "linalg/ranking.hpp"
 #include "solver/solve.hpp"
+#include "stats/posterior/credible_sets.hpp"
 #include "stats/posterior/pairs.hpp"
 
 namespace bestlin {
@@ -17,9 +18,9 @@ constexpr double kEnoughPrecision = 0.02;  // The standard error of an inclusion
 constexpr double kLogEvidenceMargin = 6;   // Odds of 400 to 1: such a chain holds next to no probability.
 
 // The likeliest of some best subsets, of sizes that double.
-Solution likeliest_start(const Objective& objective, const Options& options, Settings settings) {
+Solution likeliest_start(const Objective& objective, const Evidence& evidence, const Options& options,
+                         Settings settings) {
   constexpr Index kAlwaysTried = 32;
-  const Evidence evidence(objective.weight(), objective.weight() - volume(objective.fixed_rank()));
   const Index p = count(objective.free_columns());
   const auto largest = static_cast<Index>(std::min({evidence.freedom() / 3, volume(p), 128.0}));
   settings.effort = Effort::fast;
@@ -115,13 +116,16 @@ std::vector<Chain> burnt_in_chains(TargetDensity& density, std::uint64_t seed) {
 
 }  // namespace
 
-Posterior sample_posterior(const Objective& objective, double level, const Options& options,
-                           Settings settings) {
+Posterior sample_posterior(const Objective& objective, double observations, double level,
+                           const Options& options, Settings settings, Model& average) {
   const Index p = objective.features();
-  Posterior found{Vec::Zero(p), objective.model({}, Mat(0, 1), 0), {}};
+  Posterior found;
+  found.inclusion.resize(p);
+  average = objective.model({}, Mat(0, 1), 0);
   if (objective.total()[0] > 0 && count(objective.kept()) < p) {
-    const Solution start = likeliest_start(objective, options, settings);
-    TargetDensity density(objective, start.columns, start.beta);
+    const Evidence evidence(observations, observations - volume(objective.fixed_rank()));
+    const Solution start = likeliest_start(objective, evidence, options, settings);
+    TargetDensity density(objective, evidence, start.columns, start.beta);
     std::vector<Chain> chains = burnt_in_chains(density, settings.seed);
     for (Index sweeps = kFirstSweeps / (density.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps;
          sweeps *= 2) {
@@ -133,9 +137,10 @@ Posterior sample_posterior(const Objective& objective, double level, const Optio
     for (const Chain& chain : chains)
       samples.insert(samples.end(), chain.samples.begin(), chain.samples.end());
     found.sweeps = count(samples);
-    found.inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
-    found.average = objective.model(sequence(0, p), mean_of(chains, &Chain::beta), 0);
-    found.sets = credible_sets(found.inclusion, samples, density.grams, objective.variance(), level);
+    const Vec inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
+    found.inclusion.assign(inclusion.begin(), inclusion.end());
+    average = objective.model(sequence(0, p), mean_of(chains, &Chain::beta), 0);
+    found.sets = credible_sets(inclusion, samples, density.grams, objective.variance(), level);
     for (const Indices& sample : samples) {
       if (count(sample) == density.largest_size && count(sample) < density.candidates)
         found.share_at_limit += 1 / volume(found.sweeps);

@@ -16,9 +16,9 @@ constexpr double kResolvedShare = 1e-12;  // Of an RSS. What one more column lea
 
 }  // namespace
 
-TargetDensity::TargetDensity(const Objective& given, Indices columns, Vec beta)
+TargetDensity::TargetDensity(const Objective& given, Evidence prior, Indices columns, Vec beta)
     : objective(given),
-      evidence(given.weight(), given.weight() - volume(given.fixed_rank())),
+      evidence(std::move(prior)),
       candidates(given.features() - count(given.kept())),
       largest_size(static_cast<Index>(
           std::clamp(evidence.freedom() - 2, 0.0, volume(std::min(candidates, kLargestSupport))))),

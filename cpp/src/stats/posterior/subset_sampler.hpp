@@ -12,7 +12,7 @@ namespace bestlin {
 
 // The posterior that the chains sample, with the sums that they share.
 struct TargetDensity {
-  TargetDensity(const Objective& given, Indices columns, Vec beta);
+  TargetDensity(const Objective& given, Evidence prior, Indices columns, Vec beta);
 
   const Objective& objective;
   Evidence evidence;

@@ -1,0 +1,101 @@
+// Standard errors, p-values and intervals, for one target or two classes.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "bestlin/stability.hpp"
+
+namespace bestlin {
+
+enum class Errors {
+  automatic,  ///< Robust for unequal weights that are not counts, and for counts that vary too much.
+  classical,  ///< The variance is the one that the loss implies.
+  robust,     ///< HC3 for least squares, and otherwise the sandwich. Not for a model that chooses features.
+};
+
+struct InferenceOptions : ResamplingOptions {
+  Errors errors = Errors::automatic;
+  double level = 0.95;  ///< The probability that an interval holds its coefficient.
+  /// Whether a weight is that many rows. If not, the weights' scale does not matter, but those of Chunks must
+  /// have the mean 1 over the rows that have any.
+  bool weights_are_counts = false;
+  /// For a local X whose gaps were filled: the rows in which any of these features was. No figure uses them.
+  std::function<std::vector<Index>(const std::vector<Index>& features)> filled_rows;
+};
+
+/// Here and below, a "run" has a value for each feature, and a last one for the intercept.
+struct Covariance {
+  std::vector<double> standard_errors;  ///< One run, with NaN for what the data cannot determine.
+  std::vector<double> root;             ///< Runs whose outer products add up to the covariance.
+  std::vector<double> undetermined;     ///< Runs that span the directions of which the data say nothing.
+  double freedom = 0;                   ///< Of the residuals.
+  double dispersion = 1;                ///< For least squares, the variance of the noise at weight 1.
+  bool is_robust = false;
+  bool is_exact = false;  ///< Whether the model leaves only rounding errors.
+  /// Whether columns separate the outcomes of some rows, so that the figures are those of the other rows.
+  bool is_limit = false;
+};
+
+struct Inference {
+  enum class Method {
+    wald,    ///< With no constraint and no ridge: the usual figures, each for one term alone.
+    splits,  ///< After selection: p-values and intervals for all the terms at once, and no standard errors.
+    none,
+  };
+  /// Why there are no figures.
+  enum class Obstacle {
+    none,
+    gaps,        ///< Too few rows are complete. There are no coefficients either.
+    few_rows,    ///< There are no more rows than coefficients.
+    separation,  ///< The coefficients have no finite estimate.
+    stopped,     ///< The solver stopped short of the minimum.
+    exact_fit,
+    activation,
+    shrinkage,  ///< The model shrinks or bounds its coefficients, and does not choose among them.
+    loss,       ///< Tests after selection are for the squared, logistic and Poisson losses.
+  };
+
+  Method method = Method::none;
+  Obstacle obstacle = Obstacle::none;
+  /// A run each. A figure that would not be valid is NaN.
+  std::vector<double> coef, std_error, p_value, lower, upper;
+  Result fit;                            ///< The model, with its report.
+  std::optional<Index> complete_rows;    ///< Those behind `coef`, if gaps have left out any.
+  bool counts_rows = true;               ///< Whether the weights are counts, or all equal.
+  std::optional<Covariance> covariance;  ///< For Wald's tests: t for least squares, and otherwise normal.
+
+  struct Splits {
+    Index count = 0;
+    Index robust = 0;        ///< Those that took robust errors.
+    Index separated = 0;     ///< Those in which some columns separate the outcomes, and so cannot be found.
+    bool too_small = false;  ///< Whether most have too few rows to test so many features.
+  } splits;
+
+  /// For ordinary least squares, unless Errors::robust was asked for.
+  struct Noise {
+    double variance;        ///< Of a row like those of the fit.
+    double critical_value;  ///< An interval's half width, in standard errors.
+    bool needs_offset;
+  };
+  std::optional<Noise> noise;
+};
+
+/// Fits the model, and gives the figures that are valid for it. If it chooses features, they come from 50
+/// splits of the rows (Meinshausen, Meier and Bühlmann, 2009), and hold if it misses at most one true
+/// feature.
+BESTLIN_API Inference inference(const Dataset& data, const Constraint& constraint = Unconstrained(),
+                                const InferenceOptions& options = {});
+
+/// The covariance alone, of the fit with no constraint and no ridge.
+BESTLIN_API Covariance covariance(const Dataset& data, const InferenceOptions& options = {});
+
+/// Limits that hold a new y with probability `level`: all the lower ones, then all the upper. They are NaN
+/// for a row that the data do not determine. Give `weights` only if they are precisions, on the scale of the
+/// fit's.
+BESTLIN_API std::vector<double> predict_interval(const MatrixView& X, const Inference& found,
+                                                 Span weights = {}, Span offset = {},
+                                                 const CommonOptions& options = {});
+
+}  // namespace bestlin

@@ -1,0 +1,18 @@
+// What a draw of folds or subsets needs to know of each row.
+#pragma once
+
+#include "bestlin/dataset.hpp"
+#include "linalg/types.hpp"
+
+namespace bestlin {
+
+// Ones if there are none.
+Vec checked_row_weights(const Dataset& data);
+
+// y, or under the Cox loss the events.
+Eigen::Map<const Mat> row_outcomes(const Dataset& data, LossKind loss);
+
+// Each row's class, or whether it is an event. They are all 0 under any other loss.
+Indices outcome_classes(const Dataset& data, LossKind loss);
+
+}  // namespace bestlin
