@@ -36,6 +36,25 @@ TEST(a_parallel_loop_runs_each_task_once) {
   CHECK(runs == std::vector<int>(1000, 1));
 }
 
+TEST(a_thread_that_has_no_task_left_helps_with_an_inner_loop_and_its_exception_gets_out) {
+  const Session session(2, {});
+  if (session_threads() < 2) return;
+  std::atomic<int> phase{0};
+  std::atomic<int> arrived{0};
+  CHECK(is_interrupted([&] {
+    parallel_for(2, kMuchWork, [&](Index outer) {
+      while (outer == 1 && phase == 0) std::this_thread::yield();
+      if (outer == 1) return;
+      // Each task waits for the other, so one thread alone would never end.
+      parallel_for(2, kMuchWork, [&](Index inner) {
+        phase = 1;
+        for (++arrived; arrived < 2;) std::this_thread::yield();
+        if (inner == 1) throw Interrupted();
+      });
+    });
+  }));
+}
+
 TEST(an_exception_leaves_a_parallel_loop_intact) {
   const Session session(3, {});
   for (const Index failing : {0, 17, 49}) {

@@ -32,7 +32,9 @@ def test_a_sample_of_many_matched_pairs_keeps_each_pair_together():
     y = np.column_stack([np.ones(40_000), np.r_[first_fails, ~first_fails]])
     model = bl.BestLinearSurvival().fit(np.vstack([first, second]), y, strata=np.tile(np.arange(20_000), 2))
     assert model.report_.status == "optimal"
-    np.testing.assert_allclose(model.coef_, sm.Logit(first_fails, first - second).fit(disp=0).params, atol=1e-4)
+    np.testing.assert_allclose(
+        model.coef_, sm.Logit(first_fails, first - second).fit(disp=0).params, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("constraint", [bl.Box(-50, 50), bl.L2Ball(50), bl.NuclearBall(50, (2, 2))], ids=repr)

@@ -6,12 +6,13 @@ namespace bestlin {
 
 Mat sum_over_blocks(Index rows, Index block_rows, Index sum_rows, Index sum_columns, double work,
                     const std::function<void(Range, MatRef)>& add) {
-  constexpr Index kMostSlabs = 32;
+  // Enough for a few threads to end together, and one more for each few milliseconds of a larger pass.
+  const auto most_slabs = static_cast<Index>(std::clamp(work / 1e7, 32.0, 1024.0));
   constexpr Index kLeastSlabs = 8;
   constexpr Index kRoomForSums = Index{1} << 21;
   block_rows = std::max<Index>(block_rows, 1);
   const Index blocks = ceil_div(rows, block_rows);
-  Index slabs = std::min({blocks, kMostSlabs, kRoomForSums / std::max<Index>(sum_rows * sum_columns, 1)});
+  Index slabs = std::min({blocks, most_slabs, kRoomForSums / std::max<Index>(sum_rows * sum_columns, 1)});
   // With few slabs the threads would be unevenly loaded, unless the sum is too small to be split instead.
   if (slabs < kLeastSlabs && (sum_rows > 128 || slabs < 1)) slabs = 1;
   std::vector<Mat> sums(slabs);

@@ -6,6 +6,7 @@
 #include "linalg/block_sums.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/wide.hpp"
+#include "objective/factor_sums.hpp"
 #include "objective/residuals.hpp"
 #include "objective/shared_grams.hpp"
 #include "runtime/require.hpp"
@@ -68,10 +69,7 @@ std::unique_ptr<RowSums> LocalRows::shifted(Shifts shifts) const {
 }
 
 Vec LocalRows::weights_of(Index subset) const {
-  const Subset all{{}, true};
-  const Subset& listed = subset == 0 ? all : subsets_->at(subset - 1);
-  Vec weights = Vec::Constant(rows(), listed.is_rest ? 1.0 : 0.0);
-  for (const Index row : listed.rows) weights[row] = listed.is_rest ? 0.0 : weights[row] + 1;
+  Vec weights = subset == 0 ? Vec(Vec::Ones(rows())) : subsets_->at(subset - 1).counts(rows());
   if (weights_ != nullptr) weights.array() *= Eigen::Map<const Vec>(weights_, rows()).array();
   return weights;
 }
@@ -237,19 +235,24 @@ Vec LocalRows::group_grams(Index subset, const Groups& groups) {
   return packed;
 }
 
-Mat LocalRows::factor(Index subset, const Indices& columns, Range targets) {
-  Mat factor = factor_of(weights_of(subset), columns, targets);
-  if (2 * count(columns) > features()) count_pass();
+Mat LocalRows::factor(const FactorRequest& request) {
+  Mat factor = factor_of(weights_of(request.subset), request);
+  if (2 * count(request.columns) > features()) count_pass();
   return factor;
 }
 
-Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targets) const {
+// Slabs of rows are factored apart, and then merged in pairs (TSQR).
+Mat LocalRows::factor_of(const Vec& weights, const FactorRequest& request) const {
+  const Indices& columns = request.columns;
+  const Range targets = request.targets;
   const Indices used = nonzero_rows(weights);
   const Index width = 1 + count(columns) + targets.size();
-  const Index step = std::max<Index>(3 * width, 256);
+  const Index step = std::max({3 * width, Index{256}, count(request.fitted_columns)});
   const Eigen::Map<const Mat> y(y_ + targets.begin * rows(), rows(), targets.size());
-  constexpr Index kSlabs = 8;
-  std::vector<Mat> factors(std::clamp<Index>(count(used) / (2 * step), 1, kSlabs), Mat(0, width));
+  // A merge costs as much as a step, so more than a few slabs are cut only where each has many steps.
+  const Index steps = count(used) / step;
+  std::vector<Mat> factors(std::max(std::clamp<Index>(steps / 2, 1, 8), std::min<Index>(steps / 16, 256)),
+                           Mat(0, width));
   const Index slab_rows = std::max<Index>(ceil_div(count(used), count(factors)), 1);
   parallel_ranges({0, count(used)}, slab_rows, volume(count(used), width, width), [&](Range slab) {
     Mat& factor = factors[slab.begin / slab_rows];
@@ -262,16 +265,48 @@ Mat LocalRows::factor_of(const Vec& weights, const Indices& columns, Range targe
       design_->gather(numbers, columns, block.middleCols(1, count(columns)));
       block.rightCols(y.cols()) =
           pick_rows(y, numbers).rowwise() - shifts_.y.segment(targets.begin, y.cols()).transpose();
+      if (request.fitted.size() > 0) {
+        Mat fitted = Mat::Zero(numbers.back() + 1 - numbers[0], width - 1);
+        design_->multiply({numbers[0], numbers.back() + 1}, request.fitted_columns, request.fitted, fitted);
+        for (Index i = 0; i < part.size(); ++i)
+          block.row(i).tail(width - 1) -= fitted.row(numbers[i] - numbers[0]);
+      }
       const Vec roots = pick_rows(weights, numbers).cwiseSqrt();
       if (!roots.isOnes(0)) block.array().colwise() *= roots.array();
       factor = compress_rows(std::move(stacked));
     });
   });
-  for (Index slab = 1; slab < count(factors); ++slab) {
-    checkpoint();
-    factors[0] = merge_factors(factors[0], factors[slab]);
+  for (Index gap = 1; gap < count(factors); gap *= 2) {
+    parallel_ranges({0, count(factors) - gap}, 2 * gap, volume(count(factors) / gap, width, width, width),
+                    [&](Range pair) {
+                      factors[pair.begin] = merge_factors(factors[pair.begin], factors[pair.begin + gap]);
+                    });
   }
   return std::move(factors[0]);
+}
+
+// With very many folds, this keeps the cost of each from growing with the data.
+std::unique_ptr<RowSums> LocalRows::condensed(const Indices& subsets) const {
+  std::vector<Subset> wanted;
+  for (const Index subset : subsets) wanted.push_back(subsets_->at(subset - 1));
+  const Indices held = FactorSums::rows_to_hold(*this, rows(), wanted);
+  Vec weights = weights_of(0);
+  const Vec held_weights = pick_rows(weights, held);
+  for (const Index row : held) weights[row] = 0;
+  const Index others = (weights.array() > 0).count();
+  if (held.empty() || others <= 2 * (features() + targets())) return nullptr;
+
+  const Indices columns = sequence(0, features());
+  LocalRows plain(*this);
+  plain.set_shifts({Vec::Zero(features()), Vec::Zero(targets())});
+  LocalRows rest(*this);
+  rest.set_shifts(plain.propose_shifts(weights));
+  const CrossProducts common(rest.factor_of(weights, {0, columns, {0, targets()}}), rest.shifts_, others);
+  Mat values(count(held), features() + targets());
+  plain.design_->gather(held, columns, values.leftCols(features()));
+  values.rightCols(targets()) = pick_rows(Eigen::Map<const Mat>(y_, rows(), targets()), held);
+  return std::make_unique<FactorSums>(*this, common, values, held_weights,
+                                      FactorSums::renumbered(std::move(wanted), held));
 }
 
 LocalRows LocalRows::take(const Indices& rows) const {

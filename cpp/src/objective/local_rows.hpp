@@ -34,7 +34,7 @@ class LocalRows final : public RowSums {
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
   Vec group_grams(Index subset, const Groups& groups) override;
-  Mat factor(Index subset, const Indices& columns, Range targets) override;
+  Mat factor(const FactorRequest& request) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
   std::unique_ptr<RowSums> condensed(const Indices& subsets) const override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
@@ -48,7 +48,7 @@ class LocalRows final : public RowSums {
   class Residuals;
 
   Shifts propose_shifts(const Vec& weights) const;
-  Mat factor_of(const Vec& weights, const Indices& columns, Range targets) const;
+  Mat factor_of(const Vec& weights, const FactorRequest& request) const;
   Vec weights_of(Index subset) const;
   void own(Mat y, Vec weights);
   void take_extras(const Data& data);

@@ -1,9 +1,7 @@
 #include "objective/objective.hpp"
 
 #include <cmath>
-#include <map>
 
-#include "linalg/decompositions.hpp"
 #include "linalg/householder.hpp"
 #include "linalg/products.hpp"
 #include "objective/moments.hpp"
@@ -12,8 +10,6 @@ namespace bestlin {
 namespace {
 
 constexpr int kMostReshifts = 4;  // One pass finds the scale, and one the digits; the others are spare.
-// Of a double that has been through a little arithmetic, and through a factorisation.
-constexpr double kPrecision = 1e-14;
 // However coarse its type, a column that keeps this share of its length is its own.
 constexpr double kCoarsest = 1e-3;
 // A column with a larger error in the sketch is seldom ruled out.
@@ -126,82 +122,16 @@ std::vector<Objective> Objective::of(RowSums& rows, const Indices& subsets, cons
     objectives.push_back({borrowed, subsets[s], std::move(moments[s]), options, reference});
   Indices keep = options.keep;
   sort_unique(keep);
-  if (keep.empty()) return objectives;
-
-  std::map<RowSums*, std::vector<Probe>> probes;
-  std::vector<Range> places;
-  for (Objective& objective : objectives) {
-    std::vector<Probe>& shared = probes[&objective.rows()];
-    const Index first = count(shared);
-    for (Probe& probe : objective.begin_keeping(keep)) shared.push_back(std::move(probe));
-    places.push_back({first, count(shared)});
-  }
-  for (const auto& [source, asked] : probes) {
-    Mat answers = source->gradients(asked, false);
-    for (Index s = 0; s < count(subsets); ++s) {
-      if (&objectives[s].rows() == source)
-        objectives[s].finish_keeping(keep, answers.middleCols(places[s].begin, places[s].size()));
-    }
-  }
+  if (!keep.empty()) keep_all(objectives, keep);
   return objectives;
-}
-
-// The kept columns may be nearly dependent, and may explain nearly all of y. So both their orthonormal basis
-// and what they leave of y are formed on the rows, and only then meet the other columns.
-std::vector<Probe> Objective::begin_keeping(const Indices& keep) {
-  const Factor kept = factor(keep, {0, targets()});
-  RankSplit split = split_by_rank(kept.x, errors(keep), kept.y);
-  const Indices basis = pick(keep, split.independent);
-  std::vector<Probe> probes;
-  for (Index i = 0; i < count(basis); ++i)
-    centre(probes.emplace_back(product_probe(basis, split.inverse.col(i))));
-  for (Index t = 0; t < targets(); ++t) probes.push_back(gradient_probe(basis, split.solution.col(t), t));
-  kept_basis_ = basis;
-  kept_inverse_ = std::move(split.inverse);
-  target_on_kept_ = std::move(split.whitened);
-  total_ = split.left.colwise().squaredNorm();
-  return probes;
-}
-
-void Objective::finish_keeping(const Indices& keep, MatRef answers) {
-  const Index rank = count(kept_basis_);
-  for (Index c = 0; c < rank; ++c) standardise(answers.col(c));
-  on_kept_ = answers.topLeftCorner(features(), rank);
-  kept_ = keep;
-  for (Index t = 0; t < targets(); ++t) {
-    if (rounding({t, t + 1}).is_perfect(total_[t])) total_[t] = 0;
-    standardise(answers.col(rank + t));
-    correlation_.col(t) = answers.col(rank + t).head(features()) * (total_[t] > 0 ? 1.0 : 0.0);
-  }
-  variance_ = (variance_ - on_kept_.rowwise().squaredNorm()).cwiseMax(0.0);
-  for (const Index j : kept_) variance_[j] = 0;
-  if (rank > 0) gram_rounding_ *= std::max(1.0, kept_inverse_.colwise().norm().maxCoeff() / 4);
-}
-
-Objective Objective::without_keep() const {
-  Objective plain = *this;
-  if (kept_.empty()) return plain;
-  add_times(on_kept_, target_on_kept_, plain.correlation_);
-  plain.variance_ = (inverse_norm_.array() > 0).cast<double>();
-  plain.total_ = null_rss_;
-  plain.kept_.clear();
-  plain.kept_basis_.clear();
-  return plain;
-}
-
-Mat Objective::regressed_out(const Indices& columns) const {
-  Mat parts(count(columns), 1 + count(kept_basis_));
-  for (Index i = 0; i < count(columns); ++i)
-    parts(i, 0) = std::sqrt(weight_) * mean(columns[i]) * inverse_norm_[columns[i]];
-  if (!kept_basis_.empty()) parts.rightCols(count(kept_basis_)) = pick_rows(on_kept_, columns);
-  return parts;
 }
 
 Rounding Objective::rounding(Range targets) const {
   double squares = 0;
   for (Index t = targets.begin; t < targets.end; ++t) {
     squares += null_rss_[t] + weight_ * std::pow(target_mean(t), 2);
-    if (!kept_basis_.empty()) squares += times(kept_inverse_, target_on_kept_.col(t)).squaredNorm();
+    for (const Stage& stage : stages_)
+      squares += stage.nuisance->coefficients(stage.target_loadings.col(t)).squaredNorm();
   }
   return {gram_rounding_, std::sqrt(total(targets)), 4 * kEpsilon * std::sqrt(squares)};
 }
@@ -211,7 +141,7 @@ Vec Objective::errors(const Indices& columns) const {
     const Index j = columns[i];
     // Centring shortens a column, but not its errors.
     const double growth = std::hypot(1.0, std::sqrt(weight_) * mean(j) * inverse_norm_[j]);
-    return std::min(std::max(kPrecision, rows_->precision(j)) * growth, kCoarsest);
+    return std::min(std::max(precision_, rows_->precision(j)) * growth, kCoarsest);
   });
 }
 
@@ -256,8 +186,11 @@ Probe Objective::gradient_probe(const Indices& columns, const ConstVecRef& beta,
 void Objective::standardise(VecRef answer) const {
   auto values = answer.head(features());
   values = (values - answer[features()] * mean_).cwiseProduct(inverse_norm_);
-  if (kept_.empty()) return;
-  add_times(on_kept_, -transposed_times(kept_inverse_, pick_rows(values, kept_basis_)), values);
+  for (const Stage& stage : stages_) {
+    const Vec explained =
+        times(stage.loadings, stage.nuisance->whiten(pick_rows(values, stage.nuisance->columns())));
+    for (Index i = 0; i < explained.size(); ++i) values[stage.others[i]] -= explained[i];
+  }
   for (const Index j : kept_) values[j] = 0;
 }
 
@@ -271,8 +204,20 @@ void Objective::standardise_gram(const Indices& columns, MatRef block) const {
         (block.col(c) - weight_ * (means * means[head + c])).cwiseProduct(inverse * inverse[head + c]);
   }
   if (kept_.empty()) return;
-  const Mat on_kept = pick_rows(on_kept_, columns);
-  add_times(on_kept, -on_kept.bottomRows(block.cols()).transpose(), block);
+  for (const Stage& stage : stages_) {
+    const Mat loadings = stage.loadings_of(columns);
+    add_times(loadings, -loadings.bottomRows(block.cols()).transpose(), block);
+  }
+  for (const Index i : where(count(columns), [&](Index at) { return is_kept(columns[at]); })) {
+    block.row(i).setZero();
+    if (i >= head) block.col(i - head).setZero();
+  }
+}
+
+Mat Objective::gram(const Indices& columns, Index fresh) const {
+  Mat block = std::move(rows_->grams({{subset_, columns, fresh}})[0]);
+  standardise_gram(columns, block);
+  return block;
 }
 
 Mat Objective::ask(const std::vector<Probe>& probes, bool precise) const {
@@ -298,9 +243,10 @@ Residual Objective::residual(const Indices& columns, const ConstMatRef& beta, In
 }
 
 Factor Objective::factor(const Indices& columns, Range targets) const {
-  Mat all = rows_->factor(subset_, joined(kept_basis_, columns), targets);
+  const Indices dense = count(stages_) > indicator_stages_ ? stages_.back().nuisance->columns() : Indices();
+  Mat all = rows_->factor(without_indicators(joined(dense, columns), targets));
   if (!centred_) all = all.rightCols(all.cols() - 1).eval();
-  const Householder fixed = Householder::in_order(std::move(all), count(kept_basis_) + (centred_ ? 1 : 0));
+  const Householder fixed = Householder::in_order(std::move(all), count(dense) + (centred_ ? 1 : 0));
   const auto rest = fixed.remainder();
   Factor factor{large_zeros(rest.rows(), count(columns)), rest.rightCols(targets.size())};
   factor.x.noalias() = rest.leftCols(count(columns)) * pick_rows(inverse_norm_, columns).col(0).asDiagonal();
@@ -317,15 +263,8 @@ Vec Objective::group_grams(const Groups& groups) const {
 
 Model Objective::model(const Indices& columns, const ConstMatRef& beta, Index first_target) const {
   const Indices used = nonzero_rows(beta);
-  Model model{pick(columns, used), Mat(count(used) + count(kept_basis_), beta.cols()), Vec()};
-  model.coef.topRows(count(used)) = pick_rows(beta, used);
-  if (!kept_basis_.empty()) {
-    const Mat explained =
-        transposed_times(pick_rows(on_kept_, model.columns), model.coef.topRows(count(used)));
-    model.coef.bottomRows(count(kept_basis_)) =
-        times(kept_inverse_, target_on_kept_.middleCols(first_target, beta.cols()) - explained);
-    model.columns.insert(model.columns.end(), kept_basis_.begin(), kept_basis_.end());
-  }
+  Model model{pick(columns, used), pick_rows(beta, used), Vec()};
+  add_kept(count(stages_), {first_target, first_target + beta.cols()}, model.columns, model.coef);
   sort_by_column(model.columns, model.coef);
   model.coef.array().colwise() /= norms(model.columns).array();
   model.offset = target_mean_.segment(first_target, beta.cols()) -

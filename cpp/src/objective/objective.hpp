@@ -5,6 +5,7 @@
 // Constant and kept columns keep their numbers, and have rows of zeros in G.
 #pragma once
 
+#include "objective/nuisance.hpp"
 #include "objective/rounding.hpp"
 #include "objective/row_sums.hpp"
 
@@ -60,7 +61,7 @@ class Objective {
   Index row_count() const { return row_count_; }
   const Indices& kept() const { return kept_; }
   bool is_kept(Index j) const { return std::binary_search(kept_.begin(), kept_.end(), j); }
-  Index fixed_rank() const { return count(kept_basis_) + (centred_ ? 1 : 0); }  // Of those and the intercept.
+  Index fixed_rank() const;  // Of those and the intercept.
   Indices free_columns() const { return complement(kept_, features()); }
   Indices varying_columns() const {
     return filtered(free_columns(), [this](Index j) { return !is_constant(j); });
@@ -118,6 +119,7 @@ class Objective {
   Mat ask(const std::vector<Probe>& probes, bool precise = false) const;  // Standardised, for each feature.
   Mat products(const Indices& columns, const ConstMatRef& beta) const;    // G β
   Residual residual(const Indices& columns, const ConstMatRef& beta, Index first_target) const;
+  Mat gram(const Indices& columns, Index fresh) const;  // Against the last `fresh` of them.
   Factor factor(const Indices& columns, Range targets) const;
   Vec group_grams(const Groups& groups) const;
 
@@ -127,8 +129,30 @@ class Objective {
   Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moments, const Options& options,
             const Objective* reference);
 
-  std::vector<Probe> begin_keeping(const Indices& keep);
-  void finish_keeping(const Indices& keep, MatRef answers);
+  // Of a double that has been through a little arithmetic, and through a factorisation.
+  static constexpr double kPrecision = 1e-14;
+
+  // Some kept columns, and everything's whitened products with them once the earlier stages are regressed
+  // out.
+  struct Stage {
+    std::shared_ptr<const Nuisance> nuisance;
+    Indices others;  // The columns that are kept neither here nor earlier.
+    Mat loadings;    // A row for each of those.
+    Mat target_loadings;
+
+    Mat loadings_of(const Indices& columns) const;
+  };
+
+  static void keep_all(std::vector<Objective>& objectives, const Indices& keep);
+  void keep_indicators(const Indices& levels);
+  Stage begin_keeping(const Indices& columns, std::vector<Probe>& probes);
+  void finish_keeping(Stage stage, const Indices& keep, MatRef answers);
+  void push_stage(Stage stage, Indices keep);
+  void take_correlations(MatRef answers);
+  // Appends the first so many stages' columns, with their best coefficients. The last of β's columns are for
+  // these targets, and any others for a target of zeros.
+  void add_kept(Index stages, Range targets, Indices& columns, Mat& beta) const;
+  FactorRequest without_indicators(const Indices& columns, Range targets) const;
 
   std::shared_ptr<RowSums> rows_;
   Index subset_;
@@ -150,10 +174,10 @@ class Objective {
   Vec sketch_errors_;
 
   Indices kept_;
-  Indices kept_basis_;  // The independent ones.
-  Mat kept_inverse_;    // They times this are orthonormal.
-  Mat on_kept_;         // features × basis: each column on that orthonormal basis.
-  Mat target_on_kept_;  // basis × targets
+  std::vector<Stage> stages_;  // Those of indicators come first, and then at most one that is dense.
+  Index indicator_stages_ = 0;
+  Mat plain_correlation_;  // Before they were regressed out.
+  double precision_ = kPrecision;
 };
 
 }  // namespace bestlin

@@ -43,9 +43,7 @@ class RecordedRows final : public RowSums {
     return rows_.gather(requests);
   }
   Vec group_grams(Index subset, const Groups& groups) override { return rows_.group_grams(subset, groups); }
-  Mat factor(Index subset, const Indices& columns, Range targets) override {
-    return rows_.factor(subset, columns, targets);
-  }
+  Mat factor(const FactorRequest& request) override { return rows_.factor(request); }
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override { return rows_.shifted(std::move(shifts)); }
   std::unique_ptr<RowSums> linearized(const Linearization& at) override { return rows_.linearized(at); }
 

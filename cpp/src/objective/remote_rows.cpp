@@ -39,11 +39,8 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
       const auto subset = reader.read<Index>();
       return {rows.group_grams(subset, reader.read<Groups>())};
     }
-    default: {
-      const auto subset = reader.read<Index>();
-      const auto columns = reader.read<Indices>();
-      return {rows.factor(subset, columns, reader.read<Range>())};
-    }
+    default:
+      return {rows.factor(reader.read<FactorRequest>())};
   }
 }
 
@@ -119,9 +116,7 @@ Vec RemoteRows::group_grams(Index subset, const Groups& groups) {
   return ask(Question::group_grams, subset, groups)[0];
 }
 
-Mat RemoteRows::factor(Index subset, const Indices& columns, Range targets) {
-  return std::move(ask(Question::factor, subset, columns, targets)[0]);
-}
+Mat RemoteRows::factor(const FactorRequest& request) { return std::move(ask(Question::factor, request)[0]); }
 
 std::unique_ptr<RowSums> RemoteRows::shifted(Shifts shifts) const {
   auto copy = std::make_unique<RemoteRows>(*this);

@@ -19,7 +19,7 @@ class RemoteRows final : public RowSums {
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
   Vec group_grams(Index subset, const Groups& groups) override;
-  Mat factor(Index subset, const Indices& columns, Range targets) override;
+  Mat factor(const FactorRequest& request) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
 

@@ -63,6 +63,16 @@ struct GramRequest {
   Index fresh = 0;
 };
 
+// A matrix of few rows with the same Gram matrix as √w [1, d[columns], y[targets] − shift].
+struct FactorRequest {
+  Index subset = 0;
+  Indices columns;
+  Range targets;
+  // Unless it is empty, d[fitted_columns] × fitted first comes off all but the 1.
+  Indices fitted_columns{};  // Rising.
+  Mat fitted{};
+};
+
 // A copy of some columns, on the rows that count in one subset. Rows with times come in risk_order().
 struct Gathered {
   Mat x;  // d
@@ -130,14 +140,13 @@ class RowSums {
   // Σ d dᵀ within each group of columns, packed.
   virtual Vec group_grams(Index subset, const Groups& groups) = 0;
 
-  // A matrix of few rows with the same Gram matrix as √w [1, d[columns], y[targets] − shift].
-  virtual Mat factor(Index subset, const Indices& columns, Range targets) = 0;
+  virtual Mat factor(const FactorRequest& request) = 0;
 
   // The same rows under other shifts.
   virtual std::unique_ptr<RowSums> shifted(Shifts shifts) const = 0;
 
-  // Fewer rows that give these subsets the same sums, or null if little would be saved. The subsets are then
-  // numbered from 1, in this order.
+  // For least squares: a smaller source of these subsets' sums, or null if little would be saved. The subsets
+  // are then numbered from 1, in this order.
   virtual std::unique_ptr<RowSums> condensed(const Indices& /*subsets*/) const { return nullptr; }
 
   // Its subset 0 is the probes' subset.

@@ -22,6 +22,8 @@ void visit_fields(Stream& stream, T& value) {
     stream(value.subset, value.columns, value.values, value.stride);
   } else if constexpr (std::is_same_v<Plain, GramRequest>) {
     stream(value.subset, value.columns, value.fresh);
+  } else if constexpr (std::is_same_v<Plain, FactorRequest>) {
+    stream(value.subset, value.columns, value.targets, value.fitted_columns, value.fitted);
   } else if constexpr (std::is_same_v<Plain, Groups>) {
     stream(value.members, value.starts, value.block_starts);
   } else if constexpr (std::is_same_v<Plain, Range>) {

@@ -57,9 +57,10 @@ int thread_limit();
 // Throws if the work should stop. Long loops call it, from any thread.
 void checkpoint();
 
-// Runs task(0) … task(count − 1), in parallel if `work`, a rough count of multiply-adds, repays it and no
-// parallel loop is already running. Callers split work by its shape alone, never by the thread count, so
-// that results are the same to the bit. The first exception is rethrown.
+// Runs task(0) … task(count − 1), in parallel if `work`, a rough count of multiply-adds, repays it. Inside
+// another parallel loop, it shares the threads that have run out of that one's tasks. Callers split work by
+// its shape alone, never by the thread count, so that results are the same to the bit. The first exception
+// ends all the loops, and the outermost rethrows it.
 void parallel_for(Index count, double work, const std::function<void(Index)>& task);
 
 // The numbers [begin, end).

@@ -57,7 +57,7 @@ RowCurvature curvature_of_classes(const Mat& shares, const Mat& slopes, const Ve
 Mat factor_of(const Objective& objective, const Indices& features, Range targets) {
   const auto* record = dynamic_cast<const RecordedRows*>(&objective.rows());
   Mat known = record != nullptr && objective.kept().empty() ? record->recall_factor(features) : Mat();
-  return known.size() > 0 ? known : objective.rows().factor(objective.subset(), features, targets);
+  return known.size() > 0 ? known : objective.rows().factor({objective.subset(), features, targets});
 }
 
 Index Curvature::rank() const {

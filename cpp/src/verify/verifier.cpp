@@ -231,7 +231,10 @@ class Check {
     if (variables.empty() || (problem_.loss == nullptr && problem_.objective.kept().empty()))
       return settles(bound);
     if (bound > 1e3 * (enough_ + verdict_.rounding)) return false;
-    if (!ColumnCopy::fits(problem_, count(variables))) return settles(first_order(descent_, share));
+    // Very many kept columns are dear to copy, and their own descent may be small enough as it is.
+    const bool is_dear = ColumnCopy::cost(problem_, count(variables)) > kCheapHessian;
+    if (is_dear && settles(first_order(descent_, share))) return true;
+    if (!ColumnCopy::fits(problem_, count(variables))) return false;
     const ColumnCopy copy(problem_, variables, coef_, 1, at_hand_.factor);
     const ColumnCopy::Point point = copy.at(pick_rows(coef_, variables));
     const Curvature curvature = copy.curvature(point, {sequence(0, count(variables))});

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "linalg/products.hpp"
-
 namespace bestlin {
 namespace {
 
@@ -17,41 +15,25 @@ Absorber::Absorber(const Objective& objective, const std::vector<Indices>& lists
   for (const Indices& levels : lists) columns_ = joined(std::move(columns_), levels);
   extra_ = ridge * objective.shrinkages(columns_);
   if (lists.size() > 1 && count(columns_) <= kMostFactoredLevels) {
-    Mat gram = std::move(objective.rows().grams({{objective.subset(), columns_, count(columns_)}})[0]);
-    objective.standardise_gram(columns_, gram);
-    factor_.emplace(gram, extra_, kError);
+    blocks_.push_back(gram_nuisance(objective, columns_, ridge));
     return;
   }
-  Index first = 0;
-  for (const Indices& levels : lists) {
-    const Mat low_rank = objective.regressed_out(levels);
-    const Eigen::ArrayXd diagonal = pick_rows(objective.variance(), levels).col(0) +
-                                    low_rank.rowwise().squaredNorm() + ridge * objective.shrinkages(levels);
-    const Vec inverse = (diagonal > 0).select(diagonal.inverse(), 0.0);
-    Mat scaled = inverse.asDiagonal() * low_rank;
-    const Index rank = low_rank.cols();
-    // It is singular where the levels add up to the intercept, as in a fold that lacks the first level.
-    Cholesky capacitance(Mat::Identity(rank, rank) - transposed_times(low_rank, scaled), Vec(), kError);
-    blocks_.push_back({first, inverse, std::move(scaled), std::move(capacitance)});
-    first += count(levels);
-  }
+  for (const Indices& levels : lists) blocks_.push_back(one_hot_nuisance(objective, levels, ridge));
 }
 
 Mat Absorber::solve_blocks(const Mat& right) const {
   Mat values(right.rows(), right.cols());
-  for (const Block& block : blocks_) {
-    const auto own = right.middleRows(block.first, block.scaled.rows());
-    const Mat used = pick_columns(block.scaled, block.capacitance.members());
-    auto out = values.middleRows(block.first, own.rows());
-    out = block.inverse_diagonal.asDiagonal() * own;
-    add_times(used, block.capacitance.solve(transposed_times(used, own)), out);
+  Index first = 0;
+  for (const auto& block : blocks_) {
+    const Index size = count(block->columns());
+    values.middleRows(first, size) = block->solve(right.middleRows(first, size));
+    first += size;
   }
   return values;
 }
 
 // Conjugate gradients, with the blocks as the preconditioner.
 Absorber::Solved Absorber::solve(const Mat& right) const {
-  if (factor_) return {factor_->solve_spread(right)};
   Mat direction = solve_blocks(right);
   if (blocks_.size() <= 1) return {std::move(direction)};
   Mat values = Mat::Zero(right.rows(), right.cols());
@@ -70,10 +52,10 @@ Absorber::Solved Absorber::solve(const Mat& right) const {
       values.col(open[i]) += length * moving.col(i);
       residual.col(open[i]) -= length * curved.col(i);
     }
-    const Mat pulls = solve_blocks(pick_columns(residual, open));
+    const Mat preconditioned = solve_blocks(pick_columns(residual, open));
     for (Index i = 0; i < count(open); ++i) {
-      const double before = std::exchange(energy[open[i]], residual.col(open[i]).dot(pulls.col(i)));
-      direction.col(open[i]) = pulls.col(i) + energy[open[i]] / before * moving.col(i);
+      const double before = std::exchange(energy[open[i]], residual.col(open[i]).dot(preconditioned.col(i)));
+      direction.col(open[i]) = preconditioned.col(i) + energy[open[i]] / before * moving.col(i);
     }
   }
   return {std::move(values), open.empty()};

@@ -1,0 +1,182 @@
+#include "objective/factor_sums.hpp"
+
+#include <stdexcept>
+
+#include "linalg/decompositions.hpp"
+#include "linalg/householder.hpp"
+#include "linalg/products.hpp"
+
+namespace bestlin {
+namespace {
+
+constexpr const char* kNeedsRows =
+    "This needs the rows of X, and only their sums are at hand; give the rows.";
+
+Vec side_by_side(const Shifts& shifts) {
+  return (Vec(shifts.x.size() + shifts.y.size()) << shifts.x, shifts.y).finished();
+}
+
+}  // namespace
+
+CrossProducts::CrossProducts(Mat factor, const Shifts& shifts, Index row_count) : rows(row_count) {
+  const Householder centring = Householder::in_order(std::move(factor), 1);
+  const Vec first = centring.upper().transpose();
+  weight = first[0] * first[0];
+  means = side_by_side(shifts) + first.tail(first.size() - 1) / first[0];
+  centred_factor = centring.remainder();
+}
+
+FactorSums::FactorSums(const RowSums& source, const CrossProducts& common, const Mat& rows,
+                       const Vec& weights, std::vector<Subset> subsets)
+    : RowSums(source),
+      held_(rows.rows()),
+      common_rows_(common.rows),
+      subsets_(std::make_shared<const std::vector<Subset>>(std::move(subsets))) {
+  const Index height = held_ + 1 + common.centred_factor.rows();
+  Mat values(height, rows.cols());
+  values << rows, common.means.transpose(), common.centred_factor;
+  values_ = std::make_shared<const Mat>(std::move(values));
+  ones_.setZero(height);
+  ones_.head(held_ + 1).setOnes();
+  weights_.setOnes(height);
+  weights_.head(held_ + 1) << weights, common.weight;
+  set_shifts(shifts_);
+}
+
+Indices FactorSums::rows_to_hold(const RowSums& source, Index height, const std::vector<Subset>& subsets) {
+  Indices listed;
+  for (const Subset& subset : subsets) listed = joined(std::move(listed), subset.rows);
+  sort_unique(listed);
+  const Index width = source.features() + source.targets();
+  const bool pays = 2 * (count(listed) + width) <= height && width <= count(subsets) * 8 &&
+                    volume(2, count(listed) + width, width) <= std::max(source.stored(), 1e6);
+  return pays ? listed : Indices();
+}
+
+std::vector<Subset> FactorSums::renumbered(std::vector<Subset> subsets, const Indices& held) {
+  for (Subset& subset : subsets) {
+    for (Index& row : subset.rows) row = position_in(held, row);
+  }
+  return subsets;
+}
+
+void FactorSums::set_shifts(Shifts shifts) {
+  shifts_ = std::move(shifts);
+  shifted_ = *values_;
+  shifted_.topRows(held_ + 1).rowwise() -= side_by_side(shifts_).transpose();
+}
+
+Vec FactorSums::weights_of(Index subset) const {
+  return subset == 0 ? weights_
+                     : Vec(weights_.cwiseProduct(subsets_->at(subset - 1).counts(weights_.size())));
+}
+
+Mat FactorSums::weighted(const Vec& weights, const Mat& lines) const {
+  const Indices used = nonzero_rows(weights);
+  return pick_rows(weights, used).col(0).cwiseSqrt().asDiagonal() * pick_rows(lines, used);
+}
+
+std::vector<Moments> FactorSums::moments(const Indices& subsets) {
+  std::vector<Moments> all;
+  for (const Index subset : subsets) {
+    const Vec weights = weights_of(subset);
+    Mat right(weights.size(), 1 + targets());
+    right << ones_, shifted_.rightCols(targets());
+    Mat sums(shifted_.cols(), targets() + 2);
+    sums << transposed_times(shifted_, weights.asDiagonal() * right),
+        transposed_squares_times(shifted_, weights);
+    const Index counted = (weights.head(held_).array() > 0).count() + (weights[held_] > 0 ? common_rows_ : 0);
+    all.push_back({sums.topRows(features()), sums.bottomLeftCorner(targets(), 1),
+                   sums.bottomRightCorner(targets(), 1), weights.dot(ones_), volume(counted)});
+  }
+  count_pass();
+  return all;
+}
+
+Vec FactorSums::residuals(const Probe& probe) const {
+  if (probe.loss != nullptr) throw std::invalid_argument(kNeedsRows);
+  const bool has_target = probe.target != Probe::kNoTarget;
+  Vec u = (probe.offset - (has_target ? shifts_.y[probe.target] : 0.0)) * ones_;
+  add_columns(shifted_, probe.columns, probe.values, u);
+  if (has_target) u = shifted_.col(features() + probe.target) - u;
+  return u;
+}
+
+Mat FactorSums::gradients(const std::vector<Probe>& probes, bool /*precise*/) {
+  Mat right(weights_.size(), count(probes));
+  Mat sums = Mat::Zero(features() + 2, count(probes));
+  for (Index c = 0; c < count(probes); ++c) {
+    const Vec r = residuals(probes[c]);
+    right.col(c) = weights_of(probes[c].subset).cwiseProduct(r);
+    sums.col(c).tail(2) << right.col(c).dot(ones_), right.col(c).dot(r);
+  }
+  add_transposed_times(shifted_.leftCols(features()), right, sums.topRows(features()));
+  count_pass();
+  return sums;
+}
+
+Vec FactorSums::rss(const std::vector<Probe>& probes) {
+  return Vec::NullaryExpr(count(probes), [&](Index c) {
+    const Vec r = residuals(probes[c]);
+    return weights_of(probes[c].subset).cwiseProduct(r).dot(r);
+  });
+}
+
+std::vector<Mat> FactorSums::grams(const std::vector<GramRequest>& requests) {
+  std::vector<Mat> blocks;
+  for (const GramRequest& request : requests) {
+    Mat& block = blocks.emplace_back(Mat::Zero(count(request.columns), request.fresh));
+    add_gram_tail(weighted(weights_of(request.subset), pick_columns(shifted_, request.columns)), block);
+    mirror_tail(block);
+  }
+  return blocks;
+}
+
+Vec FactorSums::group_grams(Index subset, const Groups& groups) {
+  const Mat lines = weighted(weights_of(subset), shifted_);
+  Vec packed(groups.packed_size());
+  for (Index g = 0; g < groups.count(); ++g)
+    groups.block(packed, g) = gram_of(pick_columns(lines, groups.of(g)));
+  return packed;
+}
+
+Mat FactorSums::factor(const FactorRequest& request) {
+  Mat lines(ones_.size(), 1 + count(request.columns) + request.targets.size());
+  lines << ones_, pick_columns(shifted_, request.columns),
+      shifted_.middleCols(features() + request.targets.begin, request.targets.size());
+  if (request.fitted.size() > 0)
+    add_times(pick_columns(shifted_, request.fitted_columns), -request.fitted,
+              lines.rightCols(lines.cols() - 1));
+  return compress_rows(weighted(weights_of(request.subset), lines));
+}
+
+std::unique_ptr<RowSums> FactorSums::shifted(Shifts shifts) const {
+  auto copy = std::make_unique<FactorSums>(*this);
+  copy->set_shifts(std::move(shifts));
+  return copy;
+}
+
+std::unique_ptr<RowSums> FactorSums::condensed(const Indices& subsets) const {
+  std::vector<Subset> wanted;
+  for (const Index subset : subsets) wanted.push_back(subsets_->at(subset - 1));
+  const Indices held = rows_to_hold(*this, weights_.size(), wanted);
+  if (held.empty()) return nullptr;
+  FactorSums rest(*this);
+  for (const Index row : held) rest.weights_[row] = 0;
+  const Vec means = values_->row(held_).transpose();
+  rest.set_shifts({means.head(features()), means.tail(targets())});
+  const CrossProducts common(rest.factor({0, sequence(0, features()), {0, targets()}}), rest.shifts_,
+                             common_rows_ + (rest.weights_.head(held_).array() > 0).count());
+  return std::make_unique<FactorSums>(*this, common, pick_rows(*values_, held), pick_rows(weights_, held),
+                                      renumbered(std::move(wanted), held));
+}
+
+std::vector<Gathered> FactorSums::gather(const std::vector<GatherRequest>& /*requests*/) {
+  throw std::invalid_argument(kNeedsRows);
+}
+
+std::unique_ptr<RowSums> FactorSums::linearized(const Linearization& /*at*/) {
+  throw std::invalid_argument(kNeedsRows);
+}
+
+}  // namespace bestlin
