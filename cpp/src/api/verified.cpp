@@ -4,6 +4,7 @@
 #include <map>
 
 #include "constraints/views.hpp"
+#include "linalg/decompositions.hpp"
 #include "runtime/thresholds.hpp"
 #include "solver/rescue/rescue.hpp"
 #include "verify/convex_part.hpp"
@@ -182,11 +183,24 @@ class Verification {
     if (!part.is_feasible) part.verdict.finding = Finding::undecided;
   }
 
+  // Keeps the weights of a dictionary's chosen atoms in step with a change in the coefficients.
+  void move_atoms(const Part& part, const Mat& change, Mat& atoms) const {
+    const Problem& problem = part.problem;
+    auto own = atoms.middleCols(problem.targets.begin, problem.targets.size());
+    const Indices chosen = nonzero_rows(own);
+    if (problem.covered == 0 || chosen.empty()) return;
+    const Mat basis = pick_block(as_matrix(*candidates_.traits(part.fit).directions),
+                                 slice(problem.features, {0, problem.covered}), chosen);
+    const Vec errors = (1e-14 * basis.colwise().norm()).cwiseMax(1e-300);
+    const RankSplit split = split_by_rank(basis, errors, problem.as_constrained(change));
+    own += spread_rows(split.solution, pick(chosen, split.independent), own.rows());
+  }
+
   // Returns whether it changed the coefficients.
   bool mend(Part& part, Fit& fit) const {
     const bool is_cut_off = settings_.max_iter > 0 && fit.iterations >= settings_.max_iter;
     if (part.verdict.finding != Finding::undecided || is_cut_off || !has_conditions(part) ||
-        fit.atoms.size() > 0 || !std::isfinite(part.verdict.value())) {
+        !std::isfinite(part.verdict.value())) {
       return false;
     }
     Mat coef = part.coef;
@@ -201,6 +215,7 @@ class Verification {
       return false;
     }
     fit.iterations = std::min(fit.iterations + steps, settings_.limit(fit.iterations + steps));
+    if (fit.atoms.size() > 0) move_atoms(part, coef - part.coef, fit.atoms);
     part.coef = std::move(coef);
     part.verdict = std::move(verdict);
     part.is_feasible = is_feasible(part.problem, part.coef);

@@ -221,6 +221,34 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
       errors};
 }
 
+void ColumnCopy::smooth(double width) {
+  if (!problem_.loss->has_scale) {
+    x_ /= width;
+    held_ /= width;
+    return;
+  }
+  Outcomes outcomes = loss_->outcomes();
+  outcomes.parameter = width;
+  loss_ = problem_.loss->bind(std::move(outcomes));
+}
+
+std::optional<ColumnCopy> ColumnCopy::without_far_entries(const Indices& positions) const {
+  constexpr double kFarEntry = 1e3;  // Times the median of a column's nonzero sizes.
+  if (problem_.loss->ties_rows) return std::nullopt;
+  Vec excess = Vec::Ones(x_.rows());
+  for (const Index position : positions) {
+    Vec sizes = pick_rows(x_.col(position), nonzero_rows(x_.col(position))).cwiseAbs();
+    if (sizes.size() == 0) continue;
+    const auto median = sizes.begin() + (sizes.size() - 1) / 2;
+    std::nth_element(sizes.begin(), median, sizes.end());
+    excess = excess.cwiseMax(x_.col(position).cwiseAbs() / *median);
+  }
+  if (excess.maxCoeff() <= kFarEntry) return std::nullopt;
+  ColumnCopy even(*this);
+  even.x_.array().colwise() /= (excess.array() > kFarEntry).select(excess, 1.0).array();
+  return even;
+}
+
 Mat ColumnCopy::moves(const Point& point, const Mat& step) const {
   const Loss* loss = problem_.loss;
   if (loss == nullptr || loss->has_scale) return {};

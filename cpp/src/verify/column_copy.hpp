@@ -67,6 +67,12 @@ class ColumnCopy {
   // about 1 the curvature changes by a factor of e. It is empty for a loss that is quadratic in pieces.
   Mat moves(const Point& point, const Mat& step) const;
 
+  // Rounds the loss's corners: it takes this for its scale if it has one, and else divides u by it.
+  void smooth(double width);
+  // A copy in which no row dwarfs the others on these variables, if one does here. Shortening a row does not
+  // change which directions separate.
+  std::optional<ColumnCopy> without_far_entries(const Indices& positions) const;
+
  private:
   Hessian hessian(const Point& point, const CurvatureRequest& request, Range run) const;
 
@@ -74,7 +80,7 @@ class ColumnCopy {
   Indices variables_;
   Mat x_;
   Mat held_;  // What the other variables add to u.
-  std::unique_ptr<RowLoss> loss_;
+  std::shared_ptr<const RowLoss> loss_;
 };
 
 }  // namespace bestlin

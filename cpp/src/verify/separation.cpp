@@ -88,6 +88,15 @@ bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& po
   CurvatureRequest strict{positions};
   strict.tolerance *= 100;
   if (alone.rank_without_far_rows() >= copy.curvature(even, strict).rank()) return false;
+  // Beside a far entry the rest of its column may have passed for nothing, so the finding must hold without
+  // it.
+  if (const std::optional<ColumnCopy> shortened = copy.without_far_entries(positions)) {
+    Alone again(*shortened, positions, zero);
+    options.tolerance.absolute = 1e-9 * problem.baseline.magnitude;
+    minimise_by_newton(again, options);
+    if (again.rank_without_far_rows() >= shortened->curvature(shortened->at_alone(zero), strict).rank())
+      return false;
+  }
   // Variables that went towards a bound cannot go on for ever, so the others must do without them.
   const Faces bounds = problem.traits.faces.value_or(problem.traits.bounds.value_or(Faces()));
   const Indices onward = filtered(positions, [&](Index position) {

@@ -31,7 +31,7 @@ class Check {
     const double blur = 8 * kEpsilon * (curvatures_.cwiseSqrt().asDiagonal() * coef).cwiseAbs().sum();
     // Beside the intercept-only fit's. A loss that can fall to nothing would else be chased there.
     const double least = problem.loss == nullptr        ? 1e-24
-                         : problem.loss->can_separate() ? std::max(tol / 100, 1e-13)
+                         : problem.loss->can_separate() ? std::max(1e-4 * tol, 1e-13)
                                                         : 1e-13;
     // Coefficients that cancel by more than this are no excuse.
     const double most = 1e-3 * verdict_.value() + 1e-4 * problem.baseline.magnitude;
@@ -41,6 +41,12 @@ class Check {
     const double left = slope.left + verdict_.penalty;
     enough_ = std::max(tol * left, std::min(tol * verdict_.value(), 1e-5 * left)) / 2;
     verdict_.last_allowance = enough_ + std::min(blur * length_ / 8, 1e-3 * verdict_.value());
+    if (problem.loss == nullptr) {
+      // A duality gap multiplies the residuals' rounding by the set's size, and not by their own length.
+      const double size = (problem.norms.asDiagonal() * coef).topRows(problem.covered).cwiseAbs().sum();
+      const double uncancelled = std::min(size, 100 * std::sqrt(problem.objective.total(problem.targets)));
+      verdict_.last_allowance += std::min(blur * uncancelled / 2, 1e-2 * verdict_.value());
+    }
     may_run_off_ = problem.may_run_off();
   }
 

@@ -19,8 +19,8 @@ constexpr double kLongMove = 0.1;
 
 class RescueModel final : public NewtonModel {
  public:
-  RescueModel(const Problem& problem, Indices variables, const Mat& coef, StepMethod method)
-      : problem_(problem), copy_(problem, std::move(variables), coef), method_(method), here_(at(coef)) {}
+  RescueModel(const Problem& problem, ColumnCopy copy, const Mat& coef, StepMethod method)
+      : problem_(problem), copy_(std::move(copy)), method_(method), here_(at(coef)) {}
 
   const Mat& coef() const { return here_.coef; }
   double value() const override { return here_.value; }
@@ -120,36 +120,91 @@ Indices working_set(const Problem& problem, const Mat& coef, Indices wanted) {
   return wanted;
 }
 
-}  // namespace
+NewtonSummary take_steps(RescueModel& model, double enough) {
+  NewtonOptions options{{0, enough}, kStepsInRound};
+  options.trusts_model = false;
+  options.small_steps = 2;  // One more after the gains have ended takes the gradient down to rounding.
+  options.shortest_step = 1e-18;
+  return minimise_by_newton(model, options);
+}
 
-Index rescue(const Problem& problem, Mat& coef, Verdict& verdict, const Settings& settings) {
+bool has_room(const Problem& problem, Index variables) {
+  const Index targets = problem.targets.size();
+  return ColumnCopy::fits(problem,
+                          variables * targets / (problem.loss != nullptr ? problem.loss->width(targets) : 1));
+}
+
+// Continuation. Huber's loss with σ near 0, and any loss whose predictors the set forces far out, is all but
+// piecewise linear, and Newton's steps pass its corners one at a time. So the corners are first made round,
+// and then sharpened by degrees. Returns the steps taken, which are none for any other problem.
+Index sharpen_by_degrees(const Problem& problem, Mat& coef) {
+  constexpr double kRatio = 4;
+  constexpr Index kMostVariables = 1000;
+  if (problem.loss == nullptr || problem.size() > kMostVariables || !has_room(problem, problem.size()))
+    return 0;
+  const bool has_scale = problem.loss->has_scale;
+  const ColumnCopy sharp(problem, sequence(0, problem.size()), coef);
+  const ColumnCopy::Point start = sharp.at(coef);
+  const double last = has_scale ? start.loss.parameters.maxCoeff() : 1;
+  const double first = has_scale ? problem.baseline.left / problem.objective.weight() / 20
+                                 : start.u.cwiseAbs().maxCoeff() / 10;
+  const bool is_forced = problem.rate() == 0 && start.loss.value() > 10 * problem.baseline.magnitude;
+  if (!(has_scale || is_forced) || !(first > 100 * last && first < 1e14 * last)) return 0;
+  Index steps = 0;
+  for (double width = first; width > last; width /= kRatio) {
+    Problem smoother = problem;
+    if (!has_scale) smoother.ridge /= width;  // As the loss falls, so that the minimum stays near.
+    ColumnCopy copy(smoother, sharp.variables(), coef);
+    copy.smooth(width);
+    RescueModel model(smoother, std::move(copy), coef, StepMethod::active_set);
+    for (int rounds = 0; rounds < 3; ++rounds) {
+      const Index taken = take_steps(model, 1e-3 * model.value() * last / first).steps;
+      steps += taken;
+      if (taken < kStepsInRound) break;
+    }
+    coef = model.coef();
+  }
+  return steps;
+}
+
+Index take_rounds(const Problem& problem, Mat& coef, Verdict& verdict, const Settings& settings) {
   Index steps = 0;
   Indices variables;
   bool is_moving = true;
   StepMethod method = StepMethod::active_set;
   for (int round = 0; round < kRounds && verdict.finding == Verdict::Finding::undecided; ++round) {
     const Indices wanted = working_set(problem, coef, joined(variables, verdict.movable));
-    const bool is_large =
-        !ColumnCopy::fits(problem, count(wanted) * coef.cols() /
-                                       (problem.loss != nullptr ? problem.loss->width(coef.cols()) : 1));
-    if (is_large || wanted.empty()) break;
+    if (wanted.empty() || !has_room(problem, count(wanted))) break;
     if (!is_moving && wanted == variables) {
       if (method == StepMethod::multipliers) break;
       method = StepMethod::multipliers;
     }
     if (round == kRounds / 4) method = StepMethod::multipliers;
     variables = wanted;
-    RescueModel model(problem, variables, is_feasible(problem, coef) ? coef : problem.projected(coef),
-                      method);
-    NewtonOptions options{{0, 1e-4 * settings.tol * verdict.value()}, kStepsInRound};
-    options.trusts_model = false;
-    options.small_steps = 2;  // One more after the gains have ended takes the gradient down to rounding.
-    options.shortest_step = 1e-18;
-    const NewtonSummary summary = minimise_by_newton(model, options);
+    if (!is_feasible(problem, coef)) coef = problem.projected(coef);
+    RescueModel model(problem, ColumnCopy(problem, variables, coef), coef, method);
+    const NewtonSummary summary = take_steps(model, 1e-4 * settings.tol * verdict.value());
     steps += summary.steps;
     is_moving = summary.ending == Ending::going && summary.steps == kStepsInRound;
     coef = model.coef();
     verdict = verify(problem, coef, slope_on_rows(problem, coef), settings.tol);
+  }
+  return steps;
+}
+
+}  // namespace
+
+Index rescue(const Problem& problem, Mat& coef, Verdict& verdict, const Settings& settings) {
+  Index steps = take_rounds(problem, coef, verdict, settings);
+  if (verdict.finding != Verdict::Finding::undecided) return steps;
+  Mat other = coef;
+  const Index smoothed_steps = sharpen_by_degrees(problem, other);
+  if (smoothed_steps == 0) return steps;
+  Verdict found = verify(problem, other, slope_on_rows(problem, other), settings.tol);
+  steps += smoothed_steps + take_rounds(problem, other, found, settings);
+  if (found.finding == Verdict::Finding::minimum || found.value() < verdict.value()) {
+    coef = std::move(other);
+    verdict = std::move(found);
   }
   return steps;
 }
