@@ -9,7 +9,8 @@ Mat noise(Index rows, Index columns, std::uint64_t seed) {
   constexpr Index kHalf = Index{1} << 40;
   Random random(seed);
   Mat values(rows, columns);
-  std::generate_n(values.data(), values.size(), [&] { return volume(random.below(2 * kHalf)) / kHalf - 1; });
+  std::generate_n(values.data(), values.size(),
+                  [&] { return size_product(random.below(2 * kHalf)) / kHalf - 1; });
   return values;
 }
 
@@ -130,7 +131,7 @@ Problem::Problem(Index rows, Index columns, Index targets, std::uint64_t seed)
   double* x = X.data();
   for (Index i = rows; i < rows * columns; ++i) x[i] += 0.6 * x[i - rows];
   for (Index i = 0; i < rows * columns; ++i)
-    x[i] = x[i] * volume(2 + i / rows % 3) / 2 + volume(i / rows % 2);
+    x[i] = x[i] * size_product(2 + i / rows % 3) / 2 + size_product(i / rows % 2);
   y = product(X, noise(columns, targets, seed + 200)) + noise(rows, targets, seed + 300);
   for (Index i = 0; i < rows; ++i) weights(i) += 1.5;
 }
@@ -148,7 +149,7 @@ double Problem::loss(const Mat& coef, double ridge) const {
   return (inner(r, scaled_rows(r, weights)) + penalty) / 2;
 }
 
-Mat Problem::descent(const Mat& coef, double ridge) const {
+Mat Problem::neg_gradient(const Mat& coef, double ridge) const {
   return product(transposed(X), scaled_rows(centred(y), weights)) - product(hessian(ridge), coef);
 }
 

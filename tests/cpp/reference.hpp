@@ -37,7 +37,7 @@ struct Problem {
   Mat centred(Mat values) const;
   Mat residual(const Mat& coef) const;  // With the best intercept.
   double loss(const Mat& coef, double ridge = 0) const;
-  Mat descent(const Mat& coef, double ridge = 0) const;
+  Mat neg_gradient(const Mat& coef, double ridge = 0) const;
   Mat hessian(double ridge = 0) const;
   Mat refit(const Indices& support, double ridge = 0) const;  // Zero outside the support.
 

@@ -25,7 +25,7 @@ struct LevelTable {
     problem.y = 0.5 * noise(120, 1, 8) + problem.X.col(0);
     for (Index i = 0; i < 120; ++i) {
       if (i % levels > 0) problem.X(i, 2 + i % levels) = 1;
-      problem.y(i) += effect * volume(i % levels % 4);
+      problem.y(i) += effect * size_product(i % levels % 4);
     }
   }
 

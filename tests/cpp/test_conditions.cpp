@@ -48,15 +48,15 @@ TEST(rising_coefficients_meet_the_optimality_conditions) {
     rising.b_ub.resize(p - 1);
     const Result result = fit(problem.data(), Polytope(rising));
     const Mat coef = coef_of(result);
-    const Mat descent = problem.descent(coef);
+    const Mat neg_gradient = problem.neg_gradient(coef);
     CHECK(result.report.status == Status::optimal && product(falls, coef).maxCoeff() < 1e-12);
-    // The multiplier of row j is the sum of the descent up to j.
+    // The multiplier of row j is the sum of the negative gradient up to j.
     double multiplier = 0;
     for (Index j = 0; j + 1 < p; ++j) {
-      multiplier += descent(j);
+      multiplier += neg_gradient(j);
       CHECK(multiplier > -1e-7 && std::abs(multiplier * (coef(j) - coef(j + 1))) < 1e-7);
     }
-    CHECK_CLOSE(descent.sum(), 0.0, 1e-7);
+    CHECK_CLOSE(neg_gradient.sum(), 0.0, 1e-7);
   }
 }
 

@@ -25,7 +25,7 @@ void check_minimum(const char* name, const Problem& problem, const Constraint& s
     CHECK(result.report.status != Status::stopped);
     CHECK(result.report.gap.value_or(0) <= options.tol);
     CHECK_CLOSE(projected(set, coef), coef, 1e-10);
-    CHECK_CLOSE(projected(set, coef + problem.descent(coef, ridge) * step), coef, 1e-5);
+    CHECK_CLOSE(projected(set, coef + problem.neg_gradient(coef, ridge) * step), coef, 1e-5);
     CHECK_CLOSE(result.report.loss, problem.loss(coef, ridge), 1e-9);
     const Mat fitted = from_values(predict(view_of(problem.X), result.coef, result.intercept),
                                    problem.y.rows(), problem.y.cols());

@@ -138,7 +138,7 @@ void check_sketch(const MatrixView& view, const Mat& plain) {
     const Vec bound = sketch->errors() * right.col(c).norm();
     CHECK(((sums - exact).col(c).array().abs() <= bound.array() + 1e-9).all());
   }
-  CHECK(sketch->errors().maxCoeff() < 0.004 * std::sqrt(volume(plain.rows())));
+  CHECK(sketch->errors().maxCoeff() < 0.004 * std::sqrt(size_product(plain.rows())));
 }
 
 Mat side_by_side(const Mat& left, const Mat& right) {

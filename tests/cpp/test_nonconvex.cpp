@@ -99,7 +99,7 @@ TEST(group_fits_match_the_best_groups) {
 TEST(low_rank_fits_are_stationary_and_find_a_planted_matrix) {
   Problem problem(40, 12, 3);
   const Mat coef = coef_of(fit(problem.data(), LowRank(2)));
-  CHECK_CLOSE(projected(LowRank(2), coef + problem.descent(coef) * 1e-4), coef, 1e-10);
+  CHECK_CLOSE(projected(LowRank(2), coef + problem.neg_gradient(coef) * 1e-4), coef, 1e-10);
   CHECK(problem.loss(coef) <= problem.loss(projected(LowRank(2), problem.refit(sequence(0, 12)))));
 
   const Mat planted = projected(LowRank(1, {3, 4}), noise(12, 1, 3));

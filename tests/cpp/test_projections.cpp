@@ -21,7 +21,7 @@ Mat nearest_in_simplex(const Mat& point, double total) {
       double excess = -total;
       for (const Index j : face) excess += point(j);
       Mat trial = Mat::Zero(6, 1);
-      for (const Index j : face) trial(j) = point(j) - excess / volume(k);
+      for (const Index j : face) trial(j) = point(j) - excess / size_product(k);
       if (trial.minCoeff() >= 0 && distance(trial, point) < distance(best, point)) best = trial;
     }
   }

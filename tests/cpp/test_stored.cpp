@@ -108,8 +108,8 @@ TEST(stored_models_predict_as_python_does) {
       std::vector<double> strata;
       for (const Document& label : record.value("strata", Document::array()))
         strata.push_back(
-            volume(std::find(model.strata().begin(), model.strata().end(), label.get<std::string>()) -
-                   model.strata().begin()));
+            size_product(std::find(model.strata().begin(), model.strata().end(), label.get<std::string>()) -
+                         model.strata().begin()));
       const Mat times = matrix_in(record, "times");
       CHECK_CLOSE(
           from_values(predict_survival(model.result(), found, times, strata), expected.rows(), times.rows()),
@@ -150,7 +150,7 @@ TEST(missing_calls_take_the_means_of_the_fit) {
   CHECK(model.counted_alleles() == std::vector<std::string>{"A", "G", "T"});
   const BedFile file(30, 3);
   const Mat X = Mat::NullaryExpr(
-      30, 3, [&](Index i, Index j) { return file.code(i, j) == 1 ? volume(j + 1) / 4 : file.X(i, j); });
+      30, 3, [&](Index i, Index j) { return file.code(i, j) == 1 ? size_product(j + 1) / 4 : file.X(i, j); });
   CHECK_CLOSE(from_values(model.predict(file.view()), 30),
               product(X, coef_of(model.result())) + Mat::Constant(30, 1, model.result().intercept[0]), 1e-12);
 }

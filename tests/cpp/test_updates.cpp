@@ -16,7 +16,7 @@ Quadratic quadratic_of(const Problem& problem) {
   const Mat zero = Mat::Zero(problem.X.cols(), problem.y.cols());
   const double total = 2 * problem.loss(zero);
   return {problem.hessian(),
-          problem.descent(zero),
+          problem.neg_gradient(zero),
           problem.hessian().diagonal(),
           total,
           {Rounding::kGram, std::sqrt(total)},
@@ -78,7 +78,7 @@ TEST(tableau_follows_a_random_walk) {
       const Mat coef = problem.refit(support, ridge);
       CHECK_CLOSE(tableau.beta(), part(coef, support, {0, 1}), 1e-10);
       CHECK_CLOSE(tableau.value(), 2 * problem.loss(coef, ridge), 1e-10);
-      CHECK_CLOSE(tableau.correlation(), problem.descent(coef, ridge), 1e-10);
+      CHECK_CLOSE(tableau.correlation(), problem.neg_gradient(coef, ridge), 1e-10);
     }
   }
 }

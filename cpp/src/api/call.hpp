@@ -10,7 +10,7 @@
 
 namespace bestlin {
 
-// Row set i is subset i + 1. `shifted` is for a fit with an intercept. The caller holds the Session.
+// Row set i is row set i + 1. `shifted` is for a fit with an intercept. The caller holds the Session.
 std::unique_ptr<RowSums> open_dataset(const Dataset& data, const CommonOptions& options, bool shifted);
 
 // One call into the library: its threads, its interrupt hook, and the open rows.
@@ -27,7 +27,7 @@ class Call {
   std::unique_ptr<RowSums> rows_;
 };
 
-// Fold f trains on subset 2f + 1 and tests on subset 2f + 2.
+// Fold f trains on row set 2f + 1 and tests on row set 2f + 2.
 std::vector<RowSet> row_sets_of(const std::vector<Fold>& folds);
 
 // For each column of X, the number of its input column: a category's indicators share one.

@@ -180,7 +180,7 @@ Result refit_with_hints(const Dataset& data, const Constraint& winner, const Ref
   // A proof gets its rival at once, since a second fit would spend its time limit again.
   if (options.search != Search::exact) {
     Result result = fit_against(nullptr);
-    if (!(result.report.rss / volume(2, result.report.weight, result.targets) > hints.doubtful_loss))
+    if (!(result.report.rss / size_product(2, result.report.weight, result.targets) > hints.doubtful_loss))
       return result;
   }
   const Traits traits = traits_of(winner);

@@ -24,9 +24,9 @@ class Scorer {
     // The "RSS" of the constant 1 is the sum of the weights.
     std::vector<Probe> ones;
     for (const Objective& objective : objectives)
-      ones.push_back({objective.subset() + 1, Probe::kNoTarget, {}, Vec(), 1.0});
+      ones.push_back({objective.row_set() + 1, Probe::kNoTarget, {}, Vec(), 1.0});
     weights_ = objectives[0].rows().rss(ones) *
-               volume(loss != nullptr && loss->ties_targets ? 1 : objectives[0].targets());
+               size_product(loss != nullptr && loss->ties_targets ? 1 : objectives[0].targets());
     require(weights_.minCoeff() > 0,
             "A fold has no test row of positive weight; use fewer folds, or shuffle them.");
   }
@@ -64,7 +64,7 @@ class Scorer {
       std::vector<Probe> probes;
       for (const Waiting& fit : waiting_) {
         if (fit.objective != o) continue;
-        for (Probe& probe : fit.model.probes(objectives_[o].subset(), fit.first_target, loss_))
+        for (Probe& probe : fit.model.probes(objectives_[o].row_set(), fit.first_target, loss_))
           probes.push_back(std::move(probe));
       }
       std::vector<std::vector<double>> found(scales.cols());
@@ -82,7 +82,7 @@ class Scorer {
     RowSums* rows = &objectives_[objective].rows();
     if (rows != rows_ || count(probes_) >= kProbesAtOnce || entries_ > rows->room()) flush();
     rows_ = rows;
-    const Index training = objectives_[objective].subset();
+    const Index training = objectives_[objective].row_set();
     for (Probe& probe : model.probes(training + 1, first_target, loss_)) {
       if (scales != nullptr) probe.parameter = (*scales)(objective, probe.target);
       // The held-out rows alone would leave small risk sets.

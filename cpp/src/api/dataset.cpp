@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "api/call.hpp"
-#include "constraints/sparse_units.hpp"
+#include "constraints/sparse_groups.hpp"
 #include "objective/remote_rows.hpp"
 #include "runtime/require.hpp"
 
@@ -11,10 +11,7 @@ namespace bestlin {
 namespace {
 
 LocalRows open_local(const Dataset& data, Monomials monomials, bool shifted) {
-  std::vector<Subset> subsets;
-  subsets.reserve(data.row_sets().size());
-  for (const RowSet& set : data.row_sets()) subsets.push_back({set.rows, set.is_rest});
-  return open_rows(*data.local(), monomials, shifted, std::move(subsets));
+  return open_rows(*data.local(), monomials, shifted, data.row_sets());
 }
 
 }  // namespace

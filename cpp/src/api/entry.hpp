@@ -18,7 +18,7 @@ std::vector<Result> fit_rows(RowSums& rows, const std::vector<Candidate>& candid
 std::vector<Weighed> weigh_rows(RowSums& rows, const std::vector<Candidate>& candidates, bool counts_weights,
                                 std::optional<double> given_row_weight, const Options& options);
 
-// Fold f trains on subset 2f + 1 and tests on subset 2f + 2.
+// Fold f trains on row set 2f + 1 and tests on row set 2f + 2.
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
                                        const Options& options, const std::vector<Category>& categories = {});
 

@@ -39,7 +39,7 @@ std::optional<WeightedData> complete_cases(const WeightedData& weighted, const I
   const Indices rows = without_filled(all, features, options);
   if (rows.size() == all.size()) return weighted;
   found.complete_rows = count(rows);
-  if (weighted.observations(rows) > volume(count(features) + (options.fit_intercept ? 1 : 0)) &&
+  if (weighted.observations(rows) > size_product(count(features) + (options.fit_intercept ? 1 : 0)) &&
       weighted.has_outcomes(rows, options.loss))
     return weighted.on(rows);
   found.obstacle = Obstacle::gaps;
@@ -60,7 +60,7 @@ std::vector<SplitTest> run_tests(const WeightedData& weighted, const std::vector
   std::vector<RowSet> row_sets;
   for (const DataSplit& split : splits) {
     row_sets.push_back({split.test_rows});
-    const double size = volume(std::max<Index>(count(split.columns), 1));
+    const double size = size_product(std::max<Index>(count(split.columns), 1));
     const double freedom =
         weighted.has_outcomes(split.test_rows, options.loss)
             ? weighted.observations(split.test_rows) - size - (options.fit_intercept ? 2 : 1)

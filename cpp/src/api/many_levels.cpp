@@ -130,9 +130,9 @@ Indices categories_on_trial(const Dataset& data, const ChoiceOptions& options) {
 
 Indices trial_winners(const Dataset& data, const Indices& waiting, const WithoutCategories& without,
                       const CandidateScore& choice, const ChoiceOptions& options) {
-  const double most_levels = kMostLevelsPerRow * volume(weighted_rows(data));
+  const double most_levels = kMostLevelsPerRow * size_product(weighted_rows(data));
   Indices hopeful = filtered(waiting, [&](Index c) {
-    return volume(data.categories()[c].end - data.categories()[c].begin) < most_levels;
+    return size_product(data.categories()[c].end - data.categories()[c].begin) < most_levels;
   });
   if (hopeful.empty()) return {};
   ChoiceOptions quick = options;

@@ -47,7 +47,7 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Objective& objective = objectives[0];
   const double observations = objective.weight() / row_weight;
-  require(observations >= volume(objective.fixed_rank() + 3) * (1 - 1e-12), "The posterior needs ",
+  require(observations >= size_product(objective.fixed_rank() + 3) * (1 - 1e-12), "The posterior needs ",
           objective.fixed_rank() + 3, " or more rows, and there are ", observations,
           ". Weights count as fewer rows the more unequal they are, and frequencies as their sum.");
   Fit average;

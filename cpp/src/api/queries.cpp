@@ -44,7 +44,7 @@ void copy_entries(const MatrixView& X, double* out, const CommonOptions& options
   const std::unique_ptr<Design> design = make_design(X, 1);
   Eigen::Map<Mat> entries(out, X.rows, X.columns);
   const Indices rows = sequence(0, X.rows);
-  parallel_ranges({0, X.columns}, kColumnsAtOnce, volume(8, entries.size()), [&](Range part) {
+  parallel_ranges({0, X.columns}, kColumnsAtOnce, size_product(8, entries.size()), [&](Range part) {
     design->gather(rows, sequence(part.begin, part.end), entries.middleCols(part.begin, part.size()));
   });
 }

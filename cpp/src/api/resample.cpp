@@ -37,10 +37,10 @@ std::vector<Indices> Resampler::chosen_on(const std::vector<Indices>& subsets) {
   // Each fit holds its moments, and a search for k columns about k Gram columns.
   const Traits traits = traits_of(candidates[0].constraint);
   const double vectors =
-      8 + (traits.size_kind == Size::count ? std::min(traits.size, volume(rows.features())) : 0);
-  const double each = volume(rows.features() + rows.rows(), rows.targets(), vectors);
+      8 + (traits.size_kind == Size::count ? std::min(traits.size, size_product(rows.features())) : 0);
+  const double each = size_product(rows.features() + rows.rows(), rows.targets(), vectors);
   const auto at_once =
-      static_cast<Index>(std::clamp(volume(4, rows.room()) / each, 1.0, volume(kSearchesAtOnce)));
+      static_cast<Index>(std::clamp(size_product(4, rows.room()) / each, 1.0, size_product(kSearchesAtOnce)));
   std::vector<Indices> all(subsets.size());
   parallel_ranges({0, count(subsets)}, at_once, 0, [&](Range batch) {
     const std::vector<Objective> objectives =

@@ -40,7 +40,7 @@ std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit
 }
 
 void describe_loss(const Objective& objective, const Model& model, const Loss& loss, Result& result) {
-  const std::vector<Probe> probes = model.probes(objective.subset(), 0, &loss);
+  const std::vector<Probe> probes = model.probes(objective.row_set(), 0, &loss);
   if (loss.estimates_parameter) {
     for (const Probe& probe : with_parameters(objective.rows(), probes))
       result.scale.push_back(probe.parameter);
@@ -106,7 +106,7 @@ void add_description(const Objective& objective, const Fit& fit, const Loss* los
   result.target_sd = as_vector(objective.null_rss().cwiseSqrt() / std::sqrt(objective.weight()));
   if (fit.null) return describe_loss(objective, fit.model, *loss, result);
   result.loss_about_mean = loss_about_mean(objective, fit);
-  const double freedom = objective.weight() - volume(fit.rank.value_or(0));
+  const double freedom = objective.weight() - size_product(fit.rank.value_or(0));
   if (fit.variance_factors.size() == 0 || !(freedom > 0)) return;
   const Vec rss =
       result.targets == 1 ? Vec::Constant(1, fit.rss) : measure_rss(objective, fit.model, nullptr);
@@ -115,7 +115,7 @@ void add_description(const Objective& objective, const Fit& fit, const Loss* los
 }
 
 Vec measure_rss(const Objective& objective, const Model& model, const Loss* loss) {
-  return objective.rows().rss(model.probes(objective.subset(), 0, loss));
+  return objective.rows().rss(model.probes(objective.row_set(), 0, loss));
 }
 
 }  // namespace bestlin

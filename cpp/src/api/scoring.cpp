@@ -18,7 +18,7 @@ std::vector<GridPoint> feasible_counts(const Dataset& data, const Constraint& fa
   const Indices kept = checked_keep(options, features);
   const Traits traits = traits_of(family);
   const auto why_empty_at = [&](Index k) {
-    return why_empty(traits_of(traits.resized(volume(k))), features, kept, data.targets());
+    return why_empty(traits_of(traits.resized(size_product(k))), features, kept, data.targets());
   };
   Index smallest = from_empty ? 0 : 1;
   why_empty_at(smallest);  // It refuses a constraint of the wrong shape.

@@ -59,7 +59,7 @@ Stability stability(const Dataset& data, const Constraint& constraint, const Sta
     done += count(subsets);
     if (options.on_resamples) options.on_resamples(done);
   }
-  for (double& frequency : found.frequencies) frequency /= volume(options.resamples);
+  for (double& frequency : found.frequencies) frequency /= size_product(options.resamples);
   found.drawn = sampler.drawn();
   found.available = sampler.available();
   found.converged =

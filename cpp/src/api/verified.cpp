@@ -74,7 +74,7 @@ class Verification {
       apart += std::pow(count(fits_[c].model.columns) + 16, 2);
     }
     sort_unique(used);
-    if (apart == 0 || volume(count(used), count(used)) > std::min(2 * apart, 1e6)) return;
+    if (apart == 0 || size_product(count(used), count(used)) > std::min(2 * apart, 1e6)) return;
     shared_ = {used, factor_of(objective_, used, {0, objective_.targets()})};
   }
 
@@ -85,7 +85,7 @@ class Verification {
       found.magnitude = objective_.null_rss().segment(targets.begin, targets.size()).sum();
     } else if (is_new) {
       if (!outcomes_)
-        outcomes_ = std::move(objective_.rows().gather({{objective_.subset(), {}}})[0].outcomes);
+        outcomes_ = std::move(objective_.rows().gather({{objective_.row_set(), {}}})[0].outcomes);
       found = baseline_of(*loss_, outcomes_->of(targets), objective_.centred());
     }
     return found;

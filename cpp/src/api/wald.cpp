@@ -24,7 +24,7 @@ constexpr double kEntriesInACopy = 0x1p23;  // 64 MB of the rows at a time.
 std::vector<Indices> copied_blocks(const WeightedData& weighted, const Options& options) {
   const Indices rows = nonzero_rows(weighted.weights());
   const Index features = term_count(weighted.data().columns(), options.degree, options.interaction_only);
-  const auto needed = 1 + static_cast<Index>(volume(rows.size(), features) / kEntriesInACopy);
+  const auto needed = 1 + static_cast<Index>(size_product(rows.size(), features) / kEntriesInACopy);
   const Index blocks = options.loss == LossKind::cox ? 1 : std::min(needed, count(rows));
   std::vector<Indices> all;
   for (Index b = 0; b < blocks; ++b)

@@ -36,7 +36,7 @@ WeightedData WeightedData::on(const Indices& rows) const {
 }
 
 double WeightedData::observations(const Indices& rows) const {
-  return counts_rows_ ? pick_rows(weights(), rows).sum() : volume(rows.size());
+  return counts_rows_ ? pick_rows(weights(), rows).sum() : size_product(rows.size());
 }
 
 bool WeightedData::has_outcomes(const Indices& rows, LossKind loss) const {

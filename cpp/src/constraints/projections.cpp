@@ -33,14 +33,14 @@ void project_on_simplex(VecRef values, double total) {
     const auto middle = low + (high - low) / 2;
     std::nth_element(low, middle, high, std::greater<>());
     const double through = std::accumulate(low, middle + 1, sum);
-    if (through - *middle * volume(middle - near.begin() + 1) <= total) {
+    if (through - *middle * size_product(middle - near.begin() + 1) <= total) {
       sum = through;
       low = middle + 1;
     } else {
       high = middle;
     }
   }
-  values = (values.array() - (sum - total) / volume(low - near.begin())).cwiseMax(0.0);
+  values = (values.array() - (sum - total) / size_product(low - near.begin())).cwiseMax(0.0);
 }
 
 void shrink_to_radius(VecRef sizes, const Vec& weights, double radius) {

@@ -76,7 +76,8 @@ class TotalSearch {
     if (wanted == 0) return brackets(low, *side_.total, high);
     for (Index i = from; i + wanted <= count(order_) && --patience_ > 0; ++i) {
       const Index j = order_[i];
-      if (!brackets(low + least_[wanted], *side_.total, high + volume(wanted) * bounds_.upper[j])) break;
+      if (!brackets(low + least_[wanted], *side_.total, high + size_product(wanted) * bounds_.upper[j]))
+        break;
       if (!allowance_.has_room(j) || (i > from && are_alike(order_[i - 1], j))) continue;
       allowance_.take(j);
       chosen_.push_back(j);
@@ -121,8 +122,8 @@ Vec shifted_to_total(Vec values, double low, double high, double total) {
   if (std::abs(clipped(0).sum() - total) <= 4 * kEpsilon * clipped(0).lpNorm<1>()) return clipped(0);
   // The second round starts from the first's shift, so that a total far below the values keeps its digits.
   for (int round = 0; round < 2; ++round) {
-    double below = values.minCoeff() - total / volume(values.size());
-    double above = values.maxCoeff() - total / volume(values.size());
+    double below = values.minCoeff() - total / size_product(values.size());
+    double above = values.maxCoeff() - total / size_product(values.size());
     for (int halving = 0; halving < 100; ++halving) {
       const double middle = (below + above) / 2;
       (clipped(middle).sum() > total ? below : above) = middle;
@@ -145,7 +146,7 @@ void project_with_total(const SideConditions& side, Index k, VecRef values) {
   Vec best = Vec::Zero(values.size());
   double best_gain = *side.total == 0 ? 0.0 : -kInfinity;
   for (Index size = low <= 0 && high >= 0 ? count(highest) : 1; size > 0 && size <= count(highest); ++size) {
-    if (!brackets(volume(size) * low, *side.total, volume(size) * high)) continue;
+    if (!brackets(size_product(size) * low, *side.total, size_product(size) * high)) continue;
     for (Index top = low >= 0 ? size : 0; top <= (high <= 0 && low < 0 ? 0 : size); ++top) {
       checkpoint();
       const Indices support = joined(first_of(highest, top), first_of(lowest, size - top));
@@ -258,8 +259,9 @@ void project_with_conditions(const SideConditions& side, Index k, VecRef values)
   const Faces bounds = bounds_of(side.lower, side.upper);
   const Vec clipped = Vec::NullaryExpr(
       values.size(), [&](Index j) { return std::clamp(values[j], bounds.lower[j], bounds.upper[j]); });
-  const double unit = std::max(values.lpNorm<Eigen::Infinity>(), 1e-300);  // Keeps the squares in range.
-  const Vec gains = (clipped / unit).cwiseProduct((2 * values - clipped) / unit);
+  const double column_group =
+      std::max(values.lpNorm<Eigen::Infinity>(), 1e-300);  // Keeps the squares in range.
+  const Vec gains = (clipped / column_group).cwiseProduct((2 * values - clipped) / column_group);
   const Indices useful =
       where(values.size(), [&](Index j) { return gains[j] > 0 || clipped[j] == values[j]; });
   const Indices support = first_allowed(side, by_falling(useful, [&](Index j) { return gains[j]; }), k);

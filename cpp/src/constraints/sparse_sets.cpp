@@ -2,7 +2,7 @@
 #include "constraints/checks.hpp"
 #include "constraints/projections.hpp"
 #include "constraints/side_conditions.hpp"
-#include "constraints/sparse_units.hpp"
+#include "constraints/sparse_groups.hpp"
 #include "constraints/views.hpp"
 #include "linalg/groups.hpp"
 #include "runtime/require.hpp"
@@ -24,7 +24,7 @@ Sparse::Sparse(Index k, SideConditions conditions) : Sparse(k) {
 void Sparse::state_traits(Traits& traits) const {
   traits.method = dictionary_.columns > 0 ? Method::dictionary : Method::subset;
   traits.size_kind = Size::count;
-  traits.size = std::min(volume(k_), kLargestCount);
+  traits.size = std::min(size_product(k_), kLargestCount);
   traits.largest_count = [atoms = dictionary_.columns](Index features, Index) {
     return atoms > 0 ? std::min(features, atoms) : features;
   };
@@ -41,8 +41,8 @@ void Sparse::state_traits(Traits& traits) const {
   };
   traits.across_classes = [this](Index features) -> std::unique_ptr<Constraint> {
     if (conditions_)
-      return std::make_unique<SparseUnits>(k_, SparseUnits::Units{sequence(0, features), false, true},
-                                           *conditions_);
+      return std::make_unique<SparseGroups>(
+          k_, SparseGroups::ColumnGroups{sequence(0, features), false, true}, *conditions_);
     require(!positive_, kNoSignForClasses);
     require(dictionary_.columns == 0,
             "Sparse with a dictionary cannot fit three or more classes; fit X times the dictionary with "
@@ -85,7 +85,7 @@ GroupSparse::GroupSparse(Index k, const std::vector<Index>& groups) : k_(k), gro
 void GroupSparse::state_traits(Traits& traits) const {
   traits.method = Method::groups;
   traits.size_kind = Size::count;
-  traits.size = std::min(volume(k_), kLargestCount);
+  traits.size = std::min(size_product(k_), kLargestCount);
   traits.largest_count = [this](Index, Index) { return Groups(groups_).count(); };
   traits.resized = [this](double k) { return std::make_unique<GroupSparse>(static_cast<Index>(k), groups_); };
   traits.groups = &groups_;

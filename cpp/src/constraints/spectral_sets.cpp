@@ -17,7 +17,7 @@ void check_shape(Shape shape) {
 }
 
 void check_shape_fits(Shape shape, Index features) {
-  require_feature_count(shape.rows == 0 || volume(shape.rows, shape.columns) == volume(features),
+  require_feature_count(shape.rows == 0 || size_product(shape.rows, shape.columns) == size_product(features),
                         "The shape (", shape.rows, ", ", shape.columns, ") does not hold the ", features,
                         " constrained features; its sizes must multiply to that.");
 }
@@ -52,7 +52,7 @@ void LowRank::state_traits(Traits& traits) const {
   traits.method = couples_targets() ? Method::reduced_rank : Method::projection;
   traits.selects = false;
   traits.size_kind = Size::count;
-  traits.size = std::min(volume(rank_), kLargestCount);
+  traits.size = std::min(size_product(rank_), kLargestCount);
   traits.resized = [this](double rank) {
     return std::make_unique<LowRank>(static_cast<Index>(rank), shape_);
   };

@@ -66,11 +66,11 @@ struct Faces {
   PerColumn weights = 0.0;
 
   // The rate at which the loss falls as a coefficient leaves zero, the best way that its bounds allow.
-  double slope(Index j, double descent) const {
-    return std::max(upper[j] > 0 ? descent : -kInfinity, lower[j] < 0 ? -descent : -kInfinity);
+  double slope(Index j, double neg_gradient) const {
+    return std::max(upper[j] > 0 ? neg_gradient : -kInfinity, lower[j] < 0 ? -neg_gradient : -kInfinity);
   }
-  Vec slopes(const Vec& descent) const {
-    return Vec::NullaryExpr(descent.size(), [&](Index j) { return slope(j, descent[j]); });
+  Vec slopes(const Vec& neg_gradient) const {
+    return Vec::NullaryExpr(neg_gradient.size(), [&](Index j) { return slope(j, neg_gradient[j]); });
   }
 };
 
@@ -109,7 +109,7 @@ struct Traits {
 
   Index count() const { return static_cast<Index>(size); }
   // Each column's group, or the column itself where there are none.
-  Indices units_of(const Indices& columns) const {
+  Indices column_groups_of(const Indices& columns) const {
     return groups != nullptr ? pick(*groups, columns) : columns;
   }
   // The columns that its norm does not count.

@@ -22,16 +22,17 @@ class CallSketch final : public Sketch {
       const double steps = (2 - calls_->census().mean(j)) * kernels::kCallStep;
       missing_[j] = static_cast<std::uint8_t>(std::lround(steps));
       const Index rounded = std::min(calls_->census().missing(j), calls_->rows());
-      errors_[j] = (std::abs(steps - missing_[j]) + 1e-9) / kernels::kCallStep * std::sqrt(volume(rounded));
+      errors_[j] =
+          (std::abs(steps - missing_[j]) + 1e-9) / kernels::kCallStep * std::sqrt(size_product(rounded));
     }
   }
 
   Index block_rows(Index right_columns) const override { return calls_->block_rows(right_columns); }
 
   Vec correlate(Range rows, MatRef right, MatRef out) const override {
-    const Strip strip(*calls_, rows, 1 + volume(right.cols()) / 4);
+    const Strip strip(*calls_, rows, 1 + size_product(right.cols()) / 4);
     const Words words = arranged(Words(right), rows.size(), strip);
-    const double work = volume(strip.length(), calls_->columns(), 2 + right.cols()) / 4;
+    const double work = size_product(strip.length(), calls_->columns(), 2 + right.cols()) / 4;
     parallel_ranges({0, calls_->columns()}, 256, work, [&](Range part) {
       const Strip::Panel panel = strip.panel(sequence(part.begin, part.end));
       constexpr Index kVectors = 64;  // They stay in the L2 cache.

@@ -53,7 +53,7 @@ std::vector<std::uint8_t> packed_rows(const Calls& calls, const Indices& rows) {
   const Indices places = calls.places(rows);
   const Index stride = bytes_for(count(rows));
   std::vector<std::uint8_t> packed(stride * calls.columns());
-  parallel_ranges({0, calls.columns()}, 256, volume(16, count(rows), calls.columns()), [&](Range part) {
+  parallel_ranges({0, calls.columns()}, 256, size_product(16, count(rows), calls.columns()), [&](Range part) {
     for (Index j = part.begin; j < part.end; ++j) pack_codes(calls.line(j), places, &packed[j * stride]);
   });
   return packed;
@@ -94,7 +94,7 @@ void Census::prepare(const Indices& columns) const {
     const Index called = samples_ - counts[3 * i];
     const Index copies = 2 * (called - counts[3 * i + 2]) - counts[3 * i + 1];
     Entry& entry = entries_[needed[i]];
-    const double own = called > 0 ? volume(copies) / volume(called) : 0.0;
+    const double own = called > 0 ? size_product(copies) / size_product(called) : 0.0;
     entry.mean.store(means_ != nullptr ? means_[needed[i]] : own, std::memory_order_relaxed);
     entry.missing.store(counts[3 * i], std::memory_order_release);
   }
@@ -140,7 +140,7 @@ Strip::Strip(const Calls& calls, Range rows, double cost)
   const auto [lowest, highest] = std::minmax_element(places_.begin(), places_.end());
   first_ = *lowest / 4 * 4;
   length_ = *highest + 1 - first_;
-  is_packed_ = volume(length_) * cost > volume(rows.size()) * (cost + kPacking);
+  is_packed_ = size_product(length_) * cost > size_product(rows.size()) * (cost + kPacking);
   if (is_packed_) length_ = rows.size();
 }
 

@@ -24,7 +24,7 @@ class Compressed {
         starts_[0] == 0 && std::is_sorted(starts_, starts_ + lines_ + 1) && starts_[lines_] <= view.stored,
         "Sparse X is corrupt: its index pointer must rise from 0 to the number of stored entries. Rebuild "
         "it.");
-    parallel_ranges({0, lines_}, ceil_div(lines_, 16), volume(2, stored()), [&](Range part) {
+    parallel_ranges({0, lines_}, ceil_div(lines_, 16), size_product(2, stored()), [&](Range part) {
       for (Index line = part.begin; line < part.end; ++line) check_line(line);
     });
   }

@@ -54,7 +54,7 @@ class DenseDesign final : public Design {
     if (by_rows_) return Design::correlate_some(used, right);
     const auto kernel = kernels::active().correlate_listed[static_cast<int>(view_.scalar)];
     Vec sums = Vec::Zero(count(used));
-    parallel_ranges({0, count(used)}, 16, volume(16, rows(), count(used)), [&](Range part) {
+    parallel_ranges({0, count(used)}, 16, size_product(16, rows(), count(used)), [&](Range part) {
       kernels::Product product = describe({0, rows()}, {0, columns()}, right);
       product.lines = part.size();
       product.out = &sums[part.begin];
@@ -71,7 +71,7 @@ class DenseDesign final : public Design {
                           const Visitor& visit) const override {
     const auto kernel =
         kernels::active().correlate[static_cast<int>(view_.order)][static_cast<int>(view_.scalar)];
-    const double work = volume(rows.size(), columns(), 2 + right.cols());
+    const double work = size_product(rows.size(), columns(), 2 + right.cols());
     AlignedMat aligned(right.rows(), right.cols());
     aligned.values() = right;
     // Passes go back and forth, so that each starts on what the last left in cache. No sum changes by it.
@@ -113,7 +113,7 @@ class DenseDesign final : public Design {
         kernels::active().multiply[static_cast<int>(view_.order)][static_cast<int>(view_.scalar)];
     const Mat spread = spread_rows(values, used, columns());
     const Index step = by_rows_ ? 64 : std::clamp<Index>(ceil_div(rows.size(), 16) * 8, 256, 4096);
-    parallel_ranges(rows, step, volume(rows.size(), columns(), 3), [&](Range part) {
+    parallel_ranges(rows, step, size_product(rows.size(), columns(), 3), [&](Range part) {
       kernels::Product product = describe(part, {0, columns()}, spread);
       product.out = out.data() + (part.begin - rows.begin);
       product.out_stride = out.outerStride();

@@ -54,7 +54,7 @@ DenseSketch::DenseSketch(const MatrixView& view, const Design& design)
   const Indices sample = sample_rows(view.rows);
   base_.resize(p);
   step_.resize(p);
-  parallel_ranges({0, p}, 256, volume(16, count(sample), p), [&](Range part) {
+  parallel_ranges({0, p}, 256, size_product(16, count(sample), p), [&](Range part) {
     Mat values(count(sample), part.size());
     design.gather(sample, sequence(part.begin, part.end), values);
     for (Index j = 0; j < part.size(); ++j) {
@@ -89,8 +89,8 @@ void DenseSketch::write(Range rows, Range columns, VecRef squared_errors, const 
 
 void DenseSketch::finish(const ConstVecRef& squared_errors) {
   // The margin covers the rounding in measuring them.
-  errors_ =
-      step_.array() * (squared_errors.array().sqrt() * (1 + 1e-6) + 1e-9 * std::sqrt(volume(view_.rows)));
+  errors_ = step_.array() *
+            (squared_errors.array().sqrt() * (1 + 1e-6) + 1e-9 * std::sqrt(size_product(view_.rows)));
 }
 
 Vec DenseSketch::correlate(Range rows, MatRef right, MatRef out) const {
@@ -99,7 +99,7 @@ Vec DenseSketch::correlate(Range rows, MatRef right, MatRef out) const {
   // Few vectors stream best in long runs. With many, the panel's sums must stay in cache.
   const Index widest = !is_by_rows() ? 256 : right.cols() <= 4 ? 4096 : 512;
   const Index width = ceil_div(view_.columns, 2 * ceil_div(view_.columns, 2 * widest) * 64) * 64;
-  parallel_ranges({0, view_.columns}, width, volume(rows.size(), view_.columns, 2 + right.cols()) / 4,
+  parallel_ranges({0, view_.columns}, width, size_product(rows.size(), view_.columns, 2 + right.cols()) / 4,
                   [&](Range panel) {
                     const Range lines = is_by_rows() ? rows : panel;
                     const Range run = is_by_rows() ? panel : rows;

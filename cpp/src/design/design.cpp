@@ -40,7 +40,7 @@ ColumnError::~ColumnError() = default;
 Vec Design::propose_shift(const Indices& three_rows) const {
   constexpr Index kStep = 4096;
   Vec median(columns_);
-  parallel_ranges({0, columns_}, kStep, volume(50, columns_), [&](Range part) {
+  parallel_ranges({0, columns_}, kStep, size_product(50, columns_), [&](Range part) {
     Mat values(3, part.size());
     const Indices numbers = sequence(part.begin, part.end);
     for (Index i = 0; i < 3; ++i) gather({three_rows[i]}, numbers, values.middleRows(i, 1));
@@ -61,7 +61,7 @@ Vec Design::precision_of(Scalar scalar) const {
   constexpr Index kRows = 8;
   constexpr double kLargestWhole = 1 << 24;
   Vec precision(columns_);
-  parallel_ranges({0, columns_}, 4096, volume(50, columns_), [&](Range part) {
+  parallel_ranges({0, columns_}, 4096, size_product(50, columns_), [&](Range part) {
     Mat values(std::min(kRows, rows_), part.size());
     gather(sequence(0, values.rows()), sequence(part.begin, part.end), values);
     for (Index j = 0; j < part.size(); ++j) {
@@ -75,7 +75,7 @@ Vec Design::precision_of(Scalar scalar) const {
 
 Mat Design::transposed_times(const ConstMatRef& right) const {
   return sum_over_blocks(
-      rows_, block_rows(right.cols()), columns_, right.cols(), stored() * volume(2 + right.cols()),
+      rows_, block_rows(right.cols()), columns_, right.cols(), stored() * size_product(2 + right.cols()),
       [&](Range part, MatRef out) { correlate(part, right.middleRows(part.begin, part.size()), 0, out); });
 }
 
@@ -97,20 +97,21 @@ Vec Design::correlate_some(const Indices& columns, const Vec& right) const {
     });
   };
   return sum_over_blocks(rows_, std::min(kRows, ceil_div(rows_, 8)), count(columns), 1,
-                         volume(64, rows_, count(columns)), add);
+                         size_product(64, rows_, count(columns)), add);
 }
 
 void Design::multiply(Range rows, const Indices& columns, const ConstMatRef& values, MatRef out) const {
   constexpr Index kRows = 256;
-  parallel_ranges(rows, kRows, volume(rows.size(), count(columns), 16 + values.cols()), [&](Range part) {
-    const Indices numbers = sequence(part.begin, part.end);
-    Mat block(part.size(), std::min(kGatherColumns, count(columns)));
-    parallel_ranges({0, count(columns)}, kGatherColumns, 0, [&](Range some) {
-      gather(numbers, slice(columns, some), block.leftCols(some.size()));
-      add_times(block.leftCols(some.size()), values.middleRows(some.begin, some.size()),
-                out.middleRows(part.begin - rows.begin, part.size()));
-    });
-  });
+  parallel_ranges(rows, kRows, size_product(rows.size(), count(columns), 16 + values.cols()),
+                  [&](Range part) {
+                    const Indices numbers = sequence(part.begin, part.end);
+                    Mat block(part.size(), std::min(kGatherColumns, count(columns)));
+                    parallel_ranges({0, count(columns)}, kGatherColumns, 0, [&](Range some) {
+                      gather(numbers, slice(columns, some), block.leftCols(some.size()));
+                      add_times(block.leftCols(some.size()), values.middleRows(some.begin, some.size()),
+                                out.middleRows(part.begin - rows.begin, part.size()));
+                    });
+                  });
 }
 
 Mat Design::gram(const Indices& rows, const Vec& weights, const Indices& columns, Index fresh) const {
@@ -118,14 +119,14 @@ Mat Design::gram(const Indices& rows, const Vec& weights, const Indices& columns
   const Index width = count(columns);
   const Index block = gram_block_rows(count(rows));
   const bool unweighted = (weights.array() == 1).all();
-  const double work = volume(count(rows), width, 16 + fresh);
+  const double work = size_product(count(rows), width, 16 + fresh);
   Mat sum = sum_over_blocks(count(rows), block, width, fresh, work, [&](Range part, MatRef out) {
     const Index height = ceil_div(part.size(), kLine) * kLine;  // Zeros fill up the last vector.
     AlignedMat memory(height, width);
     auto packed = memory.values();
     const Indices numbers = slice(rows, part);
     const Vec roots = weights.segment(part.begin, part.size()).cwiseSqrt();
-    parallel_ranges({0, width}, kGatherColumns, volume(16, part.size(), width), [&](Range some) {
+    parallel_ranges({0, width}, kGatherColumns, size_product(16, part.size(), width), [&](Range some) {
       auto values = packed.block(0, some.begin, part.size(), some.size());
       gather(numbers, slice(columns, some), values);
       if (!unweighted) values.array().colwise() *= roots.array();
@@ -147,7 +148,7 @@ Vec Design::group_grams(const Indices& rows, const Vec& weights, const Groups& g
   }
   const Vec roots = weights.cwiseSqrt();
   Vec packed = Vec::Zero(groups.packed_size());
-  parallel_for(count(cuts) - 1, volume(count(rows), 16 * count(groups.members) + packed.size()),
+  parallel_for(count(cuts) - 1, size_product(count(rows), 16 * count(groups.members) + packed.size()),
                [&](Index cut) {
                  const Range span{groups.starts[cuts[cut]], groups.starts[cuts[cut + 1]]};
                  const Indices columns = slice(groups.members, span);

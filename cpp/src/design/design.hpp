@@ -20,7 +20,7 @@ class Design {
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
-  virtual double stored() const { return volume(rows_, columns_); }
+  virtual double stored() const { return size_product(rows_, columns_); }
 
   const Vec& shift() const { return shift_; }
   // A shift that this storage can apply in place: the median of three of the rows. This one must have none.

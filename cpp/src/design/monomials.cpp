@@ -94,7 +94,7 @@ class MonomialDesign final : public Design {
     aligned_right = right;
     base_->gather(sequence(rows.begin, rows.end), sequence(0, width), x);
     const Index panels = ceil_div(width, kPanel);
-    const double work = volume(rows.size(), columns(), 1 + right.cols());
+    const double work = size_product(rows.size(), columns(), 1 + right.cols());
     parallel_for(panels * ceil_div(count(stems_), kStems), work, [&](Index task) {
       const Index panel_begin = task % panels * kPanel;
       const Index panel_end = std::min(panel_begin + kPanel, width);

@@ -47,7 +47,7 @@ OwnedMatrix picked_from_sparse(const MatrixView& X, const Indices& columns) {
   for_entries([&](Index, Index j, T) { ++starts[j + 1]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   const Index stored = starts.back();
-  if (kEntriesPerNonzero * volume(stored) >= volume(X.rows, width)) {
+  if (kEntriesPerNonzero * size_product(stored) >= size_product(X.rows, width)) {
     const auto values = std::make_shared<std::vector<T>>(X.rows * width);
     for_entries([&](Index i, Index j, T x) { (*values)[i + j * X.rows] = x; });
     return {MatrixView::dense(values->data(), X.rows, width, Order::column_major), values};

@@ -46,8 +46,9 @@ class StripVectors {
         const CodeValues& of = c < first_squared_ ? values : squares;
         for (Index j = 0; j < lines.count; ++j) {
           const Index* some = &counts[3 * j];
-          out(j, c) += of(0, j) * (mask.ones - volume(some[0] + some[1] + some[2])) +
-                       of(1, j) * volume(some[0]) + of(2, j) * volume(some[1]) + of(3, j) * volume(some[2]);
+          out(j, c) += of(0, j) * (mask.ones - size_product(some[0] + some[1] + some[2])) +
+                       of(1, j) * size_product(some[0]) + of(2, j) * size_product(some[1]) +
+                       of(3, j) * size_product(some[2]);
         }
       }
     }
@@ -150,20 +151,21 @@ class PlinkDesign final : public Design {
   void correlate_listed(Range rows, const Indices* listed, const ConstMatRef& right, Index squared,
                         MatRef out) const {
     const Index total = listed != nullptr ? count(*listed) : columns();
-    const Strip strip(*calls_, rows, volume(1 + right.cols()));
+    const Strip strip(*calls_, rows, size_product(1 + right.cols()));
     const StripVectors vectors(strip, right, squared);
     // A panel is counted and then multiplied, so it should stay in the L2 cache. Many vectors matter more.
     const Index cached = vectors.multiplied() > 2 ? kWidest : (Index{1} << 18) / strip.length() * 4;
     const Index width = std::clamp<Index>(std::min(cached, ceil_div(total, 32) * 4), 16, kWidest);
-    parallel_ranges({0, total}, width, volume(strip.length(), total, 2 + right.cols()), [&](Range part) {
-      Indices some = sequence(part.begin, part.end);
-      if (listed != nullptr) some = pick(*listed, some);
-      calls_->census().prepare(some);
-      CodeValues values(kernels::kCodes, part.size());
-      for (Index j = 0; j < part.size(); ++j)
-        values.col(j) = values_of(some[j], calls_->census().mean(some[j]));
-      vectors.correlate(strip.panel(some).lines, values, out.middleRows(part.begin, part.size()));
-    });
+    parallel_ranges(
+        {0, total}, width, size_product(strip.length(), total, 2 + right.cols()), [&](Range part) {
+          Indices some = sequence(part.begin, part.end);
+          if (listed != nullptr) some = pick(*listed, some);
+          calls_->census().prepare(some);
+          CodeValues values(kernels::kCodes, part.size());
+          for (Index j = 0; j < part.size(); ++j)
+            values.col(j) = values_of(some[j], calls_->census().mean(some[j]));
+          vectors.correlate(strip.panel(some).lines, values, out.middleRows(part.begin, part.size()));
+        });
   }
 
   std::shared_ptr<const Calls> calls_;

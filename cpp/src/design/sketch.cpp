@@ -22,7 +22,7 @@ bool sketch_pays(Index rows, Index columns) {
           "'; set it to on or off, or unset it.");
   if (!forced.empty()) return forced == "on";
   // An X that stays in cache is quick enough as it is. Short lines would leave much memory to padding.
-  return volume(rows, columns) >= threshold(2e6, 0) && rows >= threshold(192, 0) &&
+  return size_product(rows, columns) >= threshold(2e6, 0) && rows >= threshold(192, 0) &&
          columns >= threshold(256, 0);
 }
 
@@ -33,7 +33,7 @@ Words::Words(Index rows, Vec steps)
       first_(memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % 64 / 2) {}
 
 Words::Words(MatRef values) : Words(values.rows(), Vec(values.cols())) {
-  parallel_for(values.cols(), volume(16, values.size()), [&](Index c) {
+  parallel_for(values.cols(), size_product(16, values.size()), [&](Index c) {
     steps_[c] = std::max(values.col(c).cwiseAbs().maxCoeff() / kernels::kLargestWord, 1e-300);
     const double step = steps_[c];
     const double inverse = 1 / step;

@@ -58,7 +58,7 @@ class SparseDesign final : public Design {
   SparseDesign(const MatrixView& view, std::shared_ptr<const void> owner)
       : Design(view.rows, view.columns), scalar_(view.scalar), matrix_(view), owner_(std::move(owner)) {}
 
-  double stored() const override { return volume(matrix_.stored()); }
+  double stored() const override { return size_product(matrix_.stored()); }
 
   Vec propose_shift(const Indices& three_rows) const override {
     Vec proposal = Vec::Zero(columns());
@@ -103,21 +103,25 @@ class SparseDesign final : public Design {
 
   void multiply(Range rows, const Indices& used, const ConstMatRef& values, MatRef out) const override {
     const Mat by_column = values.transpose();
-    parallel_ranges(rows, ceil_div(rows.size(), 4), stored() * volume(2 + values.cols()), [&](Range part) {
-      if (matrix_.by_rows()) {
-        const Index offset = part.begin - rows.begin;
-        return for_selection(sequence(part.begin, part.end), used, shift(), [&](Index i, Index j, double x) {
-          for (Index c = 0; c < by_column.rows(); ++c) out(offset + i, c) += x * by_column(c, j);
+    parallel_ranges(
+        rows, ceil_div(rows.size(), 4), stored() * size_product(2 + values.cols()), [&](Range part) {
+          if (matrix_.by_rows()) {
+            const Index offset = part.begin - rows.begin;
+            return for_selection(sequence(part.begin, part.end), used, shift(),
+                                 [&](Index i, Index j, double x) {
+                                   for (Index c = 0; c < by_column.rows(); ++c)
+                                     out(offset + i, c) += x * by_column(c, j);
+                                 });
+          }
+          for (Index j = 0; j < count(used); ++j) {
+            for (Index c = 0; c < values.cols(); ++c) {
+              matrix_.for_line(
+                  used[j], part,
+                  [to = out.col(c).data(), first = rows.begin, by = shift()[used[j]], value = values(j, c)](
+                      Index i, double x) { to[i - first] += (x - by) * value; });
+            }
+          }
         });
-      }
-      for (Index j = 0; j < count(used); ++j) {
-        for (Index c = 0; c < values.cols(); ++c) {
-          matrix_.for_line(used[j], part,
-                           [to = out.col(c).data(), first = rows.begin, by = shift()[used[j]],
-                            value = values(j, c)](Index i, double x) { to[i - first] += (x - by) * value; });
-        }
-      }
-    });
   }
 
   Mat gram(const Indices& rows, const Vec& weights, const Indices& columns, Index fresh) const override {
@@ -216,9 +220,9 @@ class SparseDesign final : public Design {
   // each block would have to search many columns, or, with the rows out of order, all of their entries.
   template <class Visit>
   void for_row_lists(const Indices& rows, const Indices& columns, const Visit& visit) const {
-    const double entries = std::max(1e5, volume(64, count(columns)));
+    const double entries = std::max(1e5, size_product(64, count(columns)));
     const double share = std::is_sorted(rows.begin(), rows.end()) ? entries / (stored() + 1) : 1;
-    const auto step = static_cast<Index>(std::min(share, 1.0) * volume(this->rows())) + 1;
+    const auto step = static_cast<Index>(std::min(share, 1.0) * size_product(this->rows())) + 1;
     for (Index first = 0; first < count(rows); first += step) {
       const Indices some(rows.begin() + first, rows.begin() + std::min(first + step, count(rows)));
       const RowLists lists = select(some, columns, shift());
@@ -233,7 +237,7 @@ class SparseDesign final : public Design {
     // Each panel of a CSR matrix searches every row, so there are few.
     const Index width =
         matrix_.by_rows() ? ceil_div(columns(), 4) : std::min<Index>(ceil_div(columns(), 16), 4096);
-    parallel_ranges({0, columns()}, width, stored() * volume(4 + vectors), task);
+    parallel_ranges({0, columns()}, width, stored() * size_product(4 + vectors), task);
   }
 
   // Up to kWidth vectors, interleaved so that an entry touches one cache line; those from kPlain on meet
@@ -251,7 +255,8 @@ class SparseDesign final : public Design {
     };
     // Where the sums are few beside the entries, each part of the rows keeps its own, and no row is searched.
     constexpr Index kParts = 4;
-    if (matrix_.by_rows() && volume(4 * kParts, columns(), this->rows()) <= stored() * volume(rows.size())) {
+    if (matrix_.by_rows() &&
+        size_product(4 * kParts, columns(), this->rows()) <= stored() * size_product(rows.size())) {
       const Index height = ceil_div(rows.size(), kParts);
       std::vector<Sums> sums(kParts * columns());
       parallel_ranges(rows, height, stored() * (4 + kWidth), [&](Range part) {
@@ -323,7 +328,7 @@ void add_sparse_times(const MatrixView& X, const ConstMatRef& values, MatRef out
   with_compressed(X, [&](auto* value, auto* index) {
     const Compressed<std::decay_t<decltype(*value)>, std::decay_t<decltype(*index)>> matrix(X);
     const Index step = matrix.by_rows() ? ceil_div(X.rows, 8) : X.rows;
-    parallel_ranges({0, X.rows}, step, volume(matrix.stored(), 2 + out.cols()), [&](Range rows) {
+    parallel_ranges({0, X.rows}, step, size_product(matrix.stored(), 2 + out.cols()), [&](Range rows) {
       matrix.for_block(rows, {0, X.columns}, [&](Index i, Index j, double x) {
         if (!std::isfinite(x)) throw ColumnError(j, kNotFinite);
         for (Index c = 0; c < out.cols(); ++c) out(i, c) += x * values(j, c);

@@ -16,7 +16,7 @@ constexpr int kHighestDegree = 100;
 double rising_lists(Index choices, int length, bool distinct) {
   double ways = 1;
   for (int i = 1; i <= length; ++i)
-    ways = ways * volume(distinct ? std::max<Index>(choices - i + 1, 0) : choices + i - 1) / i;
+    ways = ways * size_product(distinct ? std::max<Index>(choices - i + 1, 0) : choices + i - 1) / i;
   return ways;
 }
 
@@ -43,7 +43,7 @@ Terms Terms::numbering(Index terms, Monomials monomials) {
   Index low = 0;
   for (Index high = terms + 1; high - low > 1;) {
     const Index middle = (low + high) / 2;
-    (count_terms(middle, monomials) <= volume(terms) ? low : high) = middle;
+    (count_terms(middle, monomials) <= size_product(terms) ? low : high) = middle;
   }
   return {low, monomials};
 }

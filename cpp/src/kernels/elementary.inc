@@ -67,7 +67,7 @@ inline double logistic(const LogisticRows& rows) {
   const LogisticRows r = rows;  // A copy that the stores cannot alias.
   const Lanes zero = {};
   Lanes total = zero;
-  Lanes descent = zero;
+  Lanes neg_gradient = zero;
   Lanes curvature = zero;
   const auto add = [&](Lanes u, Lanes y, Lanes weight) __attribute__((always_inline)) {
     const Lanes sign = 2.0 * y - 1.0;
@@ -78,18 +78,18 @@ inline double logistic(const LogisticRows& rows) {
     const Lanes tail =
         log_of_ratio((small - halved) / (small + (2.0 + halved))) + halved * (kLog2High + kLog2Low);
     total += weight * (margin > zero ? tail : tail - margin);
-    descent = weight * sign * (margin > zero ? small * larger : larger);
+    neg_gradient = weight * sign * (margin > zero ? small * larger : larger);
     curvature = weight * small * larger * larger;
   };
   Count i = 0;
   for (; i + kLanes <= r.count; i += kLanes) {
     add(load(r.u + i), load(r.y + i), load(r.weights + i));
-    store(r.descent + i, descent);
+    store(r.neg_gradient + i, neg_gradient);
     store(r.curvature + i, curvature);
   }
   const Count left = r.count - i;
   add(load_some(r.u + i, left, 0), load_some(r.y + i, left, 0), load_some(r.weights + i, left, 0));
-  store_some(r.descent + i, left, descent);
+  store_some(r.neg_gradient + i, left, neg_gradient);
   store_some(r.curvature + i, left, curvature);
   double sum = 0;
   for (int lane = 0; lane < kLanes; ++lane) sum += total[lane];

@@ -170,7 +170,7 @@ struct LogisticRows {
   const double* u;
   const double* y;
   const double* weights;
-  double* descent;
+  double* neg_gradient;
   double* curvature;
   Count count;
 };

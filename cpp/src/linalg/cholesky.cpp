@@ -108,11 +108,11 @@ void Cholesky::remove(const ConstMatRef& matrix, const Vec& extra, const Indices
   constexpr double kRotation = 12;
   double rotating = 0;
   for (const Index position : positions)
-    rotating += kRotation * volume(size() - position, size() - position) / 2;
+    rotating += kRotation * size_product(size() - position, size() - position) / 2;
   const Index first = positions[0];
   const Index left = size() - count(positions);
-  if (rotating <
-      (volume(left, left, left) - volume(first, first, first)) / 6 + volume(64, left, left - first)) {
+  if (rotating < (size_product(left, left, left) - size_product(first, first, first)) / 6 +
+                     size_product(64, left, left - first)) {
     for (auto position = positions.rbegin(); position != positions.rend(); ++position) remove(*position);
     return;
   }
@@ -137,7 +137,7 @@ Mat Cholesky::forward(Mat right) const {
     }
     return right;
   }
-  parallel_ranges({0, right.cols()}, kSolveColumns, volume(n, n, right.cols()), [&](Range part) {
+  parallel_ranges({0, right.cols()}, kSolveColumns, size_product(n, n, right.cols()), [&](Range part) {
     auto x = right.middleCols(part.begin, part.size());
     Index start = 0;  // Leading zeros stay zero, which saves two thirds of the work of an inverse.
     while (start < n && x.row(start).isZero(0)) ++start;

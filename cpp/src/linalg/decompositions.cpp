@@ -37,10 +37,10 @@ RankSplit split_by_rank(const Mat& matrix, const Vec& errors, const Mat& right) 
   // In units of each column's own error. Pivoting keeps the weights near 1 or below, so that a dependent
   // column collects about one unit from each of the others.
   // Among hundreds of like columns, such as indicators, the reflections' own errors add up and exceed those.
-  const Vec units = errors.cwiseMax(kEpsilon * volume(std::min(matrix.rows(), matrix.cols())));
+  const Vec units = errors.cwiseMax(kEpsilon * size_product(std::min(matrix.rows(), matrix.cols())));
   const Vec to_units = units.cwiseInverse();
-  const Householder qr =
-      Householder::pivoted(matrix * to_units.asDiagonal(), std::min(std::sqrt(volume(matrix.cols())), 16.0));
+  const Householder qr = Householder::pivoted(matrix * to_units.asDiagonal(),
+                                              std::min(std::sqrt(size_product(matrix.cols())), 16.0));
   const Index rank = qr.rank();
   const Mat upper = qr.upper();
   const Mat rotated = qr.transposed_times(right);

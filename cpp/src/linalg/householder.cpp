@@ -52,7 +52,7 @@ void Householder::reflect(Index column, Index end, Vec* lengths) {
   const double factor = factors_[column] = diagonal != 0 ? (diagonal - mirror[0]) / diagonal : 0.0;
   if (diagonal != 0) mirror /= mirror[0] - diagonal;
   mirror[0] = 1;
-  parallel_ranges({column + 1, end}, kCachedColumns, volume(3, height, end - column), [&](Range part) {
+  parallel_ranges({column + 1, end}, kCachedColumns, size_product(3, height, end - column), [&](Range part) {
     auto block = packed_.block(column, part.begin, height, part.size());
     const Vec amounts = -factor * bestlin::transposed_times(block, mirror);
     kernels::active().rank_one(block.data(), block.outerStride(), mirror.data(), height, amounts.data(),
@@ -83,7 +83,7 @@ void Householder::apply(Index first, Index width, bool transposed, MatRef right)
   std::tie(mirrors, mixing) = compact(first, width);
   if (transposed) mixing.transposeInPlace();
   constexpr Index kColumns = 48;
-  parallel_ranges({0, right.cols()}, kColumns, volume(2, height, width, right.cols()), [&](Range part) {
+  parallel_ranges({0, right.cols()}, kColumns, size_product(2, height, width, right.cols()), [&](Range part) {
     auto block = right.block(first, part.begin, height, part.size());
     add_times(mirrors, -bestlin::times(mixing, bestlin::transposed_times(mirrors, block)), block);
   });
@@ -114,7 +114,7 @@ Mat solve_upper(const ConstMatRef& upper, Mat right) {
   constexpr Index kRows = 16;
   constexpr Index kColumns = 24;
   const Index n = right.rows();
-  parallel_ranges({0, right.cols()}, kColumns, volume(n, n, right.cols()), [&](Range part) {
+  parallel_ranges({0, right.cols()}, kColumns, size_product(n, n, right.cols()), [&](Range part) {
     auto x = right.middleCols(part.begin, part.size());
     Index end = n;  // Trailing zeros stay zero, which saves two thirds of the work of an inverse.
     while (end > 0 && x.row(end - 1).isZero(0)) --end;

@@ -28,10 +28,10 @@ kernels::Product describe(const ConstMatRef& a, const ConstMatRef& b, MatRef out
 template <class Task>
 void for_tiles(const MatRef& out, Index tile_rows, Index depth, const Task& task) {
   if (out.size() == 0) return;
-  if (out.rows() <= tile_rows && out.cols() <= kTaskColumns && volume(out.size(), depth) < kUnpolled)
+  if (out.rows() <= tile_rows && out.cols() <= kTaskColumns && size_product(out.size(), depth) < kUnpolled)
     return task(Range{0, out.rows()}, Range{0, out.cols()});
   const Index down = ceil_div(out.rows(), tile_rows);
-  parallel_for(down * ceil_div(out.cols(), kTaskColumns), volume(out.size() + 2 * out.rows(), depth),
+  parallel_for(down * ceil_div(out.cols(), kTaskColumns), size_product(out.size() + 2 * out.rows(), depth),
                [&](Index i) {
                  const Index row = i % down * tile_rows;
                  const Index column = i / down * kTaskColumns;
@@ -88,7 +88,7 @@ void add_columns(const ConstMatRef& a, const Indices& columns, const ConstVecRef
                                   a.outerStride(), columns.data(), weights.data(), count(columns));
   };
   if (a.rows() * count(columns) < 100'000) return add({0, a.rows()});
-  parallel_ranges({0, a.rows()}, ceil_div(a.rows(), 16) * 8, volume(4, a.rows(), count(columns)), add);
+  parallel_ranges({0, a.rows()}, ceil_div(a.rows(), 16) * 8, size_product(4, a.rows(), count(columns)), add);
 }
 
 Vec columns_times(const ConstMatRef& a, const Indices& columns, const ConstVecRef& b) {
@@ -99,11 +99,11 @@ Vec columns_times(const ConstMatRef& a, const Indices& columns, const ConstVecRe
     kernels::active().correlate_listed[static_cast<int>(Scalar::float64)](product,
                                                                           columns.data() + some.begin);
   };
-  if (volume(a.rows(), count(columns)) < kUnpolled) {
+  if (size_product(a.rows(), count(columns)) < kUnpolled) {
     add({0, count(columns)});
   } else {
     parallel_ranges({0, count(columns)}, ceil_div(count(columns), 32) * 4,
-                    volume(4, a.rows(), count(columns)), add);
+                    size_product(4, a.rows(), count(columns)), add);
   }
   return sums;
 }

@@ -59,10 +59,10 @@ Vec QuadraticProgram::signed_forces() const {
   return all;
 }
 
-void QuadraticProgram::solve_on_active_rows(const Vec& origin, const Vec& descent) {
+void QuadraticProgram::solve_on_active_rows(const Vec& origin, const Vec& neg_gradient) {
   for (;;) {
     // Solving for the change in the multipliers lets each call refine the last.
-    Vec step = transposed_times(basis_, descent - rows_.combined(signed_forces(), basis_.rows()));
+    Vec step = transposed_times(basis_, neg_gradient - rows_.combined(signed_forces(), basis_.rows()));
     const Vec forced = step_to_active_rows(origin);
     forces_.head(active()) += solve_upper(triangle_, step.head(active()) - forced);
     step.head(active()) = forced;
@@ -223,11 +223,11 @@ void QuadraticProgram::finish() {
   }
 }
 
-QuadraticProgram::Outcome QuadraticProgram::minimise(const Vec& origin, const Vec& descent) {
+QuadraticProgram::Outcome QuadraticProgram::minimise(const Vec& origin, const Vec& neg_gradient) {
   multipliers_.setZero(rows_.size());
   excused_.setZero(rows_.size());
   for (const Side side : active_) excused_[side.row] = kInfinity;
-  solve_on_active_rows(origin, descent);
+  solve_on_active_rows(origin, neg_gradient);
   const Index last_step = steps_ + 20 * (rows_.size() + basis_.rows());  // It takes about one a row.
   const Indices all = sequence(0, rows_.size());
   for (int corrections = 0; corrections < kCorrections;) {

@@ -22,7 +22,7 @@ class QuadraticProgram {
   QuadraticProgram(Index size, LinearRows rows);
 
   // Minimises (x − origin)ᵀ H (x − origin) / 2 − descentᵀ (x − origin), from the last call's active rows.
-  Outcome minimise(const Vec& origin, const Vec& descent);
+  Outcome minimise(const Vec& origin, const Vec& neg_gradient);
 
   const LinearRows& rows() const { return rows_; }
   const Vec& x() const { return x_; }
@@ -46,7 +46,7 @@ class QuadraticProgram {
 
   Vec signed_forces() const;
   Vec step_to_active_rows(const Vec& x) const;
-  void solve_on_active_rows(const Vec& origin, const Vec& descent);
+  void solve_on_active_rows(const Vec& origin, const Vec& neg_gradient);
   Side nearer_side(Index row) const;
   Indices most_violated(const Indices& among, Index wanted) const;
   Vec coordinates_of(Side side, Index first, Index end) const;

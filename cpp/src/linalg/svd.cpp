@@ -15,8 +15,12 @@ bool reproduces(const Mat& matrix, const Svd& svd) {
   const double allowed = 1e-11 * length;
   if (!(std::abs(svd.values.stableNorm() - length) <= allowed)) return false;
   if (svd.left.size() == 0) return true;
-  const Vec probe =
-      Vec::LinSpaced(matrix.cols(), 1, volume(matrix.cols())).array().square().sin().matrix().normalized();
+  const Vec probe = Vec::LinSpaced(matrix.cols(), 1, size_product(matrix.cols()))
+                        .array()
+                        .square()
+                        .sin()
+                        .matrix()
+                        .normalized();
   const Mat image = times(svd.left, svd.values.cwiseProduct(transposed_times(svd.right, probe)));
   return (image - times(matrix, probe)).stableNorm() <= allowed;
 }

@@ -48,7 +48,7 @@ Mat pick_block(const ConstMatRef& matrix, const Indices& rows, const Indices& co
 Mat scaled_transpose(const Vec& scales, const ConstMatRef& matrix) {
   constexpr Index kStrip = 32;
   Mat out = large_zeros(matrix.cols(), matrix.rows());
-  parallel_ranges({0, matrix.cols()}, kStrip, volume(8, matrix.size()), [&](Range strip) {
+  parallel_ranges({0, matrix.cols()}, kStrip, size_product(8, matrix.size()), [&](Range strip) {
     out.middleRows(strip.begin, strip.size()) = scales.segment(strip.begin, strip.size()).asDiagonal() *
                                                 matrix.middleCols(strip.begin, strip.size()).transpose();
   });
@@ -91,7 +91,7 @@ Mat large_zeros(Index rows, Index columns) {
   Mat zeros(rows, columns);
   if (zeros.size() <= kStep) return std::move(zeros.setZero());
   prefer_huge_pages(zeros.data(), zeros.size() * Index{sizeof(double)});
-  parallel_ranges({0, zeros.size()}, kStep, volume(zeros.size()),
+  parallel_ranges({0, zeros.size()}, kStep, size_product(zeros.size()),
                   [&](Range part) { std::fill_n(zeros.data() + part.begin, part.size(), 0.0); });
   return zeros;
 }

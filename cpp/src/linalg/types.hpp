@@ -28,7 +28,7 @@ Index count(const std::vector<T>& values) {
 
 // The product of sizes, as an estimate of work that cannot overflow.
 template <class... Sizes>
-double volume(Sizes... sizes) {
+double size_product(Sizes... sizes) {
   return (static_cast<double>(sizes) * ...);
 }
 

@@ -85,7 +85,7 @@ class ActivatedLoss final : public RowLoss {
     const auto weights = outcomes().weights.asDiagonal();
     Expansion there;
     there.values = (weights * errors).cwiseProduct(errors).colwise().sum();
-    there.descent = weights * errors.cwiseProduct(slopes);
+    there.neg_gradient = weights * errors.cwiseProduct(slopes);
     there.curvature = weights * slopes.cwiseAbs2();
     return there;
   }

@@ -50,12 +50,12 @@ class LogisticLoss final : public RowLoss {
   Expansion expand(const Mat& u) const override {
     Expansion there;
     there.values.resize(u.cols());
-    there.descent.resizeLike(u);
+    there.neg_gradient.resizeLike(u);
     there.curvature.resizeLike(u);
     for (Index t = 0; t < u.cols(); ++t) {
       there.values[t] = 2 * kernels::active().logistic(
                                 {u.col(t).data(), outcomes().y.col(t).data(), outcomes().weights.data(),
-                                 there.descent.col(t).data(), there.curvature.col(t).data(), u.rows()});
+                                 there.neg_gradient.col(t).data(), there.curvature.col(t).data(), u.rows()});
     }
     return there;
   }
@@ -113,7 +113,7 @@ class MultinomialLoss final : public RowLoss {
     there.values[0] =
         2 * outcomes().weights.dot(
                 (wrong < 1e-5).select(wrong * (1 + wrong * (0.5 + wrong / 3)), losses).matrix());
-    there.descent = weights * (wrong.matrix().asDiagonal() * y - others);
+    there.neg_gradient = weights * (wrong.matrix().asDiagonal() * y - others);
     // Each of these bounds the largest eigenvalue of the row's second derivative.
     there.curvature =
         (weights * top.cwiseMin(2 * top.cwiseProduct(Vec::Ones(top.size()) - top))).replicate(1, u.cols());

@@ -53,7 +53,7 @@ class CoxLoss final : public RowLoss {
       time.mean_weight = rows.weights.segment(time.tied, time.events()).mean();
       for (Index left = time.events(); left > 0; --left, ++event) {
         weights[event] = time.mean_weight;
-        shares[event] = time.mean_weight * volume(left);
+        shares[event] = time.mean_weight * size_product(left);
       }
       rank_ += time.events() > 1 ? 2 : 1;
     }
@@ -103,10 +103,10 @@ class CoxLoss final : public RowLoss {
       const double tied_risk = tied_risks.sum();
       Mat sums = Mat::Zero(3, x.cols());
       for (Index gone = 0; gone < time.events(); ++gone) {
-        const double share = volume(gone) / volume(time.events());
+        const double share = size_product(gone) / size_product(time.events());
         const double risk = running_risk - share * tied_risk;
         const double hazard = time.mean_weight / risk;
-        sums.noalias() += Eigen::Vector3d(1 / volume(time.events()), hazard, hazard * share) *
+        sums.noalias() += Eigen::Vector3d(1 / size_product(time.events()), hazard, hazard * share) *
                           ((running - share * tied) / risk);
       }
       means.row(s) = sums.row(1);
@@ -161,7 +161,7 @@ class CoxLoss final : public RowLoss {
       double first[2] = {};  // Sums of powers of the share that has gone, over the sum and over its square.
       double second[3] = {};
       for (Index gone = 0; gone < time.events(); ++gone) {
-        const double share = gone == 0 ? 0.0 : volume(gone) / volume(time.events());
+        const double share = gone == 0 ? 0.0 : size_product(gone) / size_product(time.events());
         const double inverse = 1 / (sums[event++] = others + (1 - share) * tied);
         const double hazard = time.mean_weight * inverse;
         first[0] += hazard;
@@ -196,7 +196,7 @@ class CoxLoss final : public RowLoss {
         there.curvature(i) =
             risks(i) * (by_event(kHazard, s) - (i < times_[s].tied ? 0.0 : by_event(kTiedRelief, s)));
     }
-    there.descent = observed - there.curvature;
+    there.neg_gradient = observed - there.curvature;
     return there;
   }
 

@@ -59,7 +59,7 @@ class HuberLoss final : public RowLoss {
       sum += is_inside.select(weights, 0.0).sum() / std::max(scale, spread.least_scale());
       ++varying;
     }
-    return varying > 0 ? sum / weights.sum() / volume(varying) : 1 / constant_fit.parameters.maxCoeff();
+    return varying > 0 ? sum / weights.sum() / size_product(varying) : 1 / constant_fit.parameters.maxCoeff();
   }
 
   // σ follows the residuals, which takes away the curvature along those within the threshold.
@@ -68,7 +68,7 @@ class HuberLoss final : public RowLoss {
   }
 
   Vec information(const Expansion& at, bool /*is_expected*/) const override {
-    const auto is_inlier = at.descent.col(0).array().abs() < kThreshold * outcomes().weights.array();
+    const auto is_inlier = at.neg_gradient.col(0).array().abs() < kThreshold * outcomes().weights.array();
     return is_inlier.select(at.curvature.col(0), 0.0);
   }
 
@@ -99,7 +99,7 @@ class HuberLoss final : public RowLoss {
     Expansion there;
     there.values.resize(u.cols());
     there.parameters.resize(u.cols());
-    there.descent.resizeLike(u);
+    there.neg_gradient.resizeLike(u);
     there.curvature.resizeLike(u);
     there.by_row.resizeLike(u);
     for (Index t = 0; t < u.cols(); ++t) {
@@ -110,7 +110,7 @@ class HuberLoss final : public RowLoss {
       const auto clipped = z.min(kThreshold).max(-kThreshold);
       there.parameters[t] = scale;
       there.values[t] = scale * (weights * (clipped * (2 * z - clipped) + 2 * kScalePrice)).sum();
-      there.descent.col(t) = weights * clipped;
+      there.neg_gradient.col(t) = weights * clipped;
       there.curvature.col(t) = weights * (1 / scale) *
                                (z.abs() <= kThreshold).select(1.0, kOutlierCurvature * kThreshold / z.abs());
       there.by_row.col(t) = (z.abs() <= kThreshold).select(weights * z, 0.0);

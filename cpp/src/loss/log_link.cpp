@@ -59,14 +59,14 @@ class PoissonLoss final : public LogLinkLoss {
     const Vec& weights = outcomes().weights;
     Expansion there;
     there.curvature = weights.asDiagonal() * exponentials(u);
-    there.descent = weights.asDiagonal() * outcomes().y - there.curvature;
+    there.neg_gradient = weights.asDiagonal() * outcomes().y - there.curvature;
     there.values.resize(u.cols());
     for (Index c = 0; c < u.cols(); ++c) {
       double sum = 0;
       for (Index i = 0; i < u.rows(); ++i) {
         const double count = weights[i] * outcomes().y(i, c);
         const double t = std::min(u(i, c), kernels::kLargestExponent) - log_y()(i, c);
-        sum += std::abs(t) < 1e-3 ? count * above_tangent(t, 0) : -there.descent(i, c) - count * t;
+        sum += std::abs(t) < 1e-3 ? count * above_tangent(t, 0) : -there.neg_gradient(i, c) - count * t;
       }
       there.values[c] = 2 * sum;
     }
@@ -102,7 +102,7 @@ class GammaLoss final : public LogLinkLoss {
         2 * logs.binaryExpr(ratios, [](double t, double e) { return above_tangent(t, e); }).transpose() *
         weights;
     there.curvature = weights.asDiagonal() * ratios;
-    there.descent = there.curvature.colwise() - weights;
+    there.neg_gradient = there.curvature.colwise() - weights;
     return there;
   }
 };

@@ -11,10 +11,10 @@ namespace bestlin {
 
 // A loss to second order. The matrices are rows × targets, and include the weights.
 struct Expansion {
-  Vec values;      // For each target, twice the loss above its least: a deviance, on the scale of an RSS.
-  Mat descent;     // Minus the derivative of half the value.
-  Mat curvature;   // Its second derivative, or a stand-in for weighted least squares. It is never negative.
-  Vec parameters;  // For each target, from a loss that can estimate one.
+  Vec values;        // For each target, twice the loss above its least: a deviance, on the scale of an RSS.
+  Mat neg_gradient;  // Minus the derivative of half the value.
+  Mat curvature;     // Its second derivative, or a stand-in for weighted least squares. It is never negative.
+  Vec parameters;    // For each target, from a loss that can estimate one.
   // What tolerances are shares of: the value, less any part that no model could explain.
   // A loss that sets none gets its value.
   double left = -1;
@@ -50,7 +50,7 @@ class RowLoss {
   // For standard errors of one target: each row's share of the gradient in the coefficients of x, and its
   // exact curvature, or the mean of that over y.
   virtual Mat scores(const Expansion& at, const ConstMatRef& x) const {
-    return at.descent.col(0).asDiagonal() * x;
+    return at.neg_gradient.col(0).asDiagonal() * x;
   }
   virtual Vec information(const Expansion& at, bool /*is_expected*/) const { return at.curvature.col(0); }
 

@@ -23,10 +23,10 @@ class InterceptModel final : public NewtonModel {
   double left() const override { return here_.left; }
 
   std::optional<Step> propose(double /*last_gain*/) override {
-    const Vec descent = here_.descent.colwise().sum();
-    direction_ = descent.cwiseQuotient(here_.curvature.colwise().sum().transpose());
+    const Vec neg_gradient = here_.neg_gradient.colwise().sum();
+    direction_ = neg_gradient.cwiseQuotient(here_.curvature.colwise().sum().transpose());
     if (!direction_.allFinite()) return std::nullopt;
-    return Step{direction_.dot(descent)};
+    return Step{direction_.dot(neg_gradient)};
   }
 
   double try_step(double length) override {
@@ -84,7 +84,7 @@ Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept) {
 void refit_constants(const Loss& loss, const Objective& objective, Range targets, Model& model) {
   if (model.columns.empty() || !objective.centred() || loss.is_survival || !loss.is_convex()) return;
   const Gathered rows =
-      std::move(objective.rows().gather({{objective.subset(), model.columns, model.coef}})[0]);
+      std::move(objective.rows().gather({{objective.row_set(), model.columns, model.coef}})[0]);
   Outcomes outcomes = rows.outcomes.of(targets);
   outcomes.offset = outcomes.offset.size() > 0 ? Mat(outcomes.offset + rows.x) : rows.x;
   model.offset = baseline_of(loss, std::move(outcomes), true).constants;

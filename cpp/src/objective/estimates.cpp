@@ -21,8 +21,8 @@ Answers LocalRows::estimates(const std::vector<Probe>& probes) {
     const Vec steps = sketch_->correlate(part, r, out.topRows(p));
     double inverse_weights = 0;
     for (Index c = 0; c < width; ++c) {
-      if (c == 0 || probes[c].subset != probes[c - 1].subset) {
-        inverse_weights = volume(part.size());
+      if (c == 0 || probes[c].row_set != probes[c - 1].row_set) {
+        inverse_weights = size_product(part.size());
         if (const double* weights = residuals.weights_of(probes[c])) {
           const Eigen::Map<const Eigen::ArrayXd> w(weights + part.begin, part.size());
           inverse_weights = (w > 0).select(w.inverse(), 0.0).sum();
@@ -33,17 +33,17 @@ Answers LocalRows::estimates(const std::vector<Probe>& probes) {
     }
   };
   const Index block = sketch_->block_rows(width);
-  answers.sums = sum_over_blocks(rows(), block, p + 4, width, volume(rows(), p, 2 + width) / 4, add);
+  answers.sums = sum_over_blocks(rows(), block, p + 4, width, size_product(rows(), p, 2 + width) / 4, add);
   answers.rounding = answers.sums.row(p + 3).cwiseSqrt();
   answers.sums.row(p) = answers.sums.row(p + 2);
-  parallel_for(width, volume(8, p, width),
+  parallel_for(width, size_product(8, p, width),
                [&](Index c) { sketch_->decode(shifts_.x, answers.sums(p, c), answers.sums.col(c).head(p)); });
   count_pass();
   return answers;
 }
 
 Mat LocalRows::uncounted_gram(const GramRequest& request) const {
-  const Vec weights = weights_of(request.subset);
+  const Vec weights = weights_of(request.row_set);
   const Indices used = nonzero_rows(weights);
   return design_->gram(used, pick_rows(weights, used), request.columns, request.fresh);
 }

@@ -27,11 +27,11 @@ CrossProducts::CrossProducts(Mat factor, const Shifts& shifts, Index row_count) 
 }
 
 FactorSums::FactorSums(const RowSums& source, const CrossProducts& common, const Mat& rows,
-                       const Vec& weights, std::vector<Subset> subsets)
+                       const Vec& weights, std::vector<RowSet> row_sets)
     : RowSums(source),
       held_(rows.rows()),
       common_rows_(common.rows),
-      subsets_(std::make_shared<const std::vector<Subset>>(std::move(subsets))) {
+      row_sets_(std::make_shared<const std::vector<RowSet>>(std::move(row_sets))) {
   const Index height = held_ + 1 + common.centred_factor.rows();
   Mat values(height, rows.cols());
   values << rows, common.means.transpose(), common.centred_factor;
@@ -43,21 +43,21 @@ FactorSums::FactorSums(const RowSums& source, const CrossProducts& common, const
   set_shifts(shifts_);
 }
 
-Indices FactorSums::rows_to_hold(const RowSums& source, Index height, const std::vector<Subset>& subsets) {
+Indices FactorSums::rows_to_hold(const RowSums& source, Index height, const std::vector<RowSet>& row_sets) {
   Indices listed;
-  for (const Subset& subset : subsets) listed = joined(std::move(listed), subset.rows);
+  for (const RowSet& row_set : row_sets) listed = joined(std::move(listed), row_set.rows);
   sort_unique(listed);
   const Index width = source.features() + source.targets();
-  const bool pays = 2 * (count(listed) + width) <= height && width <= count(subsets) * 8 &&
-                    volume(2, count(listed) + width, width) <= std::max(source.stored(), 1e6);
+  const bool pays = 2 * (count(listed) + width) <= height && width <= count(row_sets) * 8 &&
+                    size_product(2, count(listed) + width, width) <= std::max(source.stored(), 1e6);
   return pays ? listed : Indices();
 }
 
-std::vector<Subset> FactorSums::renumbered(std::vector<Subset> subsets, const Indices& held) {
-  for (Subset& subset : subsets) {
-    for (Index& row : subset.rows) row = position_in(held, row);
+std::vector<RowSet> FactorSums::renumbered(std::vector<RowSet> row_sets, const Indices& held) {
+  for (RowSet& row_set : row_sets) {
+    for (Index& row : row_set.rows) row = position_in(held, row);
   }
-  return subsets;
+  return row_sets;
 }
 
 void FactorSums::set_shifts(Shifts shifts) {
@@ -66,9 +66,9 @@ void FactorSums::set_shifts(Shifts shifts) {
   shifted_.topRows(held_ + 1).rowwise() -= side_by_side(shifts_).transpose();
 }
 
-Vec FactorSums::weights_of(Index subset) const {
-  return subset == 0 ? weights_
-                     : Vec(weights_.cwiseProduct(subsets_->at(subset - 1).counts(weights_.size())));
+Vec FactorSums::weights_of(Index row_set) const {
+  return row_set == 0 ? weights_
+                      : Vec(weights_.cwiseProduct(row_counts(row_sets_->at(row_set - 1), weights_.size())));
 }
 
 Mat FactorSums::weighted(const Vec& weights, const Mat& lines) const {
@@ -76,10 +76,10 @@ Mat FactorSums::weighted(const Vec& weights, const Mat& lines) const {
   return pick_rows(weights, used).col(0).cwiseSqrt().asDiagonal() * pick_rows(lines, used);
 }
 
-std::vector<Moments> FactorSums::moments(const Indices& subsets) {
+std::vector<Moments> FactorSums::moments(const Indices& row_sets) {
   std::vector<Moments> all;
-  for (const Index subset : subsets) {
-    const Vec weights = weights_of(subset);
+  for (const Index row_set : row_sets) {
+    const Vec weights = weights_of(row_set);
     Mat right(weights.size(), 1 + targets());
     right << ones_, shifted_.rightCols(targets());
     Mat sums(shifted_.cols(), targets() + 2);
@@ -87,7 +87,7 @@ std::vector<Moments> FactorSums::moments(const Indices& subsets) {
         transposed_squares_times(shifted_, weights);
     const Index counted = (weights.head(held_).array() > 0).count() + (weights[held_] > 0 ? common_rows_ : 0);
     all.push_back({sums.topRows(features()), sums.bottomLeftCorner(targets(), 1),
-                   sums.bottomRightCorner(targets(), 1), weights.dot(ones_), volume(counted)});
+                   sums.bottomRightCorner(targets(), 1), weights.dot(ones_), size_product(counted)});
   }
   count_pass();
   return all;
@@ -107,7 +107,7 @@ Mat FactorSums::gradients(const std::vector<Probe>& probes, bool /*precise*/) {
   Mat sums = Mat::Zero(features() + 2, count(probes));
   for (Index c = 0; c < count(probes); ++c) {
     const Vec r = residuals(probes[c]);
-    right.col(c) = weights_of(probes[c].subset).cwiseProduct(r);
+    right.col(c) = weights_of(probes[c].row_set).cwiseProduct(r);
     sums.col(c).tail(2) << right.col(c).dot(ones_), right.col(c).dot(r);
   }
   add_transposed_times(shifted_.leftCols(features()), right, sums.topRows(features()));
@@ -118,7 +118,7 @@ Mat FactorSums::gradients(const std::vector<Probe>& probes, bool /*precise*/) {
 Vec FactorSums::rss(const std::vector<Probe>& probes) {
   return Vec::NullaryExpr(count(probes), [&](Index c) {
     const Vec r = residuals(probes[c]);
-    return weights_of(probes[c].subset).cwiseProduct(r).dot(r);
+    return weights_of(probes[c].row_set).cwiseProduct(r).dot(r);
   });
 }
 
@@ -126,14 +126,14 @@ std::vector<Mat> FactorSums::grams(const std::vector<GramRequest>& requests) {
   std::vector<Mat> blocks;
   for (const GramRequest& request : requests) {
     Mat& block = blocks.emplace_back(Mat::Zero(count(request.columns), request.fresh));
-    add_gram_tail(weighted(weights_of(request.subset), pick_columns(shifted_, request.columns)), block);
+    add_gram_tail(weighted(weights_of(request.row_set), pick_columns(shifted_, request.columns)), block);
     mirror_tail(block);
   }
   return blocks;
 }
 
-Vec FactorSums::group_grams(Index subset, const Groups& groups) {
-  const Mat lines = weighted(weights_of(subset), shifted_);
+Vec FactorSums::group_grams(Index row_set, const Groups& groups) {
+  const Mat lines = weighted(weights_of(row_set), shifted_);
   Vec packed(groups.packed_size());
   for (Index g = 0; g < groups.count(); ++g)
     groups.block(packed, g) = gram_of(pick_columns(lines, groups.of(g)));
@@ -147,7 +147,7 @@ Mat FactorSums::factor(const FactorRequest& request) {
   if (request.fitted.size() > 0)
     add_times(pick_columns(shifted_, request.fitted_columns), -request.fitted,
               lines.rightCols(lines.cols() - 1));
-  return compress_rows(weighted(weights_of(request.subset), lines));
+  return compress_rows(weighted(weights_of(request.row_set), lines));
 }
 
 std::unique_ptr<RowSums> FactorSums::shifted(Shifts shifts) const {
@@ -156,9 +156,9 @@ std::unique_ptr<RowSums> FactorSums::shifted(Shifts shifts) const {
   return copy;
 }
 
-std::unique_ptr<RowSums> FactorSums::condensed(const Indices& subsets) const {
-  std::vector<Subset> wanted;
-  for (const Index subset : subsets) wanted.push_back(subsets_->at(subset - 1));
+std::unique_ptr<RowSums> FactorSums::condensed(const Indices& row_sets) const {
+  std::vector<RowSet> wanted;
+  for (const Index row_set : row_sets) wanted.push_back(row_sets_->at(row_set - 1));
   const Indices held = rows_to_hold(*this, weights_.size(), wanted);
   if (held.empty()) return nullptr;
   FactorSums rest(*this);

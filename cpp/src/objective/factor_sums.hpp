@@ -1,9 +1,9 @@
 // A source of sums that needs no rows: least squares asks only for inner products, and a triangular factor
-// has them all. It may hold a few rows beside the factor, for subsets to tell apart.
+// has them all. It may hold a few rows beside the factor, for row sets to tell apart.
 #pragma once
 
+#include "objective/row_sets.hpp"
 #include "objective/row_sums.hpp"
-#include "objective/subsets.hpp"
 
 namespace bestlin {
 
@@ -21,32 +21,32 @@ struct CrossProducts {
 // What needs rows, which is any other loss and any copy of a column, is refused.
 class FactorSums final : public RowSums {
  public:
-  // `rows` has [X y] for the rows that the subsets list. Those of `common` are in each that is_rest. It takes
-  // the shifts of `source`, and adds to its count of passes.
+  // `rows` has [X y] for the rows that the row sets list. Those of `common` are in each that is_rest. It
+  // takes the shifts of `source`, and adds to its count of passes.
   FactorSums(const RowSums& source, const CrossProducts& common, const Mat& rows, const Vec& weights,
-             std::vector<Subset> subsets);
+             std::vector<RowSet> row_sets);
 
-  // The rows that these subsets list, or none if condensing all the others would save little.
-  static Indices rows_to_hold(const RowSums& source, Index height, const std::vector<Subset>& subsets);
+  // The rows that these row sets list, or none if condensing all the others would save little.
+  static Indices rows_to_hold(const RowSums& source, Index height, const std::vector<RowSet>& row_sets);
   // Numbers the rows as their places in that list.
-  static std::vector<Subset> renumbered(std::vector<Subset> subsets, const Indices& held);
+  static std::vector<RowSet> renumbered(std::vector<RowSet> row_sets, const Indices& held);
 
   Index rows() const override { return held_ + common_rows_; }
-  double stored() const override { return volume(values_->size()); }
-  std::vector<Moments> moments(const Indices& subsets) override;
+  double stored() const override { return size_product(values_->size()); }
+  std::vector<Moments> moments(const Indices& row_sets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
-  Vec group_grams(Index subset, const Groups& groups) override;
+  Vec group_grams(Index row_set, const Groups& groups) override;
   Mat factor(const FactorRequest& request) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
-  std::unique_ptr<RowSums> condensed(const Indices& subsets) const override;
+  std::unique_ptr<RowSums> condensed(const Indices& row_sets) const override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
 
  private:
   void set_shifts(Shifts shifts);
-  Vec weights_of(Index subset) const;
+  Vec weights_of(Index row_set) const;
   Vec residuals(const Probe& probe) const;
   // The lines of positive weight, times its root.
   Mat weighted(const Vec& weights, const Mat& lines) const;
@@ -58,7 +58,7 @@ class FactorSums final : public RowSums {
   Vec weights_;
   Index held_;
   Index common_rows_;
-  std::shared_ptr<const std::vector<Subset>> subsets_;
+  std::shared_ptr<const std::vector<RowSet>> row_sets_;
 };
 
 }  // namespace bestlin

@@ -65,7 +65,7 @@ void Objective::keep_indicators(const Indices& levels) {
   push_stage(std::move(stage), std::move(keep));
   indicator_stages_ = count(stages_);
   // The levels may explain nearly all of y, so what they leave is measured on the rows.
-  Mat answers = rows_->gradients(model({}, Mat(0, targets()), 0).probes(subset_, 0, nullptr), false);
+  Mat answers = rows_->gradients(model({}, Mat(0, targets()), 0).probes(row_set_, 0, nullptr), false);
   total_ = answers.bottomRows(1).transpose();
   if (centred_) total_ = (total_ - answers.row(features()).transpose().cwiseAbs2() / weight_).cwiseMax(0.0);
   take_correlations(answers);
@@ -124,7 +124,7 @@ void Objective::add_kept(Index stages, Range targets, Indices& columns, Mat& bet
 
 // Indicators are too many to take part in the factorisation, so their fit comes off each row first.
 FactorRequest Objective::without_indicators(const Indices& columns, Range targets) const {
-  FactorRequest request{subset_, columns, targets};
+  FactorRequest request{row_set_, columns, targets};
   if (indicator_stages_ == 0) return request;
   const Index size = count(columns);
   Indices all = columns;

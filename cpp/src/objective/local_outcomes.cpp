@@ -81,7 +81,7 @@ std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& reques
   std::vector<Gathered> all;
   bool most_of_x = false;
   for (const GatherRequest& request : requests) {
-    Vec weights = weights_of(request.subset);
+    Vec weights = weights_of(request.row_set);
     if (request.stride > 1) keep_sample(weights, request.stride, extras_ ? extras_->strata : Vec());
     const Indices used = counted(weights);
     Gathered& copy = all.emplace_back(Gathered{{}, outcomes_of(used, 0, weights, {0, targets()})});
@@ -96,7 +96,7 @@ std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& reques
     prefer_huge_pages(x.data(), x.size() * Index{sizeof(double)});
     const Indices rising = risk_order_ ? nonzero_rows(weights) : used;
     const Index down = ceil_div(x.rows(), kRows);
-    parallel_for(down * ceil_div(x.cols(), kColumns), volume(16, x.size()), [&](Index tile) {
+    parallel_for(down * ceil_div(x.cols(), kColumns), size_product(16, x.size()), [&](Index tile) {
       const Range part{tile % down * kRows, std::min(tile % down * kRows + kRows, x.rows())};
       const Range some{tile / down * kColumns, std::min(tile / down * kColumns + kColumns, x.cols())};
       design_->gather(slice(rising, part), slice(request.columns, some),
@@ -105,7 +105,8 @@ std::vector<Gathered> LocalRows::gather(const std::vector<GatherRequest>& reques
     if (!risk_order_) continue;
     Indices places = used;
     for (Index& place : places) place = position_in(rising, place);
-    parallel_for(x.cols(), volume(16, x.size()), [&](Index j) { x.col(j) = pick_rows(x.col(j), places); });
+    parallel_for(x.cols(), size_product(16, x.size()),
+                 [&](Index j) { x.col(j) = pick_rows(x.col(j), places); });
   }
   if (most_of_x) count_pass();
   return all;
@@ -115,25 +116,25 @@ std::unique_ptr<RowSums> LocalRows::linearized(const Linearization& at) {
   const Residuals residuals(*this, at.probes);
   const Mat u = residuals.products({0, rows()});
   const Index width = at.probes[0].loss->width(targets());
-  Mat descents = u;
+  Mat neg_gradients = u;
   Vec curvature = Vec::Zero(rows());  // The targets share their weights, so the steepest speaks for all.
   for (Index t = 0; t < u.cols(); t += width) {
     Mat own = Mat::Zero(rows(), width);
-    residuals.expand(t, {0, rows()}, descents.middleCols(t, width), &own);
+    residuals.expand(t, {0, rows()}, neg_gradients.middleCols(t, width), &own);
     curvature = curvature.cwiseMax(own.col(0));
   }
-  curvature += at.damping * weights_of(at.probes[0].subset);
+  curvature += at.damping * weights_of(at.probes[0].row_set);
   // A row that is steep and flat would get so far a response that it drowned the others' squares.
   if (!at.probes[0].loss->has_scale && at.probes[0].loss->is_convex())
-    curvature = curvature.cwiseMax(1e-4 * descents.cwiseAbs().rowwise().maxCoeff());
+    curvature = curvature.cwiseMax(1e-4 * neg_gradients.cwiseAbs().rowwise().maxCoeff());
   require(
-      curvature.sum() < 1e100 * weights_of(at.probes[0].subset).sum(),
+      curvature.sum() < 1e100 * weights_of(at.probes[0].row_set).sum(),
       "The fit overflows: X, y and the constraint are on scales too far apart. Rescale them to be nearer 1.");
   Mat response = u.rowwise() + at.offsets().transpose();
   for (Index t = 0; t < u.cols(); ++t) {
     response.col(t) =
         (curvature.array() > 0)
-            .select(response.col(t) + descents.col(t).cwiseQuotient(curvature), at.probes[t].offset);
+            .select(response.col(t) + neg_gradients.col(t).cwiseQuotient(curvature), at.probes[t].offset);
   }
   auto linear = std::make_unique<LocalRows>(*this);
   linear->sketch_ = nullptr;

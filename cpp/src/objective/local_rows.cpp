@@ -13,11 +13,11 @@
 
 namespace bestlin {
 
-LocalRows::LocalRows(const Data& data, Monomials monomials, std::vector<Subset> subsets)
+LocalRows::LocalRows(const Data& data, Monomials monomials, std::vector<RowSet> row_sets)
     : design_(make_design(data.X, monomials)),
       y_(data.y.data()),
       weights_(data.weights.size() > 0 ? data.weights.data() : nullptr),
-      subsets_(std::make_shared<const std::vector<Subset>>(std::move(subsets))) {
+      row_sets_(std::make_shared<const std::vector<RowSet>>(std::move(row_sets))) {
   require(data.targets > 0 && data.y.size() == rows() * data.targets, "X has ", rows(), " rows but y has ",
           data.y.size(), " values for ", data.targets,
           " target(s); give each target one value for each row.");
@@ -31,8 +31,8 @@ LocalRows::LocalRows(const Data& data, Monomials monomials, std::vector<Subset> 
         weights.allFinite() && weights.minCoeff() >= 0,
         "The sample weights contain NaN, infinity or a negative value; give finite weights of 0 or more.");
   }
-  for (const Subset& subset : *subsets_) {
-    for (const Index row : subset.rows) {
+  for (const RowSet& row_set : *row_sets_) {
+    for (const Index row : row_set.rows) {
       require(row >= 0 && row < rows(), "A fold lists row ", row, "; rows are numbered from 0 to ",
               rows() - 1, ".");
     }
@@ -49,7 +49,7 @@ Shifts LocalRows::propose_shifts(const Vec& weights) const {
   double sum = 0;
   for (Index i = 0; i < rows() && count(three) < 3; ++i) {
     sum += weights[i];
-    while (count(three) < 3 && sum > total * volume(2 * count(three) + 1) / 6) three.push_back(i);
+    while (count(three) < 3 && sum > total * size_product(2 * count(three) + 1) / 6) three.push_back(i);
   }
   if (count(three) < 3) return {};
   Mat y = pick_rows(Eigen::Map<const Mat>(y_, rows(), targets()), three);
@@ -68,34 +68,34 @@ std::unique_ptr<RowSums> LocalRows::shifted(Shifts shifts) const {
   return copy;
 }
 
-Vec LocalRows::weights_of(Index subset) const {
-  Vec weights = subset == 0 ? Vec(Vec::Ones(rows())) : subsets_->at(subset - 1).counts(rows());
+Vec LocalRows::weights_of(Index row_set) const {
+  Vec weights = row_set == 0 ? Vec(Vec::Ones(rows())) : row_counts(row_sets_->at(row_set - 1), rows());
   if (weights_ != nullptr) weights.array() *= Eigen::Map<const Vec>(weights_, rows()).array();
   return weights;
 }
 
-std::vector<Moments> LocalRows::moments(const Indices& subsets) {
-  const Index sets = count(subsets);
+std::vector<Moments> LocalRows::moments(const Indices& row_sets) {
+  const Index sets = count(row_sets);
   const Index each = targets() + 1;
   const Eigen::Map<const Mat> y(y_, rows(), targets());
   std::vector<Vec> weights;
   std::vector<Moments> moments(sets);
   for (Index s = 0; s < sets; ++s) {
-    weights.push_back(weights_of(subsets[s]));
+    weights.push_back(weights_of(row_sets[s]));
     const auto w = weights[s].array();
     const auto shifted = [&](Index t) { return y.col(t).array() - shifts_.y[t]; };
     moments[s].target_sums = Vec::NullaryExpr(targets(), [&](Index t) { return (w * shifted(t)).sum(); });
     moments[s].target_squares =
         Vec::NullaryExpr(targets(), [&](Index t) { return (w * shifted(t) * shifted(t)).sum(); });
     moments[s].weight = w.sum();
-    moments[s].rows = volume((w > 0).count());
+    moments[s].rows = size_product((w > 0).count());
   }
   const Index width = sets * (each + 1);
   if (std::exchange(wants_sketch_, false) && !sketch_) sketch_ = design_->sketch();
   const bool sketches = sketch_ && sketch_->is_blank();  // Its errors are then summed in a further column.
   Mat sums = sum_over_blocks(
       rows(), design_->block_rows(width), features(), width + (sketches ? 1 : 0),
-      volume(rows(), features(), width), [&](Range part, MatRef out) {
+      size_product(rows(), features(), width), [&](Range part, MatRef out) {
         Mat right(part.size(), width);
         for (Index s = 0; s < sets; ++s) {
           const auto w = weights[s].segment(part.begin, part.size());
@@ -128,7 +128,7 @@ std::vector<Moments> LocalRows::moments(const Indices& subsets) {
 Mat LocalRows::gradients(const std::vector<Probe>& probes, bool precise) {
   Mat sums;
   // The precise loop visits every entry, which a large sparse X cannot afford.
-  if (precise && volume(rows(), features()) <= 4 * stored() + 1e7) {
+  if (precise && size_product(rows(), features()) <= 4 * stored() + 1e7) {
     sums.resize(features() + 2, count(probes));
     for (Index c = 0; c < count(probes); ++c) sums.col(c) = precise_gradient(probes[c]);
   } else {
@@ -143,7 +143,7 @@ Mat LocalRows::gradients_over(Range rows, const std::vector<Probe>& probes) cons
   residuals.prepare();
   const Index width = count(probes);
   return sum_over_blocks(rows.size(), design_->block_rows(width), features() + 2, width,
-                         volume(rows.size(), features(), 2 + width), [&](Range block, MatRef out) {
+                         size_product(rows.size(), features(), 2 + width), [&](Range block, MatRef out) {
                            const Range part{rows.begin + block.begin, rows.begin + block.end};
                            design_->correlate(part, residuals.weighted(part, out.bottomRows(2)), 0,
                                               out.topRows(features()));
@@ -153,8 +153,8 @@ Mat LocalRows::gradients_over(Range rows, const std::vector<Probe>& probes) cons
 Vec LocalRows::precise_gradient(const Probe& probe) const {
   constexpr Index kRows = 128;
   constexpr Index kColumns = 32;
-  const Vec weights = weights_of(probe.subset);
-  const double work = volume(16, rows(), features());
+  const Vec weights = weights_of(probe.row_set);
+  const double work = size_product(16, rows(), features());
   std::vector<Wide> residual(rows());
   parallel_ranges({0, rows()}, kRows, work, [&](Range part) {
     Mat block(part.size(), count(probe.columns));
@@ -191,14 +191,14 @@ Vec LocalRows::precise_gradient(const Probe& probe) const {
 Vec LocalRows::rss(const std::vector<Probe>& probes) {
   Vec sums(count(probes));
   bool most_of_x = false;
-  // A run of probes of one subset, such as a test fold, can skip the blocks that hold none of its rows.
+  // A run of probes of one row set, such as a test fold, can skip the blocks that hold none of its rows.
   for (auto first = probes.begin(); first != probes.end();) {
     // A loss that ties the rows holds them all, for each probe.
     const auto most = first->loss != nullptr && first->loss->ties_rows
                           ? std::max<Index>(room() / rows() / 4, 1)
                           : count(probes);
     const auto last = std::find_if(first, first + std::min<Index>(most, probes.end() - first),
-                                   [&](const Probe& probe) { return probe.subset != first->subset; });
+                                   [&](const Probe& probe) { return probe.row_set != first->row_set; });
     const std::vector<Probe> run(first, last);
     Residuals residuals(*this, run);
     residuals.prepare();
@@ -206,7 +206,7 @@ Vec LocalRows::rss(const std::vector<Probe>& probes) {
       if (!residuals.is_weightless(part)) residuals.weighted(part, out);
     };
     const Mat totals = sum_over_blocks(rows(), design_->block_rows(count(run)), 2, count(run),
-                                       volume(rows(), residuals.width() + 8, 16 + count(run)), add);
+                                       size_product(rows(), residuals.width() + 8, 16 + count(run)), add);
     sums.segment(first - probes.begin(), count(run)) = totals.row(1).transpose();
     most_of_x |= 2 * residuals.width() > features();
     first = last;
@@ -219,7 +219,7 @@ std::vector<Mat> LocalRows::grams(const std::vector<GramRequest>& requests) {
   std::map<Index, Vec> weights;
   bool most_of_x = false;
   for (const GramRequest& request : requests) {
-    if (weights.count(request.subset) == 0) weights[request.subset] = weights_of(request.subset);
+    if (weights.count(request.row_set) == 0) weights[request.row_set] = weights_of(request.row_set);
     most_of_x |= 2 * count(request.columns) > features();
   }
   std::vector<Mat> blocks = shared_grams(*design_, requests, weights);
@@ -227,8 +227,8 @@ std::vector<Mat> LocalRows::grams(const std::vector<GramRequest>& requests) {
   return blocks;
 }
 
-Vec LocalRows::group_grams(Index subset, const Groups& groups) {
-  const Vec weights = weights_of(subset);
+Vec LocalRows::group_grams(Index row_set, const Groups& groups) {
+  const Vec weights = weights_of(row_set);
   const Indices used = nonzero_rows(weights);
   Vec packed = design_->group_grams(used, pick_rows(weights, used), groups);
   if (2 * count(groups.members) > features()) count_pass();
@@ -236,7 +236,7 @@ Vec LocalRows::group_grams(Index subset, const Groups& groups) {
 }
 
 Mat LocalRows::factor(const FactorRequest& request) {
-  Mat factor = factor_of(weights_of(request.subset), request);
+  Mat factor = factor_of(weights_of(request.row_set), request);
   if (2 * count(request.columns) > features()) count_pass();
   return factor;
 }
@@ -254,7 +254,7 @@ Mat LocalRows::factor_of(const Vec& weights, const FactorRequest& request) const
   std::vector<Mat> factors(std::max(std::clamp<Index>(steps / 2, 1, 8), std::min<Index>(steps / 16, 256)),
                            Mat(0, width));
   const Index slab_rows = std::max<Index>(ceil_div(count(used), count(factors)), 1);
-  parallel_ranges({0, count(used)}, slab_rows, volume(count(used), width, width), [&](Range slab) {
+  parallel_ranges({0, count(used)}, slab_rows, size_product(count(used), width, width), [&](Range slab) {
     Mat& factor = factors[slab.begin / slab_rows];
     parallel_ranges(slab, step, 0, [&](Range part) {
       const Indices numbers = slice(used, part);
@@ -277,8 +277,8 @@ Mat LocalRows::factor_of(const Vec& weights, const FactorRequest& request) const
     });
   });
   for (Index gap = 1; gap < count(factors); gap *= 2) {
-    parallel_ranges({0, count(factors) - gap}, 2 * gap, volume(count(factors) / gap, width, width, width),
-                    [&](Range pair) {
+    parallel_ranges({0, count(factors) - gap}, 2 * gap,
+                    size_product(count(factors) / gap, width, width, width), [&](Range pair) {
                       factors[pair.begin] = merge_factors(factors[pair.begin], factors[pair.begin + gap]);
                     });
   }
@@ -286,9 +286,9 @@ Mat LocalRows::factor_of(const Vec& weights, const FactorRequest& request) const
 }
 
 // With very many folds, this keeps the cost of each from growing with the data.
-std::unique_ptr<RowSums> LocalRows::condensed(const Indices& subsets) const {
-  std::vector<Subset> wanted;
-  for (const Index subset : subsets) wanted.push_back(subsets_->at(subset - 1));
+std::unique_ptr<RowSums> LocalRows::condensed(const Indices& row_sets) const {
+  std::vector<RowSet> wanted;
+  for (const Index row_set : row_sets) wanted.push_back(row_sets_->at(row_set - 1));
   const Indices held = FactorSums::rows_to_hold(*this, rows(), wanted);
   Vec weights = weights_of(0);
   const Vec held_weights = pick_rows(weights, held);
@@ -325,8 +325,8 @@ void LocalRows::own(Mat y, Vec weights) {
   weights_ = owned_->second.size() > 0 ? owned_->second.data() : nullptr;
 }
 
-LocalRows open_rows(const Data& data, Monomials monomials, bool shifted, std::vector<Subset> subsets) {
-  LocalRows rows(data, monomials, std::move(subsets));
+LocalRows open_rows(const Data& data, Monomials monomials, bool shifted, std::vector<RowSet> row_sets) {
+  LocalRows rows(data, monomials, std::move(row_sets));
   rows.precision_ = std::make_shared<const Vec>(rows.column_precision());
   if (!shifted) return rows;
   Shifts shifts = rows.propose_shifts();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "design/design.hpp"
+#include "objective/row_sets.hpp"
 #include "objective/row_sums.hpp"
-#include "objective/subsets.hpp"
 
 namespace bestlin {
 
@@ -10,7 +10,7 @@ namespace bestlin {
 class LocalRows final : public RowSums {
  public:
   // Checks all but the values of X, which the first pass checks for free. The shifts start at zero.
-  LocalRows(const Data& data, Monomials monomials, std::vector<Subset> subsets = {});
+  LocalRows(const Data& data, Monomials monomials, std::vector<RowSet> row_sets = {});
 
   // Shifts taken from rows of positive weight; empty if there is no such row.
   Shifts propose_shifts() const { return propose_shifts(weights_of(0)); }
@@ -20,11 +20,11 @@ class LocalRows final : public RowSums {
   Index rows() const override { return design_->rows(); }
   double stored() const override { return design_->stored(); }
   bool has_events() const override { return risk_order_ != nullptr; }
-  std::vector<Moments> moments(const Indices& subsets) override;
+  std::vector<Moments> moments(const Indices& row_sets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   void want_sketch() override { wants_sketch_ = true; }
   const Sketch* sketch() const override { return sketch_.get(); }
-  double largest_weight(Index subset) const override { return weights_of(subset).maxCoeff(); }
+  double largest_weight(Index row_set) const override { return weights_of(row_set).maxCoeff(); }
   Answers estimates(const std::vector<Probe>& probes) override;
   Mat uncounted_gram(const GramRequest& request) const override;
   Vec correlate_some(const Indices& columns, const Vec& r) const override {
@@ -33,10 +33,10 @@ class LocalRows final : public RowSums {
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
-  Vec group_grams(Index subset, const Groups& groups) override;
+  Vec group_grams(Index row_set, const Groups& groups) override;
   Mat factor(const FactorRequest& request) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
-  std::unique_ptr<RowSums> condensed(const Indices& subsets) const override;
+  std::unique_ptr<RowSums> condensed(const Indices& row_sets) const override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
 
   // For stochastic gradients: a copy of some rows with no shift, and gradients() over a part of the rows.
@@ -44,12 +44,12 @@ class LocalRows final : public RowSums {
   Mat gradients_over(Range rows, const std::vector<Probe>& probes) const;
 
  private:
-  friend LocalRows open_rows(const Data&, Monomials, bool, std::vector<Subset>);
+  friend LocalRows open_rows(const Data&, Monomials, bool, std::vector<RowSet>);
   class Residuals;
 
   Shifts propose_shifts(const Vec& weights) const;
   Mat factor_of(const Vec& weights, const FactorRequest& request) const;
-  Vec weights_of(Index subset) const;
+  Vec weights_of(Index row_set) const;
   void own(Mat y, Vec weights);
   void take_extras(const Data& data);
   // The places of the positive weights, in the order that a loss needs.
@@ -63,13 +63,13 @@ class LocalRows final : public RowSums {
   std::shared_ptr<Sketch> sketch_;
   const double* y_;        // Less the offset, as least squares needs it.
   const double* weights_;  // Null if all are 1.
-  std::shared_ptr<const std::vector<Subset>> subsets_;
+  std::shared_ptr<const std::vector<RowSet>> row_sets_;
   std::shared_ptr<const std::pair<Mat, Vec>> owned_;  // y and the weights, where they are not the caller's.
   std::shared_ptr<const Outcomes> extras_;            // y as given and what goes with it, if anything does.
   std::shared_ptr<const Indices> risk_order_;
 };
 
 // Rows ready for a fit: shifted if there is an intercept.
-LocalRows open_rows(const Data& data, Monomials monomials, bool shifted, std::vector<Subset> subsets = {});
+LocalRows open_rows(const Data& data, Monomials monomials, bool shifted, std::vector<RowSet> row_sets = {});
 
 }  // namespace bestlin

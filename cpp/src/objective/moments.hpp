@@ -14,7 +14,7 @@ void check_moments(const Moments& moments);
 double spread(double sum, double squares, double shift, double weight);
 
 // Shifts nearer the means, if some are so far off that centring would cancel most digits. That happens where
-// the rows that gave the shifts do not count in this subset.
+// the rows that gave the shifts do not count in this row set.
 std::optional<Shifts> better_shifts(const Moments& moments, const Shifts& shifts);
 
 }  // namespace bestlin

@@ -30,7 +30,7 @@ class GramNuisance final : public Nuisance {
   Index rank() const override { return factor_.size(); }
   // Indicators are nearest to dependent where they all but add up to the intercept.
   double amplification() const override {
-    return factor_.forward(Vec::Ones(rank())).norm() / std::sqrt(volume(rank()));
+    return factor_.forward(Vec::Ones(rank())).norm() / std::sqrt(size_product(rank()));
   }
   Mat whiten(const Mat& products) const override {
     return factor_.forward(pick_rows(products, factor_.members()));
@@ -88,7 +88,7 @@ std::optional<double> share_of_ones(const Objective& objective, Index j) {
 
 // Indicators are disjoint if their sum is an indicator too.
 bool are_disjoint(const Objective& objective, Indices columns, double share) {
-  Probe sum{objective.subset(), Probe::kNoTarget,
+  Probe sum{objective.row_set(), Probe::kNoTarget,
             filtered(std::move(columns), [&](Index j) { return !objective.is_constant(j); }), Vec()};
   sum.values.setOnes(count(sum.columns));
   sum.offset = pick_rows(objective.rows().shifts().x, sum.columns).sum();

@@ -25,11 +25,11 @@ void sort_by_column(Indices& columns, Mat& values) {
   values = pick_rows(values, order);
 }
 
-std::vector<Probe> Model::probes(Index subset, Index first_target, const Loss* loss) const {
+std::vector<Probe> Model::probes(Index row_set, Index first_target, const Loss* loss) const {
   std::vector<Probe> all;
   all.reserve(offset.size());
   for (Index t = 0; t < offset.size(); ++t)
-    all.push_back({subset, first_target + t, columns, coef.col(t), offset[t], loss});
+    all.push_back({row_set, first_target + t, columns, coef.col(t), offset[t], loss});
   return all;
 }
 
@@ -42,10 +42,10 @@ Factor with_ridge(Factor factor, const Vec& extra) {
   return factor;
 }
 
-Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moments, const Options& options,
+Objective::Objective(std::shared_ptr<RowSums> rows, Index row_set, Moments moments, const Options& options,
                      const Objective* reference)
     : rows_(std::move(rows)),
-      subset_(subset),
+      row_set_(row_set),
       reference_(reference),
       centred_(options.fit_intercept),
       standardize_(options.standardize),
@@ -56,7 +56,7 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
     std::optional<Shifts> better = better_shifts(moments, rows_->shifts());
     if (!better) break;
     rows_ = rows_->shifted(std::move(*better));
-    moments = std::move(rows_->moments({subset})[0]);
+    moments = std::move(rows_->moments({row_set})[0]);
   }
   const Shifts& shifts = rows_->shifts();
   const Index p = rows_->features();
@@ -76,7 +76,7 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
   correlation_.resize(p, q);
   constexpr Index kStep = 4096;
   Mat extremes = Mat::Zero(ceil_div(p, kStep), 2);  // The largest norm, and the worst cancellation.
-  parallel_ranges({0, p}, kStep, volume(32, p), [&](Range part) {
+  parallel_ranges({0, p}, kStep, size_product(32, p), [&](Range part) {
     double largest = 0;
     double cancellation = 0;
     for (Index j = part.begin; j < part.end; ++j) {
@@ -100,7 +100,7 @@ Objective::Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moment
   // The margin in kGram covers a shift that is a few standard deviations off.
   gram_rounding_ = Rounding::kGram * std::max(1.0, extremes.col(1).maxCoeff() / 16);
   if (const Sketch* sketch = rows_->sketch()) {
-    const double root = std::sqrt(rows_->largest_weight(subset));
+    const double root = std::sqrt(rows_->largest_weight(row_set));
     const Eigen::ArrayXd errors =
         (inverse_norm_.array() > 0).select(root * sketch->errors().cwiseProduct(inverse_norm_), 0.0);
     sketch_errors_ = (errors < 1e100).select(errors, 1e100);  // Finite, so that a product with 0 is too.
@@ -113,13 +113,13 @@ Vec Objective::gradient_at(const Indices& columns, const Vec& r) const {
       .cwiseProduct(pick_rows(inverse_norm_, columns));
 }
 
-std::vector<Objective> Objective::of(RowSums& rows, const Indices& subsets, const Options& options,
+std::vector<Objective> Objective::of(RowSums& rows, const Indices& row_sets, const Options& options,
                                      const Objective* reference) {
-  std::vector<Moments> moments = rows.moments(subsets);
+  std::vector<Moments> moments = rows.moments(row_sets);
   const std::shared_ptr<RowSums> borrowed(std::shared_ptr<RowSums>(), &rows);
   std::vector<Objective> objectives;
-  for (Index s = 0; s < count(subsets); ++s)
-    objectives.push_back({borrowed, subsets[s], std::move(moments[s]), options, reference});
+  for (Index s = 0; s < count(row_sets); ++s)
+    objectives.push_back({borrowed, row_sets[s], std::move(moments[s]), options, reference});
   Indices keep = options.keep;
   sort_unique(keep);
   if (!keep.empty()) keep_all(objectives, keep);
@@ -171,7 +171,7 @@ Vec Objective::shrinkages(const Indices& columns) const {
 Probe Objective::product_probe(const Indices& columns, const ConstVecRef& beta) const {
   const Indices used = nonzero_rows(beta);
   Probe probe;
-  probe.subset = subset_;
+  probe.row_set = row_set_;
   probe.columns = pick(columns, used);
   Mat values = pick_rows(beta, used).cwiseProduct(pick_rows(inverse_norm_, probe.columns));
   sort_by_column(probe.columns, values);
@@ -180,7 +180,7 @@ Probe Objective::product_probe(const Indices& columns, const ConstVecRef& beta) 
 }
 
 Probe Objective::gradient_probe(const Indices& columns, const ConstVecRef& beta, Index target) const {
-  return std::move(model(columns, beta, target).probes(subset_, target, nullptr)[0]);
+  return std::move(model(columns, beta, target).probes(row_set_, target, nullptr)[0]);
 }
 
 void Objective::standardise(VecRef answer) const {
@@ -215,7 +215,7 @@ void Objective::standardise_gram(const Indices& columns, MatRef block) const {
 }
 
 Mat Objective::gram(const Indices& columns, Index fresh) const {
-  Mat block = std::move(rows_->grams({{subset_, columns, fresh}})[0]);
+  Mat block = std::move(rows_->grams({{row_set_, columns, fresh}})[0]);
   standardise_gram(columns, block);
   return block;
 }
@@ -235,7 +235,7 @@ Mat Objective::products(const Indices& columns, const ConstMatRef& beta) const {
 
 Residual Objective::residual(const Indices& columns, const ConstMatRef& beta, Index first_target) const {
   Mat answers =
-      rows_->gradients(model(columns, beta, first_target).probes(subset_, first_target, nullptr), false);
+      rows_->gradients(model(columns, beta, first_target).probes(row_set_, first_target, nullptr), false);
   for (Index c = 0; c < answers.cols(); ++c) standardise(answers.col(c));
   // The probes' offsets were rounded to the size of y, which is no fault of β.
   const double off_centre = centred_ ? answers.row(features()).squaredNorm() / weight_ : 0.0;
@@ -256,7 +256,7 @@ Factor Objective::factor(const Indices& columns, Range targets) const {
 
 Vec Objective::group_grams(const Groups& groups) const {
   if (groups.packed_size() == count(groups.members)) return pick_rows(variance_, groups.members);
-  Vec packed = rows_->group_grams(subset_, groups);
+  Vec packed = rows_->group_grams(row_set_, groups);
   for (Index g = 0; g < groups.count(); ++g) standardise_gram(groups.of(g), groups.block(packed, g));
   return packed;
 }

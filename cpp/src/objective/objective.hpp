@@ -1,4 +1,4 @@
-// The least-squares loss of one subset of the rows, as the solvers see it.
+// The least-squares loss of one row set of the rows, as the solvers see it.
 //
 // Columns are centred and of unit norm, and the kept ones are regressed out of the rest and of y. In these
 // coordinates, β, the RSS of a target is total − 2 βᵀ correlation + βᵀ G β, where G is the Gram matrix.
@@ -18,7 +18,7 @@ struct Model {
   Vec offset;
 
   // One for each of its targets, which are those from `first_target` on.
-  std::vector<Probe> probes(Index subset, Index first_target, const Loss* loss) const;
+  std::vector<Probe> probes(Index row_set, Index first_target, const Loss* loss) const;
 };
 
 // Makes the columns rise, and moves the rows of `values` with them.
@@ -35,23 +35,23 @@ Factor with_ridge(Factor factor, const Vec& extra);
 
 // What the rows say of some β. Unlike G, they do not lose a small residual among large numbers.
 struct Residual {
-  Mat descent;  // Minus the gradient of half the RSS, for every feature.
+  Mat neg_gradient;  // Minus the gradient of half the RSS, for every feature.
   double rss = 0;
 };
 
 class Objective {
  public:
-  // The objectives of several subsets, with their passes shared. `reference` gives the norms that ridge and
+  // The objectives of several row sets, with their passes shared. `reference` gives the norms that ridge and
   // standardisation use, if they are not the objectives' own.
-  static std::vector<Objective> of(RowSums& rows, const Indices& subsets, const Options& options,
+  static std::vector<Objective> of(RowSums& rows, const Indices& row_sets, const Options& options,
                                    const Objective* reference = nullptr);
 
   // The same loss with no column kept.
   Objective without_keep() const;
 
-  // Those it was made from, unless their shifts did not suit this subset.
+  // Those it was made from, unless their shifts did not suit this row set.
   RowSums& rows() const { return *rows_; }
-  Index subset() const { return subset_; }
+  Index row_set() const { return row_set_; }
   Index features() const { return mean_.size(); }
   Index targets() const { return total_.size(); }
   bool centred() const { return centred_; }
@@ -126,7 +126,7 @@ class Objective {
   Model model(const Indices& columns, const ConstMatRef& beta, Index first_target) const;
 
  private:
-  Objective(std::shared_ptr<RowSums> rows, Index subset, Moments moments, const Options& options,
+  Objective(std::shared_ptr<RowSums> rows, Index row_set, Moments moments, const Options& options,
             const Objective* reference);
 
   // Of a double that has been through a little arithmetic, and through a factorisation.
@@ -155,7 +155,7 @@ class Objective {
   FactorRequest without_indicators(const Indices& columns, Range targets) const;
 
   std::shared_ptr<RowSums> rows_;
-  Index subset_;
+  Index row_set_;
   const Objective* reference_;
   bool centred_;
   bool standardize_;

@@ -12,7 +12,7 @@ void check_outcomes(const RowSums& rows, const Loss* loss) {
 std::vector<Gathered> gather_predictors(RowSums& rows, const std::vector<Probe>& probes) {
   std::vector<GatherRequest> requests;
   requests.reserve(probes.size());
-  for (const Probe& probe : probes) requests.push_back({probe.subset, probe.columns, probe.values});
+  for (const Probe& probe : probes) requests.push_back({probe.row_set, probe.columns, probe.values});
   std::vector<Gathered> all = rows.gather(requests);
   for (Index i = 0; i < count(all); ++i) {
     if (probes[i].columns.empty()) all[i].x.setZero(all[i].outcomes.rows(), 1);
@@ -35,7 +35,7 @@ std::vector<Probe> with_parameters(RowSums& rows, std::vector<Probe> probes) {
     std::vector<Probe> some;
     for (Index i = part.begin; i < part.end; ++i) some.push_back(probes[lacking[i]]);
     std::vector<Gathered> found = gather_predictors(rows, some);
-    parallel_for(count(found), volume(64, rows.rows(), count(found)), [&](Index i) {
+    parallel_for(count(found), size_product(64, rows.rows(), count(found)), [&](Index i) {
       probes[lacking[part.begin + i]].parameter =
           some[i].loss->bind(std::move(found[i].outcomes))->at(found[i].x).parameters[0];
     });

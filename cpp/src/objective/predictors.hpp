@@ -1,4 +1,4 @@
-// What needs a linear predictor on all of a subset's rows at once.
+// What needs a linear predictor on all of a row set's rows at once.
 #pragma once
 
 #include "objective/row_sums.hpp"

@@ -17,15 +17,15 @@ bool is_same(const Probe& a, const Probe& b) {
 }
 
 bool is_gradient(const Probe& probe) {
-  return probe.subset == 0 && probe.target != Probe::kNoTarget && probe.given < 0 &&
+  return probe.row_set == 0 && probe.target != Probe::kNoTarget && probe.given < 0 &&
          (probe.loss == nullptr || !probe.loss->ties_targets);
 }
 
 }  // namespace
 
-std::vector<Moments> RecordedRows::moments(const Indices& subsets) {
-  std::vector<Moments> all = rows_.moments(subsets);
-  if (subsets == Indices{0} && all[0].by_column.size() <= kMostMoments) moments_ = all[0];
+std::vector<Moments> RecordedRows::moments(const Indices& row_sets) {
+  std::vector<Moments> all = rows_.moments(row_sets);
+  if (row_sets == Indices{0} && all[0].by_column.size() <= kMostMoments) moments_ = all[0];
   return all;
 }
 
@@ -68,7 +68,7 @@ std::vector<Mat> RecordedRows::grams(const std::vector<GramRequest>& requests) {
   std::vector<Mat> blocks = rows_.grams(requests);
   for (Index r = 0; r < count(requests); ++r) {
     const Indices& columns = requests[r].columns;
-    if (requests[r].subset != 0 || count(columns) > kWidestRecord) continue;
+    if (requests[r].row_set != 0 || count(columns) > kWidestRecord) continue;
     const Indices earlier(columns.begin(), columns.end() - requests[r].fresh);
     if (earlier.empty()) {
       gram_blocks_.clear();
@@ -104,13 +104,13 @@ bool RecordedRows::fill_from_gram(const Probe& probe, Vec& sums) const {
   }
   const Mat own = pick_rows(moments_->by_column, gram_columns_);
   const double level = probe.offset - shifts_.y[t];
-  const Vec descent = own.col(1 + t) - level * own.col(0) - fitted;
+  const Vec neg_gradient = own.col(1 + t) - level * own.col(0) - fitted;
   const double sum = moments_->target_sums[t] - level * moments_->weight - coef.dot(own.col(0));
   const double rss = moments_->target_squares[t] - level * (moments_->target_sums[t] + sum) -
-                     coef.dot(own.col(1 + t) + descent);
+                     coef.dot(own.col(1 + t) + neg_gradient);
   if (!(rss > kLeastLeft * (moments_->target_squares[t] + coef.cwiseAbs2().dot(own.rightCols(1).col(0)))))
     return false;
-  for (Index i = 0; i < descent.size(); ++i) sums[gram_columns_[i]] = descent[i];
+  for (Index i = 0; i < neg_gradient.size(); ++i) sums[gram_columns_[i]] = neg_gradient[i];
   sums.tail(2) << sum, rss;
   return true;
 }

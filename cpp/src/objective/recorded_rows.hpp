@@ -11,7 +11,7 @@ namespace bestlin {
 
 class RecordedRows final : public RowSums {
  public:
-  // Gradients are of no use to the check of a subset, and take room.
+  // Gradients are of no use to the check of a row set, and take room.
   RecordedRows(RowSums& rows, bool keeps_gradients)
       : RowSums(rows), rows_(rows), keeps_gradients_(keeps_gradients) {}
 
@@ -25,7 +25,7 @@ class RecordedRows final : public RowSums {
   std::optional<Answer> recall(const Probe& probe) const;
   Mat recall_factor(const Indices& columns) const;
 
-  std::vector<Moments> moments(const Indices& subsets) override;
+  std::vector<Moments> moments(const Indices& row_sets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Answers estimates(const std::vector<Probe>& probes) override;
   Vec correlate_some(const Indices& columns, const Vec& r) const override;
@@ -36,13 +36,13 @@ class RecordedRows final : public RowSums {
   bool has_events() const override { return rows_.has_events(); }
   void want_sketch() override { rows_.want_sketch(); }
   const Sketch* sketch() const override { return rows_.sketch(); }
-  double largest_weight(Index subset) const override { return rows_.largest_weight(subset); }
+  double largest_weight(Index row_set) const override { return rows_.largest_weight(row_set); }
   Mat uncounted_gram(const GramRequest& request) const override { return rows_.uncounted_gram(request); }
   Vec rss(const std::vector<Probe>& probes) override { return rows_.rss(probes); }
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override {
     return rows_.gather(requests);
   }
-  Vec group_grams(Index subset, const Groups& groups) override { return rows_.group_grams(subset, groups); }
+  Vec group_grams(Index row_set, const Groups& groups) override { return rows_.group_grams(row_set, groups); }
   Mat factor(const FactorRequest& request) override { return rows_.factor(request); }
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override { return rows_.shifted(std::move(shifts)); }
   std::unique_ptr<RowSums> linearized(const Linearization& at) override { return rows_.linearized(at); }

@@ -36,8 +36,8 @@ std::vector<Mat> respond(RowSums& rows, Question kind, Reader& reader) {
       return parts;
     }
     case Question::group_grams: {
-      const auto subset = reader.read<Index>();
-      return {rows.group_grams(subset, reader.read<Groups>())};
+      const auto row_set = reader.read<Index>();
+      return {rows.group_grams(row_set, reader.read<Groups>())};
     }
     default:
       return {rows.factor(reader.read<FactorRequest>())};
@@ -84,8 +84,8 @@ std::vector<Mat> RemoteRows::ask(const Arguments&... arguments) {
   return reader.read<std::vector<Mat>>();
 }
 
-std::vector<Moments> RemoteRows::moments(const Indices& subsets) {
-  std::vector<Mat> parts = ask(Question::moments, subsets);
+std::vector<Moments> RemoteRows::moments(const Indices& row_sets) {
+  std::vector<Mat> parts = ask(Question::moments, row_sets);
   std::vector<Moments> moments;
   for (auto part = parts.begin(); part != parts.end(); part += 4)
     moments.push_back({std::move(part[0]), part[1], part[2], part[3](0), part[3](1)});
@@ -112,8 +112,8 @@ std::vector<Gathered> RemoteRows::gather(const std::vector<GatherRequest>& reque
   return all;
 }
 
-Vec RemoteRows::group_grams(Index subset, const Groups& groups) {
-  return ask(Question::group_grams, subset, groups)[0];
+Vec RemoteRows::group_grams(Index row_set, const Groups& groups) {
+  return ask(Question::group_grams, row_set, groups)[0];
 }
 
 Mat RemoteRows::factor(const FactorRequest& request) { return std::move(ask(Question::factor, request)[0]); }

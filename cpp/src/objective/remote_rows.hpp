@@ -12,13 +12,13 @@ class RemoteRows final : public RowSums {
   RemoteRows(Transport transport, Index rows, Index features, Index targets, bool shifted);
 
   Index rows() const override { return rows_; }
-  double stored() const override { return volume(rows_, features()); }
-  std::vector<Moments> moments(const Indices& subsets) override;
+  double stored() const override { return size_product(rows_, features()); }
+  std::vector<Moments> moments(const Indices& row_sets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
-  Vec group_grams(Index subset, const Groups& groups) override;
+  Vec group_grams(Index row_set, const Groups& groups) override;
   Mat factor(const FactorRequest& request) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;

@@ -17,8 +17,8 @@ class LocalRows::Residuals {
       std::set_union(columns_.begin(), columns_.end(), probe.columns.begin(), probe.columns.end(),
                      std::back_inserter(merged));
       columns_.swap(merged);
-      if (probe.subset != 0 && weights_.count(probe.subset) == 0)
-        weights_[probe.subset] = rows.weights_of(probe.subset);
+      if (probe.row_set != 0 && weights_.count(probe.row_set) == 0)
+        weights_[probe.row_set] = rows.weights_of(probe.row_set);
     }
     arrange_values();
   }
@@ -38,12 +38,13 @@ class LocalRows::Residuals {
 
   // Null if all are 1.
   const double* weights_of(const Probe& probe) const {
-    return probe.subset == 0 ? rows_.weights_ : weights_.at(probe.subset).data();
+    return probe.row_set == 0 ? rows_.weights_ : weights_.at(probe.row_set).data();
   }
 
   bool is_weightless(Range part) const {
     return whole_.size() == 0 && std::all_of(probes_.begin(), probes_.end(), [&](const Probe& probe) {
-             return probe.subset != 0 && weights_.at(probe.subset).segment(part.begin, part.size()).isZero(0);
+             return probe.row_set != 0 &&
+                    weights_.at(probe.row_set).segment(part.begin, part.size()).isZero(0);
            });
   }
 
@@ -56,7 +57,7 @@ class LocalRows::Residuals {
       return u;
     }
     Mat block(part.size(), width());
-    parallel_ranges(part, 256, volume(64, block.size()), [&](Range some) {
+    parallel_ranges(part, 256, size_product(64, block.size()), [&](Range some) {
       rows_.design_->gather(sequence(some.begin, some.end), columns_,
                             block.middleRows(some.begin - part.begin, some.size()));
     });
@@ -100,7 +101,7 @@ class LocalRows::Residuals {
       }
       totals(0, c) += residual.sum();
     }
-    parallel_for(count(runs), volume(64, count(runs), part.size()), [&](Index run) {
+    parallel_for(count(runs), size_product(64, count(runs), part.size()), [&](Index run) {
       const Index c = runs[run];
       const Index width = probes_[c].loss->width(rows_.targets());
       totals.block(1, c, 1, width) += expand(c, part, r.middleCols(c, width)).transpose();
@@ -109,7 +110,7 @@ class LocalRows::Residuals {
     return r;
   }
 
-  // Turns the products of the run of probes from `first` into its descent, and returns its values.
+  // Turns the products of the run of probes from `first` into its negative gradient, and returns its values.
   Vec expand(Index first, Range part, MatRef u, Mat* curvature = nullptr) const {
     const Probe& probe = probes_[first];
     for (Index t = 0; t < u.cols(); ++t) u.col(t).array() += probes_[first + t].offset;
@@ -129,7 +130,7 @@ class LocalRows::Residuals {
       values += sign * there.values;
       if (probe.given >= 0) values[0] += sign * loss->least();
       if (curvature != nullptr) *curvature = spread_rows(there.curvature, used, u.rows());
-      return is_whole ? std::move(there.descent) : spread_rows(there.descent, used, u.rows());
+      return is_whole ? std::move(there.neg_gradient) : spread_rows(there.neg_gradient, used, u.rows());
     };
     if (probe.given >= 0) {
       const Vec given = rows_.weights_of(probe.given);
@@ -144,9 +145,9 @@ class LocalRows::Residuals {
   void arrange_values() {
     // Probes for Gram columns each use one column, and those of unrelated fits few of the same.
     double entries = 0;
-    for (const Probe& probe : probes_) entries += volume(count(probe.columns));
-    is_sparse_ = 6 * entries < volume(width(), count(probes_)) && width() <= 2 * count(probes_) &&
-                 rows_.stored() >= volume(rows_.rows(), rows_.features());
+    for (const Probe& probe : probes_) entries += size_product(count(probe.columns));
+    is_sparse_ = 6 * entries < size_product(width(), count(probes_)) && width() <= 2 * count(probes_) &&
+                 rows_.stored() >= size_product(rows_.rows(), rows_.features());
     if (is_sparse_) return;
     values_ = Mat::Zero(count(columns_), count(probes_));
     for (Index c = 0; c < count(probes_); ++c) {

@@ -1,7 +1,7 @@
 // All that a solver may ask of the data. Every answer but gather()'s is the size of the coefficients and adds
 // up over rows, so the rows may be here or spread over a cluster. Requests come in batches that share a pass.
 //
-// Below, d is X less its shift. Subset 0 is all rows; the others are the lists given at construction.
+// Below, d is X less its shift. Row set 0 is all rows; the others are the lists given at construction.
 #pragma once
 
 #include <memory>
@@ -19,7 +19,7 @@ struct Shifts {
   Vec y;
 };
 
-// Weighted sums over one subset, with y less its shift.
+// Weighted sums over one row set, with y less its shift.
 struct Moments {
   auto sums() const { return by_column.col(0); }                                 // Σd
   auto products() const { return by_column.middleCols(1, target_sums.size()); }  // Σdy
@@ -36,7 +36,7 @@ struct Moments {
 struct Probe {
   static constexpr Index kNoTarget = -1;
 
-  Index subset = 0;
+  Index row_set = 0;
   Index target = kNoTarget;  // With none, the "residual" is u, which gives products with the Gram matrix.
   Indices columns;           // Rising.
   Vec values;
@@ -44,7 +44,7 @@ struct Probe {
   const Loss* loss = nullptr;
   bool is_rough = false;  // Whether it is for estimates().
   double parameter = 0;   // For a loss that owns one. 0 takes the loss's own, or the best for this u.
-  // For a survival loss: a subset that joins these rows in the risk sets, and whose own loss is taken off.
+  // For a survival loss: a row set that joins these rows in the risk sets, and whose own loss is taken off.
   Index given = -1;
 };
 
@@ -58,14 +58,14 @@ struct Answers {
 
 // Σ d[columns] d[the last `fresh` of columns]ᵀ.
 struct GramRequest {
-  Index subset = 0;
+  Index row_set = 0;
   Indices columns;
   Index fresh = 0;
 };
 
 // A matrix of few rows with the same Gram matrix as √w [1, d[columns], y[targets] − shift].
 struct FactorRequest {
-  Index subset = 0;
+  Index row_set = 0;
   Indices columns;
   Range targets;
   // Unless it is empty, d[fitted_columns] × fitted first comes off all but the 1.
@@ -73,14 +73,14 @@ struct FactorRequest {
   Mat fitted{};
 };
 
-// A copy of some columns, on the rows that count in one subset. Rows with times come in risk_order().
+// A copy of some columns, on the rows that count in one row set. Rows with times come in risk_order().
 struct Gathered {
   Mat x;  // d
   Outcomes outcomes;
 };
 
 struct GatherRequest {
-  Index subset = 0;
+  Index row_set = 0;
   Indices columns;
   Mat values{};      // Unless it is empty, the copy is of d[columns] × values.
   Index stride = 1;  // It takes one row in so many.
@@ -116,7 +116,7 @@ class RowSums {
   // How many numbers a batch of answers may hold: 32 MB, or a quarter of a large X.
   Index room() const { return static_cast<Index>(std::clamp(stored() / 4, 4e6, 1.28e8)); }
 
-  virtual std::vector<Moments> moments(const Indices& subsets) = 0;
+  virtual std::vector<Moments> moments(const Indices& row_sets) = 0;
 
   // One column for each probe: Σ r d for each feature, then Σ r, then the RSS; r is minus the derivative of
   // the loss in u. With `precise`, linear probes are summed in extended precision.
@@ -125,7 +125,7 @@ class RowSums {
   // Asks the next moments() to leave a Sketch, where one pays. The questions after it need that sketch.
   virtual void want_sketch() {}
   virtual const Sketch* sketch() const { return nullptr; }
-  virtual double largest_weight(Index /*subset*/) const { return kInfinity; }
+  virtual double largest_weight(Index /*row_set*/) const { return kInfinity; }
   virtual Answers estimates(const std::vector<Probe>& probes) { return {gradients(probes, false), {}, {}}; }
   // These read a few columns again, exactly. They count no pass, and may be called from any thread.
   virtual Mat uncounted_gram(const GramRequest& /*request*/) const { return {}; }
@@ -138,18 +138,18 @@ class RowSums {
   virtual std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) = 0;
 
   // Σ d dᵀ within each group of columns, packed.
-  virtual Vec group_grams(Index subset, const Groups& groups) = 0;
+  virtual Vec group_grams(Index row_set, const Groups& groups) = 0;
 
   virtual Mat factor(const FactorRequest& request) = 0;
 
   // The same rows under other shifts.
   virtual std::unique_ptr<RowSums> shifted(Shifts shifts) const = 0;
 
-  // For least squares: a smaller source of these subsets' sums, or null if little would be saved. The subsets
-  // are then numbered from 1, in this order.
-  virtual std::unique_ptr<RowSums> condensed(const Indices& /*subsets*/) const { return nullptr; }
+  // For least squares: a smaller source of these row sets' sums, or null if little would be saved. The row
+  // sets are then numbered from 1, in this order.
+  virtual std::unique_ptr<RowSums> condensed(const Indices& /*row_sets*/) const { return nullptr; }
 
-  // Its subset 0 is the probes' subset.
+  // Its row set 0 is the probes' row set.
   virtual std::unique_ptr<RowSums> linearized(const Linearization& at) = 0;
 
   Index passes() const { return tally_->passes; }

@@ -6,7 +6,7 @@
 namespace bestlin {
 namespace {
 
-// Rows whose weights in the subsets stand in the same proportions.
+// Rows whose weights in the row sets stand in the same proportions.
 struct RowClass {
   std::map<Index, double> shares;
   Indices rows;
@@ -54,7 +54,8 @@ GramRequest cover(const std::vector<GramRequest>& requests) {
 
 // Work for each row, with the cost of gathering it.
 double row_cost(const GramRequest& request) {
-  return volume(count(request.columns), 32 + request.fresh) - volume(request.fresh, request.fresh) / 2;
+  return size_product(count(request.columns), 32 + request.fresh) -
+         size_product(request.fresh, request.fresh) / 2;
 }
 
 std::vector<Mat> sum_by_class(const Design& design, const std::vector<GramRequest>& requests,
@@ -66,10 +67,10 @@ std::vector<Mat> sum_by_class(const Design& design, const std::vector<GramReques
   for (const RowClass& part : classes) {
     const Mat sum = design.gram(part.rows, Eigen::Map<const Vec>(part.weights.data(), count(part.weights)),
                                 whole.columns, whole.fresh);
-    parallel_for(count(requests), volume(8, sum.size(), count(requests)), [&](Index r) {
+    parallel_for(count(requests), size_product(8, sum.size(), count(requests)), [&](Index r) {
       const GramRequest& request = requests[r];
       if (blocks[r].size() == 0) blocks[r].setZero(count(request.columns), request.fresh);
-      const double share = part.shares.at(request.subset);
+      const double share = part.shares.at(request.row_set);
       if (share == 0) return;
       Indices rows;
       for (const Index column : request.columns) rows.push_back(place.at(column));
@@ -86,13 +87,13 @@ std::vector<Mat> sum_by_class(const Design& design, const std::vector<GramReques
 std::vector<Mat> shared_grams(const Design& design, const std::vector<GramRequest>& requests,
                               const std::map<Index, Vec>& weights) {
   std::map<Index, Indices> rows;
-  for (const auto& [subset, values] : weights) rows[subset] = nonzero_rows(values);
+  for (const auto& [row_set, values] : weights) rows[row_set] = nonzero_rows(values);
   double separate_cost = 0;
   for (const GramRequest& request : requests)
-    separate_cost += volume(count(rows[request.subset]), row_cost(request));
+    separate_cost += size_product(count(rows[request.row_set]), row_cost(request));
   if (requests.size() > 1) {
     const GramRequest whole = cover(requests);
-    if (volume(design.rows(), row_cost(whole)) < 0.7 * separate_cost) {
+    if (size_product(design.rows(), row_cost(whole)) < 0.7 * separate_cost) {
       // Handing a class's sum out costs about as much as adding 32 rows to it.
       const Index limit = std::min(4 * static_cast<Index>(weights.size()), 1 + design.rows() / 32);
       const std::vector<RowClass> classes = classify(weights, design.rows(), limit);
@@ -101,9 +102,9 @@ std::vector<Mat> shared_grams(const Design& design, const std::vector<GramReques
   }
   std::vector<Mat> blocks;
   for (const GramRequest& request : requests) {
-    const Indices& used = rows[request.subset];
+    const Indices& used = rows[request.row_set];
     blocks.push_back(
-        design.gram(used, pick_rows(weights.at(request.subset), used), request.columns, request.fresh));
+        design.gram(used, pick_rows(weights.at(request.row_set), used), request.columns, request.fresh));
   }
   return blocks;
 }

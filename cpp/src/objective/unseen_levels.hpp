@@ -1,4 +1,4 @@
-// A level that a subset's rows lack gets the average of its column's effects over those rows: over those of
+// A level that a row set's rows lack gets the average of its column's effects over those rows: over those of
 // its own parent, such as a town's county, if there are any.
 #pragma once
 

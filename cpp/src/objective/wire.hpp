@@ -16,14 +16,14 @@ template <class Stream, class T>
 void visit_fields(Stream& stream, T& value) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Probe>) {
-    stream(value.subset, value.target, value.columns, value.values, value.offset, value.loss,
+    stream(value.row_set, value.target, value.columns, value.values, value.offset, value.loss,
            value.parameter);
   } else if constexpr (std::is_same_v<Plain, GatherRequest>) {
-    stream(value.subset, value.columns, value.values, value.stride);
+    stream(value.row_set, value.columns, value.values, value.stride);
   } else if constexpr (std::is_same_v<Plain, GramRequest>) {
-    stream(value.subset, value.columns, value.fresh);
+    stream(value.row_set, value.columns, value.fresh);
   } else if constexpr (std::is_same_v<Plain, FactorRequest>) {
-    stream(value.subset, value.columns, value.targets, value.fitted_columns, value.fitted);
+    stream(value.row_set, value.columns, value.targets, value.fitted_columns, value.fitted);
   } else if constexpr (std::is_same_v<Plain, Groups>) {
     stream(value.members, value.starts, value.block_starts);
   } else if constexpr (std::is_same_v<Plain, Range>) {

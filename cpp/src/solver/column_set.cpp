@@ -46,7 +46,7 @@ Index ColumnSet::add_best_groups(Vec scores, const Indices& groups, Index quota,
   return count(best);
 }
 
-Index ColumnSet::add_best_units(Vec scores, const Indices* groups, Index columns, double floor) {
+Index ColumnSet::add_best_column_groups(Vec scores, const Indices* groups, Index columns, double floor) {
   if (groups == nullptr) return add_best(std::move(scores), columns, floor);
   // A group of kept columns alone would add nothing.
   Vec free_scores = Vec::Constant(scores.size(), -kInfinity);

@@ -24,7 +24,7 @@ class ColumnSet {
   // The same for whole groups.
   Index add_best_groups(Vec scores, const Indices& groups, Index quota, double floor);
   // Either, as `groups` is null or not, with the quota and the result counted in columns.
-  Index add_best_units(Vec scores, const Indices* groups, Index columns, double floor);
+  Index add_best_column_groups(Vec scores, const Indices* groups, Index columns, double floor);
 
  private:
   const Objective* objective_;

@@ -21,10 +21,11 @@ Fit in_data_units(const Objective& objective, Range targets, Task& task) {
                         (objective.norms(fit.model.columns).asDiagonal() * fit.model.coef).squaredNorm());
   if (task.traits->size_kind == Size::radius && task.traits->method == Method::sparse_convex) {
     const auto first_multiplier = [&] {
-      const Mat descent = solution.columns.empty()
-                              ? objective.correlation(targets)
-                              : objective.residual(solution.columns, solution.beta, targets.begin).descent;
-      const Vec scores = dual_norms(*task.traits, descent, objective.scales());
+      const Mat neg_gradient =
+          solution.columns.empty()
+              ? objective.correlation(targets)
+              : objective.residual(solution.columns, solution.beta, targets.begin).neg_gradient;
+      const Vec scores = dual_norms(*task.traits, neg_gradient, objective.scales());
       return multiplier_among(*task.traits, scores, sequence(0, scores.size()));
     };
     fit.alpha = (task.traits->size > 0 ? solution.multiplier : first_multiplier()) / objective.penalty_unit();

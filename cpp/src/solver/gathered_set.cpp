@@ -15,7 +15,7 @@ void GatheredSet::append(Gathered fresh, const Indices& columns) {
   rows_.x.conservativeResize(Eigen::NoChange, rows_.x.cols() + count(columns));
   auto tail = rows_.x.rightCols(count(columns));
   prefer_huge_pages(tail.data(), tail.size() * Index{sizeof(double)});
-  parallel_for(tail.cols(), volume(8, tail.size()), [&](Index i) { tail.col(i) = fresh.x.col(i); });
+  parallel_for(tail.cols(), size_product(8, tail.size()), [&](Index i) { tail.col(i) = fresh.x.col(i); });
 }
 
 void gather_all(const std::vector<GatheredSet*>& sets) {
@@ -25,7 +25,7 @@ void gather_all(const std::vector<GatheredSet*>& sets) {
     const Indices layout = set->layout();
     if (set->rows_.x.cols() == count(layout)) continue;
     grown.push_back(set);
-    requests.push_back({set->objective().subset(), {layout.begin() + set->rows_.x.cols(), layout.end()}});
+    requests.push_back({set->objective().row_set(), {layout.begin() + set->rows_.x.cols(), layout.end()}});
   }
   if (grown.empty()) return;
   std::vector<Gathered> copies = grown[0]->objective().rows().gather(requests);

@@ -57,7 +57,7 @@ class LinearSolver {
   void solve_on_whole_sets(const std::vector<Family>& families) {
     const Range targets{0, objectives_[0]->targets()};
     const Index p = objectives_[0]->features();
-    const Index at_once = std::max<Index>(1, static_cast<Index>(kGramEntriesAtOnce / volume(p, p)));
+    const Index at_once = std::max<Index>(1, static_cast<Index>(kGramEntriesAtOnce / size_product(p, p)));
     parallel_ranges({0, count(objectives_)}, at_once, 0, [&](Range batch) {
       std::vector<WorkingSet> sets;
       std::vector<WorkingSet*> pointers;

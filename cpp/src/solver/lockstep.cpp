@@ -57,7 +57,7 @@ void answer_probes(const Searchers& searchers, std::vector<std::vector<Probe>>& 
     const std::vector<Probe> some = slice(probes, {first, last});
     const auto batch = std::make_shared<Answers>(is_rough ? rows.estimates(some)
                                                           : Answers{rows.gradients(some, false), {}, {}});
-    const double work = volume(8, batch->sums.size());
+    const double work = size_product(8, batch->sums.size());
     parallel_for(last - first, work, [&](Index c) {
       const Index owner = std::upper_bound(starts.begin(), starts.end(), first + c) - starts.begin() - 1;
       searchers[owner]->objective().standardise(batch->sums.col(c));
@@ -80,8 +80,8 @@ void drop_finished(Searchers& searchers, double work) {
 }  // namespace
 
 std::optional<Index> GradientRequests::receive(Index probe, const Answer& answer) {
-  descent_.resize(answer.features, targets_);
-  descent_.col(probe % targets_) = answer.values();
+  neg_gradient_.resize(answer.features, targets_);
+  neg_gradient_.col(probe % targets_) = answer.values();
   if (probe % targets_ < targets_ - 1) return std::nullopt;
   return fits_[probe / targets_];
 }

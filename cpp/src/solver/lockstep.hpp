@@ -44,14 +44,15 @@ class GradientRequests {
   const Indices& fits() const { return fits_; }
   Index probes() const { return count(fits_) * targets_; }
 
-  // Returns the fit whose gradient this answer completes, if any. descent() then holds minus that gradient.
+  // Returns the fit whose gradient this answer completes, if any. neg_gradient() then holds minus that
+  // gradient.
   std::optional<Index> receive(Index probe, const Answer& answer);
-  Mat& descent() { return descent_; }
+  Mat& neg_gradient() { return neg_gradient_; }
 
  private:
   Index targets_;
   Indices fits_;
-  Mat descent_;
+  Mat neg_gradient_;
 };
 
 // A search for least squares, which needs only the set's Gram matrix.
@@ -63,7 +64,7 @@ class GramSearcher : public Searcher {
   const Objective& objective() const final { return set_.objective(); }
   double enlist(Roster& roster) final {
     roster.grams.push_back(&set_);
-    return volume(64, set_.size(), set_.size());
+    return size_product(64, set_.size(), set_.size());
   }
 
  protected:

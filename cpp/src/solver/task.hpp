@@ -56,7 +56,7 @@ struct Quadratic {
   Vec shrinkage;
   double total = 0;
   Rounding rounding;
-  Vec blur;  // For each column, the error in its variance: the Gram matrix's, and its own.
+  Vec error_bound;  // For each column, the error in its variance: the Gram matrix's, and its own.
 };
 
 }  // namespace bestlin

@@ -10,7 +10,7 @@ WorkingSet::WorkingSet(const Objective& objective, Range targets) : ColumnSet(ob
   quadratic_.rounding = objective.rounding(targets);
 }
 
-Vec WorkingSet::blur_of(const Indices& columns) const {
+Vec WorkingSet::error_bound_of(const Indices& columns) const {
   return objective().errors(columns).array().square() + quadratic_.rounding.gram;
 }
 
@@ -24,7 +24,7 @@ Mat WorkingSet::cross_gram(const Indices& others, const Indices& positions) cons
   parallel_ranges({0, count(outside)}, kAtOnce, 0, [&](Range part) {
     const Indices places = slice(outside, part);
     const Indices all = joined(pick(others, places), members);
-    Mat block = objective().rows().uncounted_gram({objective().subset(), all, count(members)});
+    Mat block = objective().rows().uncounted_gram({objective().row_set(), all, count(members)});
     objective().standardise_gram(all, block);
     for (Index i = 0; i < part.size(); ++i) cross.row(places[i]) = block.row(i);
   });
@@ -49,7 +49,7 @@ void WorkingSet::extend(Mat block) {
   }
   quadratic_.correlation = pick_rows(objective().correlation(targets_), columns());
   quadratic_.shrinkage = objective().shrinkages(columns());
-  quadratic_.blur = blur_of(columns());
+  quadratic_.error_bound = error_bound_of(columns());
 }
 
 void extend_all(const std::vector<WorkingSet*>& sets) {
@@ -63,7 +63,7 @@ void extend_all(const std::vector<WorkingSet*>& sets) {
     double work = 0;
     for (const WorkingSet* set : growing) {
       requests.push_back(set->pending());
-      work += volume(16, set->size(), set->size());
+      work += size_product(16, set->size(), set->size());
     }
     std::vector<Mat> blocks = entry.first->grams(requests);
     parallel_for(count(growing), work, [&](Index i) { growing[i]->extend(std::move(blocks[i])); });

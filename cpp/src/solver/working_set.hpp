@@ -13,13 +13,13 @@ class WorkingSet : public ColumnSet {
 
   Range targets() const { return targets_; }
   const Quadratic& quadratic() const { return quadratic_; }
-  Vec blur_of(const Indices& columns) const;  // As in quadratic(), for any columns.
+  Vec error_bound_of(const Indices& columns) const;  // As in quadratic(), for any columns.
   // The Gram entries of any columns with the members at some positions. Only for rows in memory: it counts no
   // pass, and may be called from any thread.
   Mat cross_gram(const Indices& others, const Indices& positions) const;
 
   bool has_pending() const { return size() > quadratic_.gram.rows(); }
-  GramRequest pending() const { return {objective().subset(), columns(), size() - quadratic_.gram.rows()}; }
+  GramRequest pending() const { return {objective().row_set(), columns(), size() - quadratic_.gram.rows()}; }
   void extend(Mat block);  // Takes the answer to pending().
 
  private:

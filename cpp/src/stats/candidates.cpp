@@ -19,11 +19,11 @@ constexpr int kFurtherAlphas = 33;  // On wide X the grid ends ten times higher.
 }  // namespace
 
 std::vector<GridPoint> grid_of_counts(Index smallest, Index largest, bool could_go_on) {
-  std::vector<GridPoint> grid{{volume(smallest)}};
+  std::vector<GridPoint> grid{{size_product(smallest)}};
   for (Index k = smallest; k < largest;) {
-    const Index next = std::min(std::max(k + 1, static_cast<Index>(volume(k) * kCountGrowth)), largest);
-    GridPoint point{volume(next)};
-    while (++k < next) point.skipped.push_back(volume(k));
+    const Index next = std::min(std::max(k + 1, static_cast<Index>(size_product(k) * kCountGrowth)), largest);
+    GridPoint point{size_product(next)};
+    while (++k < next) point.skipped.push_back(size_product(k));
     grid.back().skipped.insert(grid.back().skipped.end(), point.skipped.begin(), point.skipped.end());
     grid.push_back(std::move(point));
   }
@@ -53,7 +53,7 @@ std::vector<GridPoint> grid_of_alphas(const std::vector<double>& alphas, LossKin
   // Other losses may have no minimum without the penalty, and take very long near it.
   last.ends_grid = loss != LossKind::squared;
   for (int step = 1; step <= kFurtherAlphas && !last.ends_grid; ++step)
-    last.refining.push_back(last.size * std::pow(least / last.size, volume(step) / kFurtherAlphas));
+    last.refining.push_back(last.size * std::pow(least / last.size, size_product(step) / kFurtherAlphas));
   return grid;
 }
 

@@ -17,7 +17,7 @@ constexpr double kPastPeak = 16;
 
 Evidence::Evidence(double weight, double freedom) : weight_(weight), freedom_(freedom) {
   const Vec log_g = Vec::NullaryExpr(terms_for(kLeastUnexplained),
-                                     [](Index i) { return kLeastLogG + kLogGStep * volume(i); });
+                                     [](Index i) { return kLeastLogG + kLogGStep * size_product(i); });
   g_ = log_g.array().exp();
   log_spread_ = g_.array().log1p();
   log_prior_ = log_g.array() - 1.5 * (g_.array() / weight_).log1p() + std::log(kLogGStep / (2 * weight_));
@@ -31,7 +31,7 @@ Index Evidence::terms_for(double unexplained) const {
 Vec Evidence::log_terms(Index k, double unexplained) const {
   const double u = std::clamp(unexplained, kLeastUnexplained, 1.0);
   const Index terms = terms_for(u);
-  return (freedom_ - volume(k)) / 2 * log_spread_.head(terms) -
+  return (freedom_ - size_product(k)) / 2 * log_spread_.head(terms) -
          freedom_ / 2 * logarithms(g_.head(terms).array() * u + 1) + log_prior_.head(terms);
 }
 
@@ -41,6 +41,6 @@ double Evidence::log_factor(Index k, double unexplained) const {
   return terms.maxCoeff() + std::log((terms.array() - terms.maxCoeff()).exp().sum());
 }
 
-double log_subset_prior(Index p, Index k) { return -log_choices(p, k) - 2 * std::log1p(volume(k)); }
+double log_subset_prior(Index p, Index k) { return -log_choices(p, k) - 2 * std::log1p(size_product(k)); }
 
 }  // namespace bestlin

@@ -69,7 +69,8 @@ std::vector<Fold> random_folds(const Dataset& data, const ChoiceOptions& options
   // in size count as alike, which keeps the folds about equal.
   const Indices kinds = rarest_kinds(pick(outcome_classes(data, options.loss), rows), groups, count(sizes));
   std::vector<std::pair<Index, int>> likeness;
-  for (Index g = 0; g < count(sizes); ++g) likeness.emplace_back(kinds[g], -std::ilogb(volume(sizes[g])));
+  for (Index g = 0; g < count(sizes); ++g)
+    likeness.emplace_back(kinds[g], -std::ilogb(size_product(sizes[g])));
   Indices order = random_order(count(sizes), options);
   std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return likeness[a] < likeness[b]; });
   std::vector<Fold> folds(std::min(options.fold_count, count(sizes)));

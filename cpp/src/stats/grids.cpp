@@ -30,7 +30,7 @@ class Survey {
 
   const Traits& traits() const { return traits_; }
   bool has_own_loss() const { return settings_.loss != nullptr && settings_.loss->is_convex(); }
-  double rows() const { return std::max(objective_.weight(), volume(objective_.row_count())); }
+  double rows() const { return std::max(objective_.weight(), size_product(objective_.row_count())); }
 
   Fit fit_at(double size, const Fit* start = nullptr) const {
     const std::unique_ptr<Constraint> sized = traits_.resized(size);
@@ -42,17 +42,17 @@ class Survey {
   }
 
   // On the columns that the norm counts.
-  Mat descent_at(const Fit& fit) const {
-    Mat descent = objective_.ask(fit.model.probes(objective_.subset(), 0, settings_.loss));
-    for (const Index j : traits_.unpriced()) descent.row(j).setZero();
-    return descent;
+  Mat neg_gradient_at(const Fit& fit) const {
+    Mat neg_gradient = objective_.ask(fit.model.probes(objective_.row_set(), 0, settings_.loss));
+    for (const Index j : traits_.unpriced()) neg_gradient.row(j).setZero();
+    return neg_gradient;
   }
 
   // On the scale of an RSS. Outliers would swell that of a robust loss.
   double left_by(const Fit& fit) const {
     if (settings_.loss == nullptr || !settings_.loss->has_scale) return fit.rss;
     const std::vector<Probe> probes =
-        with_parameters(objective_.rows(), fit.model.probes(objective_.subset(), 0, settings_.loss));
+        with_parameters(objective_.rows(), fit.model.probes(objective_.row_set(), 0, settings_.loss));
     std::vector<Gathered> rows = gather_predictors(objective_.rows(), probes);
     double sum = 0;
     for (Index t = 0; t < count(rows); ++t) {
@@ -72,7 +72,8 @@ class Survey {
   bool is_crowded(const Fit& fit, double unexplained) const {
     if (traits_.method != Method::sparse_convex) return false;
     const bool has_scale = settings_.loss != nullptr && settings_.loss->has_scale;
-    return volume(has_scale ? 3 : 2, count(fit.model.columns)) > rows() && (unexplained < 0.03 || has_scale);
+    return size_product(has_scale ? 3 : 2, count(fit.model.columns)) > rows() &&
+           (unexplained < 0.03 || has_scale);
   }
 
  private:
@@ -113,7 +114,7 @@ std::vector<double> radii_between(double smallest, double largest) {
     double high = largest;
     for (int halving = 0; halving < 40; ++halving) {
       const double middle = std::sqrt(low) * std::sqrt(high);
-      (place(middle) < 2 * volume(i) / (kRadii - 1) ? low : high) = middle;
+      (place(middle) < 2 * size_product(i) / (kRadii - 1) ? low : high) = middle;
     }
     radii.push_back(high);
   }
@@ -131,7 +132,7 @@ std::vector<double> choose_radii(const Objective& objective, const Constraint& f
   const Fit empty = starts_from_fit ? survey.fit_at(0) : Fit();
   const double total = starts_from_fit ? survey.left_by(empty) : objective.total().sum();
   Mat slope = objective.scales(free).asDiagonal() *
-              pick_rows(starts_from_fit ? survey.descent_at(empty) : objective.correlation(), free);
+              pick_rows(starts_from_fit ? survey.neg_gradient_at(empty) : objective.correlation(), free);
   // By convexity, a ball of this radius explains at most 2% of the loss.
   const double smallest = 0.01 * total / survey.free_ball()->dual_norm(as_coefficients(slope));
   if (!(smallest > 0 && smallest < kInfinity)) return {0.0};
@@ -143,16 +144,16 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
                                   const Options& options, Settings settings) {
   const Survey survey(objective, family, options, settings);
   const Traits& traits = survey.traits();
-  const Mat descent = survey.descent_at(survey.fit_at(1e140));
+  const Mat neg_gradient = survey.neg_gradient_at(survey.fit_at(1e140));
   const Vec scale = objective.scales();
-  const Index width = traits.groups != nullptr ? descent.cols() : 1;
+  const Index width = traits.groups != nullptr ? neg_gradient.cols() : 1;
   double top = 0;
-  for (Index t = 0; t < descent.cols(); t += width)
-    top = std::max(top,
-                   dual_norms(traits, descent.middleCols(t, width), scale).maxCoeff() / objective.weight());
+  for (Index t = 0; t < neg_gradient.cols(); t += width)
+    top = std::max(
+        top, dual_norms(traits, neg_gradient.middleCols(t, width), scale).maxCoeff() / objective.weight());
   if (!(top > 0)) return {1.0};
   top *= 1 + 1e-9;  // So that rounding lets no column in.
-  const bool is_wide = survey.rows() < volume(objective.features());
+  const bool is_wide = survey.rows() < size_product(objective.features());
   double bottom = top * (is_wide ? 1e-2 : 1e-4);
   // A loss with its own scale does not level off: it goes on to interpolate the rows at some finite alpha.
   if (is_wide && settings.loss != nullptr && settings.loss->has_scale) {
@@ -162,7 +163,8 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
     bottom = alpha;
   }
   std::vector<double> alphas(kAlphas);
-  for (Index i = 0; i < kAlphas; ++i) alphas[i] = top * std::pow(bottom / top, volume(i) / (kAlphas - 1));
+  for (Index i = 0; i < kAlphas; ++i)
+    alphas[i] = top * std::pow(bottom / top, size_product(i) / (kAlphas - 1));
   return alphas;
 }
 

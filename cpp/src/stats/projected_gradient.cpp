@@ -21,8 +21,8 @@ constexpr double kDivergence = 1e6;    // A loss this many times the first has d
 struct PgdPoint {
   Mat weights;  // What the constraint reads: the coefficients, or the atoms' weights.
   Vec intercept;
-  Mat descent;
-  Vec intercept_descent;
+  Mat neg_gradient;
+  Vec intercept_neg_gradient;
   double loss = 0;
 };
 
@@ -98,7 +98,7 @@ class ProjectedGradient {
 
   void choose_step(const Moments& moments) {
     const double n = moments.weight;
-    const double both = n + volume(here_.weights.rows());
+    const double both = n + size_product(here_.weights.rows());
     divergent_loss_ = moments.target_squares.sum() + (loss_ == nullptr ? 0.0 : n);
     Vec diagonal = moments.squares();
     if (dictionary_ != nullptr) diagonal = transposed_times(as_matrix(*dictionary_).cwiseAbs2(), diagonal);
@@ -126,7 +126,7 @@ class ProjectedGradient {
           if (traits_.method == Method::subset || dictionary_ != nullptr)
             keep_largest(diagonal, 3 * std::min(traits_.count(), diagonal.size()));
           curvature = largest_curvature() +
-                      2 * (diagonal.sum() + ones) / std::min(volume(options_.batch_size), moments.rows);
+                      2 * (diagonal.sum() + ones) / std::min(size_product(options_.batch_size), moments.rows);
         }
         step_ = curvature > 0 ? 1 / (steepest * curvature) : 1.0;
     }
@@ -135,7 +135,8 @@ class ProjectedGradient {
   // By a few steps of the power method.
   double largest_curvature() {
     PgdPoint point;
-    point.weights = Vec::NullaryExpr(here_.weights.rows(), [&] { return volume(random_.below(1000) + 1); });
+    point.weights =
+        Vec::NullaryExpr(here_.weights.rows(), [&] { return size_product(random_.below(1000) + 1); });
     point.intercept = Vec::Constant(1, options_.fit_intercept ? 500.0 : 0.0);
     double length = 1;
     for (int step = 0; step < 5 && length > 0; ++step) {
@@ -146,8 +147,8 @@ class ProjectedGradient {
       std::vector<Probe> probes = probes_at(point);
       probes[0].target = Probe::kNoTarget;
       read(rows_.gradients(probes, false), point);
-      point.weights = point.descent;
-      point.intercept = point.intercept_descent;
+      point.weights = point.neg_gradient;
+      point.intercept = point.intercept_neg_gradient;
     }
     return length;
   }
@@ -164,9 +165,9 @@ class ProjectedGradient {
 
   void read(const Mat& sums, PgdPoint& point) const {
     const Index p = rows_.features();
-    point.descent = dictionary_ != nullptr ? transposed_times(as_matrix(*dictionary_), sums.topRows(p))
-                                           : Mat(sums.topRows(p));
-    point.intercept_descent =
+    point.neg_gradient = dictionary_ != nullptr ? transposed_times(as_matrix(*dictionary_), sums.topRows(p))
+                                                : Mat(sums.topRows(p));
+    point.intercept_neg_gradient =
         (options_.fit_intercept && !rows_.has_events() ? 1.0 : 0.0) * sums.row(p).transpose();
     point.loss = sums.row(p + 1).sum() / 2;
   }
@@ -178,8 +179,8 @@ class ProjectedGradient {
 
   PgdPoint moved(const PgdPoint& from, double step) const {
     PgdPoint to;
-    to.weights = from.weights + step * from.descent;
-    to.intercept = from.intercept + step * from.intercept_descent;
+    to.weights = from.weights + step * from.neg_gradient;
+    to.intercept = from.intercept + step * from.intercept_neg_gradient;
     if (!to.weights.allFinite()) diverged();
     project_all(*constraint_, to.weights, step * weight_);
     return to;
@@ -195,16 +196,15 @@ class ProjectedGradient {
       const Mat move = next.weights - here_.weights;
       const Vec intercept_move = next.intercept - here_.intercept;
       const double slope =
-          move.cwiseProduct(here_.descent).sum() + intercept_move.dot(here_.intercept_descent);
+          move.cwiseProduct(here_.neg_gradient).sum() + intercept_move.dot(here_.intercept_neg_gradient);
       const double majorant = (move.squaredNorm() + intercept_move.squaredNorm()) / (2 * step_);
       if (majorant == 0) break;
       evaluate(next, true);
       // For a linear model the gradients give the curvature without the cancellation that the losses suffer.
-      const double second_order =
-          loss_ != nullptr
-              ? next.loss - here_.loss + slope
-              : (slope - move.cwiseProduct(next.descent).sum() - intercept_move.dot(next.intercept_descent)) /
-                    2;
+      const double second_order = loss_ != nullptr ? next.loss - here_.loss + slope
+                                                   : (slope - move.cwiseProduct(next.neg_gradient).sum() -
+                                                      intercept_move.dot(next.intercept_neg_gradient)) /
+                                                         2;
       const double penalty_fall = penalty_of(here_) - penalty_of(next);
       const bool is_bounded = second_order <= majorant && second_order <= slope + penalty_fall;
       if (!is_bounded && !(on_kink && next.loss < here_.loss)) continue;
@@ -226,8 +226,8 @@ class ProjectedGradient {
     const Index batch = std::min(options_.batch_size, n);
     const double copied_entries = std::max(2e5, local->stored() / 64);
     const Index at_once =
-        batch * std::max<Index>(1, static_cast<Index>(copied_entries / (local->stored() + 1) * volume(n) /
-                                                      volume(batch)));
+        batch * std::max<Index>(1, static_cast<Index>(copied_entries / (local->stored() + 1) *
+                                                      size_product(n) / size_product(batch)));
     Indices order = sequence(0, n);
     random_.shuffle(order);
     for (Index first = 0; first < n; first += at_once) {
@@ -236,9 +236,9 @@ class ProjectedGradient {
       for (Index row = 0; row < copy.rows(); row += batch) {
         read(copy.gradients_over({row, std::min(row + batch, copy.rows())}, probes_at(here_)), here_);
         // The step decays to zero at the end of the run, where noise is all that is left to remove.
-        const double left =
-            1 - (volume(iteration - 1) + volume(first + row) / volume(n)) / volume(options_.iterations);
-        here_ = moved(here_, step_ * left * left * volume(n) / volume(batch));
+        const double left = 1 - (size_product(iteration - 1) + size_product(first + row) / size_product(n)) /
+                                    size_product(options_.iterations);
+        here_ = moved(here_, step_ * left * left * size_product(n) / size_product(batch));
       }
     }
   }
@@ -266,7 +266,7 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
           "; it must be 0 or more.");
   require(options.batch_size >= 0, "batch_size is ", options.batch_size,
           "; it must be positive, or 0 for all rows.");
-  const double size = (volume(options.iterations) + 1) * volume(rows.features(), rows.targets());
+  const double size = (size_product(options.iterations) + 1) * size_product(rows.features(), rows.targets());
   require(size <= kLargestTrace, "The trace would hold ", size, " coefficients, above the limit of ",
           kLargestTrace, "; run fewer iterations at a time, passing the last iterate as init.");
   check_fit(traits_of(constraint), rows.features(), {}, rows.targets());

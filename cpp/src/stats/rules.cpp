@@ -24,12 +24,12 @@ double model_size(const CandidateScore& score) {
 
 double bic_of(const Weighed& fit, LossKind loss, double values) {
   if (loss != LossKind::squared)
-    return fit.misfit + volume(fit.nonzeros) * std::log(std::max(fit.observations, 2.0));
+    return fit.misfit + size_product(fit.nonzeros) * std::log(std::max(fit.observations, 2.0));
   const double least = std::max(Evidence::kLeastUnexplained * fit.null_loss,
                                 std::numeric_limits<double>::min() * std::max(values, 1.0));
   const double n = values / fit.row_weight;
   return n * std::log(std::max(2 * fit.loss, least) / values) +
-         volume(fit.nonzeros) * std::log(std::max(n, 2.0));
+         size_product(fit.nonzeros) * std::log(std::max(n, 2.0));
 }
 
 // At large k a column of noise gains more than EBIC charges, so the evidence sets a limit.
@@ -63,7 +63,7 @@ bool is_same_kind(const CandidateScore& first, const CandidateScore& second) {
 
 void note_folds(const Score& folds, CandidateScore& score) {
   const Vec losses = Eigen::Map<const Vec>(folds.mse.data(), count(folds.mse)) / 2;
-  const double n = volume(losses.size());
+  const double n = size_product(losses.size());
   score.fold_losses.assign(losses.begin(), losses.end());
   score.converged = folds.converged;
   score.mean_loss = losses.mean();
@@ -77,7 +77,7 @@ void note_criteria(Rule rule, LossKind loss, Index features, Index targets, Scor
   for (Index c = 0; c < count(table.scores); ++c) {
     const Weighed& fit = table.fits[c];
     CandidateScore& score = table.scores[c];
-    const double values = fit.weight * volume(has_classes ? 1 : targets);
+    const double values = fit.weight * size_product(has_classes ? 1 : targets);
     score.converged = fit.status != Status::stopped;
     score.mean_loss = fit.loss / values;
     score.criterion = rule == Rule::evidence ? fit.evidence : bic_of(fit, loss, values);
@@ -105,7 +105,7 @@ double rounding_loss(const Dataset& data, LossKind loss) {
     sum +=
         Evidence::kLeastUnexplained * (y.array() - mean).square().mean() + std::pow(4 * kEpsilon * mean, 2);
   }
-  return sum / volume(2, data.targets());
+  return sum / size_product(2, data.targets());
 }
 
 Index best_score(Rule rule, const ScoreTable& table, double rounding) {

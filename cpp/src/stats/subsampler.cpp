@@ -22,7 +22,7 @@ Subsampler::Subsampler(const Vec& weights, const Indices& strata, const Indices&
     by_stratum[groups.empty() ? strata[i] : 0].push_back(group_of_row_[i]);
   for (auto& [stratum, members] : by_stratum) {
     sort_unique(members);
-    const auto share = static_cast<Index>(std::nearbyint(fraction * volume(members.size())));
+    const auto share = static_cast<Index>(std::nearbyint(fraction * size_product(members.size())));
     sizes_.push_back(std::max<Index>(std::min(share, count(members) - 1), 1));
     available_ += count(members);
     strata_.push_back(std::move(members));

@@ -9,8 +9,8 @@ namespace bestlin {
 namespace {
 
 // The units that the prior counts: columns, or groups of them.
-Index count_units(const Traits& traits, const Indices& columns) {
-  Indices units = traits.units_of(columns);
+Index count_column_groups(const Traits& traits, const Indices& columns) {
+  Indices units = traits.column_groups_of(columns);
   sort_unique(units);
   return count(units);
 }
@@ -36,24 +36,24 @@ Weighed weigh_by_likelihood(const Objective& objective, const Fit& fit, const Lo
   };
   Weighed weighed{fit.has_minimum ? fit.status : Status::stationary, objective.weight(), null.rss / 2,
                   fit.rss / 2};
-  const Index units = count_units(traits, objective.free_columns());
+  const Index units = count_column_groups(traits, objective.free_columns());
   for (Index t = loss.ties_targets ? 1 : 0; t < objective.targets(); ++t) {
     const Indices used = chosen_for(objective, fit.model, t);
     weighed.nonzeros += count(used);
     if (t + 1 == objective.targets() || !is_shared)
-      weighed.evidence += log_subset_prior(units, count_units(traits, used));
+      weighed.evidence += log_subset_prior(units, count_column_groups(traits, used));
   }
   weighed.misfit = misfit(fit.rss);
   // Rows that are separated pin each coefficient down to 1/n of its range, not 1/√n, which doubles its price.
   if (loss.can_separate() && weighed.loss < row_weight * std::log(2.0))
-    weighed.misfit += volume(weighed.nonzeros) * std::log(std::max(n, 2.0));
+    weighed.misfit += size_product(weighed.nonzeros) * std::log(std::max(n, 2.0));
   weighed.observations = n;
   weighed.row_weight = row_weight;
   const double gain = misfit(null.rss) - weighed.misfit;
   weighed.evidence += loss.log_power > 0
-                          ? Evidence(n, n - volume(objective.fixed_rank(), objective.targets()))
+                          ? Evidence(n, n - size_product(objective.fixed_rank(), objective.targets()))
                                 .log_factor(weighed.nonzeros, std::exp(-gain / n))
-                          : (gain - volume(weighed.nonzeros) * std::log(n)) / 2;
+                          : (gain - size_product(weighed.nonzeros) * std::log(n)) / 2;
   weighed.fit = fit;
   return weighed;
 }
@@ -107,11 +107,11 @@ std::vector<Weighed> weigh_squares(const Objective& objective, const std::vector
                                    double row_weight) {
   std::vector<Weighed> all;
   const double n = objective.weight() / row_weight;
-  const Evidence evidence(n, n - volume(objective.fixed_rank()));
+  const Evidence evidence(n, n - size_product(objective.fixed_rank()));
   const Indices free = objective.free_columns();
   for (Index c = 0; c < count(fits); ++c) {
     const Traits traits = traits_of(candidates[c].constraint);
-    const Index units = traits.groups != nullptr ? count_units(traits, free) : count(free);
+    const Index units = traits.groups != nullptr ? count_column_groups(traits, free) : count(free);
     Weighed weighed{fits[c].status, objective.weight(), objective.null_rss().sum() / 2, rss.col(c).sum() / 2};
     for (Index t = 0; t < objective.targets(); ++t) {
       const Indices used = chosen_for(objective, fits[c].model, t);
@@ -121,7 +121,7 @@ std::vector<Weighed> weigh_squares(const Objective& objective, const std::vector
       weighed.evidence +=
           evidence.log_factor(count(used), total > 0 ? std::max(rss(t, c), least) / total : 1.0);
       if (t == 0 || !candidates[c].constraint.get().couples_targets())
-        weighed.evidence += log_subset_prior(units, count_units(traits, used));
+        weighed.evidence += log_subset_prior(units, count_column_groups(traits, used));
     }
     weighed.row_weight = row_weight;
     weighed.fit = fits[c];

@@ -18,8 +18,8 @@ class SquaredLoss final : public RowLoss {
  private:
   Expansion expand(const Mat& u) const override {
     Expansion there;
-    there.descent = outcomes().y - u;
-    there.values = there.descent.colwise().squaredNorm();
+    there.neg_gradient = outcomes().y - u;
+    there.values = there.neg_gradient.colwise().squaredNorm();
     there.curvature.setOnes(u.rows(), u.cols());
     return there;
   }
@@ -40,7 +40,7 @@ RowCurvature curvature_of_classes(const Mat& shares, const Mat& slopes, const Ve
   const Mat rates = weights.cwiseInverse().asDiagonal() * slopes.cwiseAbs();
   RowCurvature curvature{Vec::Zero(shares.rows())};
   curvature.classes = shares.cols();
-  damping /= volume(shares.cols(), shares.cols());
+  damping /= size_product(shares.cols(), shares.cols());
   // As a sum over pairs it has no differences, which would lose a small probability beside one near 1.
   curvature.between = [=](Index c, Index d) -> Vec {
     const auto exact = shares.col(c).array() * shares.col(d).array();
@@ -57,7 +57,7 @@ RowCurvature curvature_of_classes(const Mat& shares, const Mat& slopes, const Ve
 Mat factor_of(const Objective& objective, const Indices& features, Range targets) {
   const auto* record = dynamic_cast<const RecordedRows*>(&objective.rows());
   Mat known = record != nullptr && objective.kept().empty() ? record->recall_factor(features) : Mat();
-  return known.size() > 0 ? known : objective.rows().factor({objective.subset(), features, targets});
+  return known.size() > 0 ? known : objective.rows().factor({objective.row_set(), features, targets});
 }
 
 Index Curvature::rank() const {
@@ -70,11 +70,11 @@ bool Curvature::is_definite() const {
   return std::all_of(runs.begin(), runs.end(), [](const Hessian& run) { return run.is_definite(); });
 }
 
-NewtonStep Curvature::step(const Mat& descent, const Mat& directions) const {
-  const Index width = descent.cols() / count(runs);
-  NewtonStep whole{descent, descent};
+NewtonStep Curvature::step(const Mat& neg_gradient, const Mat& directions) const {
+  const Index width = neg_gradient.cols() / count(runs);
+  NewtonStep whole{neg_gradient, neg_gradient};
   for (Index r = 0; r < count(runs); ++r) {
-    const Mat own = descent.middleCols(r * width, width);
+    const Mat own = neg_gradient.middleCols(r * width, width);
     const NewtonStep part = directions.size() > 0 ? runs[r].step_within(directions, own) : runs[r].step(own);
     whole.step.middleCols(r * width, width) = part.step;
     whole.explained.middleCols(r * width, width) = part.explained;
@@ -85,14 +85,14 @@ NewtonStep Curvature::step(const Mat& descent, const Mat& directions) const {
 
 bool ColumnCopy::fits(const Problem& problem, Index variables, Index stride) {
   const Objective& objective = problem.objective;
-  const double rows = volume(problem.loss != nullptr ? objective.row_count() / stride : 0);
+  const double rows = size_product(problem.loss != nullptr ? objective.row_count() / stride : 0);
   return variables * tied_width(problem) <= kMostUnknowns &&
-         rows * volume(variables) <= std::clamp(objective.rows().stored(), 3.2e7, 2.5e8) + 2 * rows;
+         rows * size_product(variables) <= std::clamp(objective.rows().stored(), 3.2e7, 2.5e8) + 2 * rows;
 }
 
 double ColumnCopy::cost(const Problem& problem, Index variables) {
-  const double unknowns = volume(variables, tied_width(problem));
-  return (volume(problem.objective.row_count()) + unknowns / 3) * unknowns * unknowns;
+  const double unknowns = size_product(variables, tied_width(problem));
+  return (size_product(problem.objective.row_count()) + unknowns / 3) * unknowns * unknowns;
 }
 
 ColumnCopy::ColumnCopy(const Problem& problem, Indices variables, const Mat& coef, Index stride,
@@ -122,8 +122,8 @@ ColumnCopy::ColumnCopy(const Problem& problem, Indices variables, const Mat& coe
   Mat others = coef;
   for (const Index v : variables_) others.row(v).setZero();
   const Model held = problem.model(others);
-  std::vector<GatherRequest> requests{{objective.subset(), features, {}, stride}};
-  if (!held.columns.empty()) requests.push_back({objective.subset(), held.columns, held.coef, stride});
+  std::vector<GatherRequest> requests{{objective.row_set(), features, {}, stride}};
+  if (!held.columns.empty()) requests.push_back({objective.row_set(), held.columns, held.coef, stride});
   std::vector<Gathered> copies = objective.rows().gather(requests);
   if (!held.columns.empty()) held_ = std::move(copies[1].x);
   x_ = std::move(copies[0].x);
@@ -154,7 +154,7 @@ ColumnCopy::Point ColumnCopy::at_alone(const Mat& coef) const {
 }
 
 Slope ColumnCopy::slope(const Point& point) const {
-  return {point.loss.value(), point.loss.left, transposed_times(x_, point.loss.descent)};
+  return {point.loss.value(), point.loss.left, transposed_times(x_, point.loss.neg_gradient)};
 }
 
 double ColumnCopy::steepest(const Point& point) const {
@@ -185,12 +185,13 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
   if (loss != nullptr && loss->ties_targets) {
     Mat shares = probabilities(*loss, outcomes, point.u);
     if (!takes_all) shares.array() *= request.counts.array() * (shares.array() > kNegligible).cast<double>();
-    return {x, curvature_of_classes(shares, point.loss.descent, outcomes.weights, request.floor, damping),
+    return {x,
+            curvature_of_classes(shares, point.loss.neg_gradient, outcomes.weights, request.floor, damping),
             ridge, errors};
   }
   const auto floored = [&](const Expansion& at, Index t) -> Vec {
     if (loss == nullptr || loss->has_scale) return at.curvature.col(t);
-    return at.curvature.col(t).cwiseMax(request.floor * at.descent.col(t).cwiseAbs()) +
+    return at.curvature.col(t).cwiseMax(request.floor * at.neg_gradient.col(t).cwiseAbs()) +
            damping * outcomes.weights;
   };
   if (loss == nullptr || !loss->ties_rows) {

@@ -22,7 +22,7 @@ struct Curvature {
   Index rank() const;
   bool is_definite() const;
   // With `directions`, each target's step lies in their span.
-  NewtonStep step(const Mat& descent, const Mat& directions = {}) const;
+  NewtonStep step(const Mat& neg_gradient, const Mat& directions = {}) const;
 };
 
 // After a step that went too far, this share of its gain is the damping. Rows that have all but no curvature

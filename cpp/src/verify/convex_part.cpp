@@ -64,9 +64,9 @@ ConvexPart convex_part(const Traits& traits, const Objective& objective, const M
 bool keeps_to_count(const Traits& traits, const Objective& objective, const Model& model, const Mat& atoms) {
   if (traits.method == Method::dictionary) return count(nonzero_rows(atoms)) <= traits.count();
   if (!chooses_columns(traits)) return true;
-  Indices units = traits.units_of(chosen_columns(objective, model));
-  sort_unique(units);
-  return count(units) <= traits.count();
+  Indices column_groups = traits.column_groups_of(chosen_columns(objective, model));
+  sort_unique(column_groups);
+  return count(column_groups) <= traits.count();
 }
 
 }  // namespace bestlin

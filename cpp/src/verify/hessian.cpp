@@ -40,7 +40,8 @@ Hessian::Hessian(const Mat& x, const RowCurvature& curvature, const Vec& ridge, 
   rows.topRows(x.rows()) = curvature.weights.cwiseSqrt().asDiagonal() * x;
   for (Index i = 0; i < count(shrunk); ++i) rows(x.rows() + i, shrunk[i]) = std::sqrt(ridge[shrunk[i]]);
   rows = compress_rows(rows * units_.cwiseQuotient(errors).asDiagonal());
-  const Householder qr = Householder::pivoted(std::move(rows), std::min(std::sqrt(volume(x.cols())), 16.0));
+  const Householder qr =
+      Householder::pivoted(std::move(rows), std::min(std::sqrt(size_product(x.cols())), 16.0));
   independent_.assign(qr.order().begin(), qr.order().begin() + qr.rank());
   upper_ = spread_rows(qr.upper().transpose(), qr.order(), x.cols()).transpose() * errors.asDiagonal();
   inverse_ = solve_upper(pick_columns(upper_, independent_), Mat::Identity(qr.rank(), qr.rank()));
@@ -78,8 +79,8 @@ void Hessian::factor(const Mat& x, const RowCurvature& curvature, const Mat& rid
   factor_ = Cholesky(matrix_, Vec(), least_pivot);
 }
 
-Mat Hessian::whiten(const Mat& descent) const {
-  Mat on_basis = units_.asDiagonal() * descent;
+Mat Hessian::whiten(const Mat& neg_gradient) const {
+  Mat on_basis = units_.asDiagonal() * neg_gradient;
   if (is_whitened_) {
     const Mat wanted = pick_rows(on_basis, independent_);
     const Mat square = pick_columns(upper_, independent_);
@@ -87,29 +88,30 @@ Mat Hessian::whiten(const Mat& descent) const {
     // One refinement gives the accuracy of a triangular solve.
     on_basis += transposed_times(inverse_, wanted - transposed_times(square, on_basis));
   }
-  const Mat stacked = on_basis.reshaped(scales_.size(), descent.cols() / classes_);
+  const Mat stacked = on_basis.reshaped(scales_.size(), neg_gradient.cols() / classes_);
   return factor_.forward(pick_rows(scales_.asDiagonal() * stacked, factor_.members()));
 }
 
-NewtonStep Hessian::step(const Mat& descent) const {
+NewtonStep Hessian::step(const Mat& neg_gradient) const {
   if (rank() == 0) {
-    const Mat zero = Mat::Zero(descent.rows(), descent.cols());
+    const Mat zero = Mat::Zero(neg_gradient.rows(), neg_gradient.cols());
     return {zero, zero};
   }
-  const Mat whitened = whiten(descent);
+  const Mat whitened = whiten(neg_gradient);
   const Mat scaled = spread_rows(factor_.backward(whitened), factor_.members(), scales_.size());
   const Vec undo = (scales_.array() > 0).select(scales_.cwiseInverse(), 0.0);
-  NewtonStep newton{Mat(scales_.asDiagonal() * scaled).reshaped(basis_size(), descent.cols()),
-                    Mat(undo.asDiagonal() * times(matrix_, scaled)).reshaped(basis_size(), descent.cols()),
-                    whitened.squaredNorm()};
+  NewtonStep newton{
+      Mat(scales_.asDiagonal() * scaled).reshaped(basis_size(), neg_gradient.cols()),
+      Mat(undo.asDiagonal() * times(matrix_, scaled)).reshaped(basis_size(), neg_gradient.cols()),
+      whitened.squaredNorm()};
   if (!is_whitened_) return newton;
   newton.step = units_.asDiagonal() * spread_rows(times(inverse_, newton.step), independent_, units_.size());
   newton.explained = diagonal_.cwiseSqrt().asDiagonal() * transposed_times(upper_, newton.explained);
   return newton;
 }
 
-NewtonStep Hessian::step_within(const Mat& directions, const Mat& descent) const {
-  if (rank() == 0) return step(descent);
+NewtonStep Hessian::step_within(const Mat& directions, const Mat& neg_gradient) const {
+  if (rank() == 0) return step(neg_gradient);
   const Mat whole = root();
   const Index size = directions.rows();
   const Index width = directions.cols();
@@ -118,10 +120,10 @@ NewtonStep Hessian::step_within(const Mat& directions, const Mat& descent) const
     along.middleCols(c * width, width) = times(whole.middleCols(c * size, size), directions);
   const Vec terms = transposed_times(directions.cwiseAbs(), diagonal_.cwiseSqrt()).replicate(classes_, 1);
   const RankSplit split =
-      split_by_rank(along, (terms.array() > 0).select(4e-14 * terms, 1.0), whiten(descent));
+      split_by_rank(along, (terms.array() > 0).select(4e-14 * terms, 1.0), whiten(neg_gradient));
   const Mat amounts = spread_rows(split.solution, split.independent, along.cols());
-  return {times(directions, amounts.reshaped(width, descent.cols())),
-          transposed_times(whole, times(along, amounts)).reshaped(size, descent.cols()),
+  return {times(directions, amounts.reshaped(width, neg_gradient.cols())),
+          transposed_times(whole, times(along, amounts)).reshaped(size, neg_gradient.cols()),
           split.whitened.squaredNorm()};
 }
 

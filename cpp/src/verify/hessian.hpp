@@ -17,10 +17,10 @@ struct RowCurvature {
   bool ignores_intercept = false;
 };
 
-// Newton's step for a descent.
+// Newton's step for a negative gradient.
 struct NewtonStep {
   Mat step;
-  Mat explained;    // H × step. It falls short of the descent along dependent columns.
+  Mat explained;    // H × step. It falls short of the negative gradient along dependent columns.
   double gain = 0;  // stepᵀ H step
 };
 
@@ -34,14 +34,15 @@ class Hessian {
   // Whether it is well-conditioned, but for the directions that the loss never sees.
   bool is_definite() const { return !is_whitened_; }
   const Vec& diagonal() const { return diagonal_; }
-  // The most that errors of one unit in each column's descent, as a share of its length, can seem to gain.
+  // The most that errors of one unit in each column's negative gradient, as a share of its length, can seem
+  // to gain.
   double amplification() const { return inverse_.squaredNorm(); }
 
-  NewtonStep step(const Mat& descent) const;
-  NewtonStep step_within(const Mat& directions, const Mat& descent) const;
-  // R with RᵀR = H, for the classes one after another, and the y with Rᵀy = descent.
+  NewtonStep step(const Mat& neg_gradient) const;
+  NewtonStep step_within(const Mat& directions, const Mat& neg_gradient) const;
+  // R with RᵀR = H, for the classes one after another, and the y with Rᵀy = negative gradient.
   Mat root() const;
-  Mat whiten(const Mat& descent) const;
+  Mat whiten(const Mat& neg_gradient) const;
 
  private:
   void factor(const Mat& x, const RowCurvature& curvature, const Mat& ridge_rows, double least_pivot);

@@ -16,7 +16,7 @@ using Take = std::function<bool(const Normal&)>;
 // All in the units that the set reads.
 struct Situation {
   Mat point;
-  Mat descent;
+  Mat neg_gradient;
   Vec stiffness;
 };
 
@@ -30,12 +30,12 @@ Normal normal_of_box(const Faces& faces, const Situation& at) {
   Normal normal{Mat::Zero(at.point.rows(), at.point.cols())};
   for (Index t = 0; t < at.point.cols(); ++t) {
     for (Index j = 0; j < at.point.rows(); ++j) {
-      const double descent = at.descent(j, t);
-      const double wall = descent > 0 ? faces.upper[j] : faces.lower[j];
+      const double neg_gradient = at.neg_gradient(j, t);
+      const double wall = neg_gradient > 0 ? faces.upper[j] : faces.lower[j];
       double room = std::abs(wall - at.point(j, t));
       if (room <= 4 * kEpsilon * std::abs(at.point(j, t))) room = 0;
-      if (!(room * at.stiffness[j] < std::abs(descent))) continue;
-      normal.direction(j, t) = descent - std::copysign(room * at.stiffness[j], descent);
+      if (!(room * at.stiffness[j] < std::abs(neg_gradient))) continue;
+      normal.direction(j, t) = neg_gradient - std::copysign(room * at.stiffness[j], neg_gradient);
       normal.slack += std::abs(normal.direction(j, t)) * room;
     }
   }
@@ -44,13 +44,13 @@ Normal normal_of_box(const Faces& faces, const Situation& at) {
 
 // For a weighted sum of the lengths of units, each a column or a group, that is bounded, fixed or priced.
 // The normal at a level is that of a proximal step, in the metric of the stiffness.
-class NormOfUnits {
+class NormOfGroups {
  public:
-  NormOfUnits(const Traits& traits, Situation at)
+  NormOfGroups(const Traits& traits, Situation at)
       : at_(std::move(at)),
         is_simplex_(traits.size_kind == Size::total),
         is_one_sided_(traits.positive || is_simplex_),
-        aim_(at_.descent + at_.stiffness.asDiagonal() * at_.point) {
+        aim_(at_.neg_gradient + at_.stiffness.asDiagonal() * at_.point) {
     const Index columns = at_.point.rows();
     if (!traits.faces) groups_.emplace(traits.groups != nullptr ? *traits.groups : Indices(columns, 0));
     weights_ = Vec::Ones(groups_ ? groups_->count() : columns);
@@ -148,10 +148,10 @@ class NormOfUnits {
 bool offer_of_norm(const Problem& problem, const Situation& at, double value, const Take& take) {
   const Traits& traits = problem.traits;
   const Index width = problem.set->couples_targets() ? at.point.cols() : 1;
-  std::vector<NormOfUnits> norms;
+  std::vector<NormOfGroups> norms;
   for (Index t = 0; t < at.point.cols(); t += width) {
     norms.emplace_back(
-        traits, Situation{at.point.middleCols(t, width), at.descent.middleCols(t, width), at.stiffness});
+        traits, Situation{at.point.middleCols(t, width), at.neg_gradient.middleCols(t, width), at.stiffness});
   }
   const double rate = problem.rate();
   Mat point = at.point;
@@ -178,10 +178,10 @@ bool offer_of_norm(const Problem& problem, const Situation& at, double value, co
 }
 
 // What a projection takes off a point is a normal at the result, whatever the set. The step is `scale`²
-// times the descent, and `set` reads the point over `scale`.
+// times the negative gradient, and `set` reads the point over `scale`.
 Normal normal_by_projection(const Constraint& set, const Situation& at, const Vec& scale) {
   const Mat start = at.point.array().colwise() / scale.array();
-  const Mat aim = start + scale.asDiagonal() * at.descent;
+  const Mat aim = start + scale.asDiagonal() * at.neg_gradient;
   Mat end = aim;
   project_all(set, end);
   const Mat taken = aim - end;
@@ -190,8 +190,9 @@ Normal normal_by_projection(const Constraint& set, const Situation& at, const Ve
 
 Normal normal_of_subspace(const ColumnMatrix& directions, const Situation& at, const Vec& scale) {
   const Mat basis = orthonormal_basis(scale.cwiseInverse().asDiagonal() * as_matrix(directions));
-  const Mat descent = scale.asDiagonal() * at.descent;
-  return {(descent - times(basis, transposed_times(basis, descent))).array().colwise() / scale.array()};
+  const Mat neg_gradient = scale.asDiagonal() * at.neg_gradient;
+  return {(neg_gradient - times(basis, transposed_times(basis, neg_gradient))).array().colwise() /
+          scale.array()};
 }
 
 // A polytope as it reads θ over `scale`.
@@ -211,13 +212,14 @@ Polytope rescaled(const Traits& traits, const Vec& scale) {
 }
 
 void offer_of_any_set(const Problem& problem, const Situation& at, const Take& take) {
-  Mat descent = at.descent;
-  const Index width = problem.set->couples_targets() ? descent.cols() : 1;
+  Mat neg_gradient = at.neg_gradient;
+  const Index width = problem.set->couples_targets() ? neg_gradient.cols() : 1;
   double reach = 0;
-  for (Index t = 0; t < descent.cols(); t += width)
-    reach += problem.set->support({descent.col(t).data(), descent.rows(), width}).value_or(kInfinity);
-  if (reach < kInfinity && take({at.descent, slack_of(at.descent, at.point, reach)})) return;
-  if (take({Mat::Zero(descent.rows(), descent.cols())})) return;
+  for (Index t = 0; t < neg_gradient.cols(); t += width)
+    reach +=
+        problem.set->support({neg_gradient.col(t).data(), neg_gradient.rows(), width}).value_or(kInfinity);
+  if (reach < kInfinity && take({at.neg_gradient, slack_of(at.neg_gradient, at.point, reach)})) return;
+  if (take({Mat::Zero(neg_gradient.rows(), neg_gradient.cols())})) return;
   // These steps are as long as the loss's own curvature suggests: longer ones would drown the point.
   const Vec scale = (problem.curvatures() + problem.ridge)
                         .head(problem.covered)
@@ -234,14 +236,14 @@ void offer_of_any_set(const Problem& problem, const Situation& at, const Take& t
   }
   for (double length = scale.minCoeff(); length < 10 * scale.maxCoeff(); length *= 10) {
     const double step = length * length;
-    // A column that is stiff for this step has a descent that says little, so the set's shape fills in its
-    // share.
+    // A column that is stiff for this step has a negative gradient that says little, so the set's shape fills
+    // in its share.
     const Vec trust = (1 + 1e-4 * step / scale.array().square()).inverse();
-    Normal normal{Mat::Zero(descent.rows(), descent.cols())};
+    Normal normal{Mat::Zero(neg_gradient.rows(), neg_gradient.cols())};
     for (int turn = 0; turn < (trust.minCoeff() < 0.5 ? kTurns : 1); ++turn) {
       const Mat aim = trust.minCoeff() < 0.5
-                          ? Mat(normal.direction + trust.asDiagonal() * (at.descent - normal.direction))
-                          : at.descent;
+                          ? Mat(normal.direction + trust.asDiagonal() * (at.neg_gradient - normal.direction))
+                          : at.neg_gradient;
       normal = normal_by_projection(*problem.set, {at.point, step * aim, {}}, Vec::Ones(scale.size()));
       normal.direction /= step;
       normal.slack /= step;
@@ -256,7 +258,7 @@ bool has_plain_normals(const Traits& traits) {
   return traits.faces || traits.method == Method::sparse_convex || traits.method == Method::l2_ball;
 }
 
-void offer_normals(const Problem& problem, const Mat& coef, double value, const Mat& descent,
+void offer_normals(const Problem& problem, const Mat& coef, double value, const Mat& neg_gradient,
                    const Vec& stiffness, const Take& take) {
   const Traits& traits = problem.traits;
   if (problem.covered == 0 || traits.method == Method::least_squares) {
@@ -264,7 +266,8 @@ void offer_normals(const Problem& problem, const Mat& coef, double value, const 
     return;
   }
   const auto units = problem.units.array();
-  const Situation at{problem.as_constrained(coef), descent.topRows(problem.covered).array().colwise() / units,
+  const Situation at{problem.as_constrained(coef),
+                     neg_gradient.topRows(problem.covered).array().colwise() / units,
                      stiffness.head(problem.covered).array() / units.square()};
   const Take in_data_units = [&](Normal normal) {
     normal.direction.array().colwise() *= units;

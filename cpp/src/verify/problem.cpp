@@ -9,7 +9,7 @@ namespace {
 // A set that reaches infinity does so within a right angle of any direction, or else of its opposite.
 bool is_bounded(const Constraint& set, Index columns, Index targets) {
   const Mat direction = Mat::NullaryExpr(columns, targets, [&](Index i, Index t) {
-    return std::sin(volume(1 + i + t * columns, 1 + i + t * columns));
+    return std::sin(size_product(1 + i + t * columns, 1 + i + t * columns));
   });
   for (const double sign : {1.0, -1.0}) {
     Mat near = sign * 1e7 * direction;

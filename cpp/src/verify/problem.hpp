@@ -55,7 +55,7 @@ struct Problem {
 struct Slope {
   double deviance = 0;
   double left = 0;  // As in Expansion.
-  Mat descent;
+  Mat neg_gradient;
 };
 
 }  // namespace bestlin

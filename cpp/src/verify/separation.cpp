@@ -49,7 +49,7 @@ class Alone final : public NewtonModel {
 
  private:
   NewtonStep step(const Curvature& curvature) const {
-    NewtonStep newton = curvature.step(pick_rows(copy_.slope(point_).descent, positions_));
+    NewtonStep newton = curvature.step(pick_rows(copy_.slope(point_).neg_gradient, positions_));
     newton.step = spread_rows(newton.step, positions_, coef_.rows());
     return newton;
   }

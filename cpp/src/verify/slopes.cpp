@@ -50,7 +50,7 @@ std::vector<Slope> slopes_on_rows(const std::vector<SlopeRequest>& requests) {
   std::vector<Vec> sums;
   for (const auto& [problem, coef] : requests) {
     for (Probe& probe :
-         problem->model(*coef).probes(objective.subset(), problem->targets.begin, problem->loss)) {
+         problem->model(*coef).probes(objective.row_set(), problem->targets.begin, problem->loss)) {
       std::optional<RecordedRows::Answer> known = record != nullptr ? record->recall(probe) : std::nullopt;
       sums.push_back(known ? settled(*problem, *coef, std::move(*known)) : Vec());
       probes.push_back(std::move(probe));
@@ -69,7 +69,7 @@ std::vector<Slope> slopes_on_rows(const std::vector<SlopeRequest>& requests) {
     Slope& slope = slopes.emplace_back(Slope{0, 0, Mat(coef->rows(), coef->cols())});
     for (Index t = 0; t < coef->cols(); ++t, ++c) {
       for (Index v = 0; v < coef->rows(); ++v)
-        slope.descent(v, t) = sums[c][problem->is_intercept(v) ? p : problem->features[v]];
+        slope.neg_gradient(v, t) = sums[c][problem->is_intercept(v) ? p : problem->features[v]];
       slope.deviance += sums[c][p + 1];
       const bool has_scale = problem->loss != nullptr && problem->loss->has_scale;
       slope.left += has_scale ? 2 * probes[c].parameter * objective.weight() : sums[c][p + 1];

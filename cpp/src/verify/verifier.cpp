@@ -26,33 +26,33 @@ class Check {
     verdict_.deviance = slope.deviance;
     verdict_.penalty = problem.penalty(coef);
     verdict_.excess = verdict_.value() / 2;  // No loss is negative.
-    descent_ = centred(std::move(slope.descent)) - problem.ridge.asDiagonal() * coef;
+    neg_gradient_ = centred(std::move(slope.neg_gradient)) - problem.ridge.asDiagonal() * coef;
     length_ = std::sqrt(verdict_.value());
-    const double blur = 8 * kEpsilon * (curvatures_.cwiseSqrt().asDiagonal() * coef).cwiseAbs().sum();
+    const double error_bound = 8 * kEpsilon * (curvatures_.cwiseSqrt().asDiagonal() * coef).cwiseAbs().sum();
     // Beside the intercept-only fit's. A loss that can fall to nothing would else be chased there.
     const double least = problem.loss == nullptr        ? 1e-24
                          : problem.loss->can_separate() ? std::max(1e-4 * tol, 1e-13)
                                                         : 1e-13;
     // Coefficients that cancel by more than this are no excuse.
     const double most = 1e-3 * verdict_.value() + 1e-4 * problem.baseline.magnitude;
-    verdict_.rounding =
-        std::min(blur * blur, most) + least * problem.baseline.magnitude + 16 * kEpsilon * verdict_.value();
+    verdict_.rounding = std::min(error_bound * error_bound, most) + least * problem.baseline.magnitude +
+                        16 * kEpsilon * verdict_.value();
     // Outliers add to Huber's value without being anything to explain, and its scale may be all but zero.
     const double left = slope.left + verdict_.penalty;
     enough_ = std::max(tol * left, std::min(tol * verdict_.value(), 1e-5 * left)) / 2;
-    verdict_.last_allowance = enough_ + std::min(blur * length_ / 8, 1e-3 * verdict_.value());
+    verdict_.last_allowance = enough_ + std::min(error_bound * length_ / 8, 1e-3 * verdict_.value());
     if (problem.loss == nullptr) {
       // A duality gap multiplies the residuals' rounding by the set's size, and not by their own length.
       const double size = (problem.norms.asDiagonal() * coef).topRows(problem.covered).cwiseAbs().sum();
       const double uncancelled = std::min(size, 100 * std::sqrt(problem.objective.total(problem.targets)));
-      verdict_.last_allowance += std::min(blur * uncancelled / 2, 1e-2 * verdict_.value());
+      verdict_.last_allowance += std::min(error_bound * uncancelled / 2, 1e-2 * verdict_.value());
     }
     may_run_off_ = problem.may_run_off();
   }
 
   Verdict run() && {
     const bool is_plain = problem_.loss == nullptr && problem_.objective.kept().empty();
-    if (!may_run_off_ && (is_settled() || (is_plain && settles(first_order(descent_, kNoCurvature)))))
+    if (!may_run_off_ && (is_settled() || (is_plain && settles(first_order(neg_gradient_, kNoCurvature)))))
       return finish(Verdict::Finding::minimum);
     find_movable();
     if (at_hand_.neighbours != nullptr && !may_run_off_ && by_neighbours())
@@ -61,9 +61,9 @@ class Check {
     const Objective& objective = problem_.objective;
     const double cost = ColumnCopy::cost(problem_, size);
     const bool is_cheap =
-        at_hand_.copy != nullptr || cost * volume(objective.targets()) <= threshold(kCheapHessian, 3e4);
+        at_hand_.copy != nullptr || cost * size_product(objective.targets()) <= threshold(kCheapHessian, 3e4);
     const bool is_sparse =
-        objective.rows().stored() < volume(objective.row_count(), objective.features()) / 8;
+        objective.rows().stored() < size_product(objective.row_count(), objective.features()) / 8;
     const bool fits = ColumnCopy::fits(problem_, size);
     const Index stride = is_cheap || problem_.loss == nullptr ? 1 : sampling_stride(size);
     for (Index step = stride; step > 1 && ColumnCopy::fits(problem_, size, step); step /= 6) {
@@ -96,51 +96,54 @@ class Check {
   }
 
   // The best intercept of least squares is known, and moving there centres the columns.
-  Mat centred(Mat descent) {
+  Mat centred(Mat neg_gradient) {
     const Objective& objective = problem_.objective;
-    if (!objective.centred()) return descent;
-    const Eigen::RowVectorXd sums = descent.bottomRows(1);
+    if (!objective.centred()) return neg_gradient;
+    const Eigen::RowVectorXd sums = neg_gradient.bottomRows(1);
     const bool is_linear = problem_.loss == nullptr;
     for (Index v = 0; v < count(problem_.features); ++v) {
       const Index j = problem_.features[v];
       if (objective.is_constant(j)) {
-        descent.row(v).setZero();
+        neg_gradient.row(v).setZero();
       } else if (is_linear) {
-        descent.row(v) -= (objective.mean(j) - objective.rows().shifts().x[j]) * sums;
+        neg_gradient.row(v) -= (objective.mean(j) - objective.rows().shifts().x[j]) * sums;
       }
     }
-    if (!is_linear) return descent;
+    if (!is_linear) return neg_gradient;
     off_centre_ = sums.squaredNorm() / objective.weight() / 2;
-    descent.bottomRows(1).setZero();
-    return descent;
+    neg_gradient.bottomRows(1).setZero();
+    return neg_gradient;
   }
 
-  // The descent that a normal leaves, beyond the rounding of its sums.
-  Mat unblocked(const Mat& descent, const Normal& normal) const {
-    Mat left = descent;
+  // The negative gradient that a normal leaves, beyond the rounding of its sums.
+  Mat unblocked(const Mat& neg_gradient, const Normal& normal) const {
+    Mat left = neg_gradient;
     left.topRows(problem_.covered) -= normal.direction;
     const Eigen::ArrayXd noise = 16 * kEpsilon * length_ * curvatures_.array().sqrt();
-    return ((left.array().abs() - 8 * kEpsilon * descent.array().abs()).colwise() - noise).max(0.0);
+    return ((left.array().abs() - 8 * kEpsilon * neg_gradient.array().abs()).colwise() - noise).max(0.0);
   }
 
   // The bound that takes only the ridge and a share of each column's own for the curvature.
-  double first_order(const Mat& descent, double share) {
+  double first_order(const Mat& neg_gradient, double share) {
     const Vec stiffness = problem_.ridge + share * curvatures_;
     double best = kInfinity;
-    offer_normals(problem_, coef_, verdict_.value(), descent, stiffness, [&](const Normal& normal) {
-      const double rest = (unblocked(descent, normal).array().square().colwise() / stiffness.array()).sum();
+    offer_normals(problem_, coef_, verdict_.value(), neg_gradient, stiffness, [&](const Normal& normal) {
+      const double rest =
+          (unblocked(neg_gradient, normal).array().square().colwise() / stiffness.array()).sum();
       const double bound = normal.slack + rest / 2 + off_centre_;
       if (bound < best) verdict_.level = normal.level;
       best = std::min(best, bound);
       return best <= enough_ / 2;
     });
-    // A stiffness moves the normal off the descent, which is worse where the loss is level along the set.
-    return best > enough_ && share > kNoCurvature ? std::min(best, first_order(descent, kNoCurvature)) : best;
+    // A stiffness moves the normal off the negative gradient, which is worse where the loss is level along
+    // the set.
+    return best > enough_ && share > kNoCurvature ? std::min(best, first_order(neg_gradient, kNoCurvature))
+                                                  : best;
   }
 
   std::vector<Normal> normals_for_newton() const {
     std::vector<Normal> all;
-    offer_normals(problem_, coef_, verdict_.value(), descent_, problem_.ridge + curvatures_,
+    offer_normals(problem_, coef_, verdict_.value(), neg_gradient_, problem_.ridge + curvatures_,
                   [&](const Normal& normal) {
                     if (has_plain_normals(problem_.traits)) all.clear();  // The last is then the best.
                     all.push_back(normal);
@@ -155,7 +158,7 @@ class Check {
     if (has_plain_normals(problem_.traits)) {
       // What the proximal step leaves of a coefficient tells whether the set holds it at a kink.
       const Mat point = problem_.as_constrained(coef_);
-      const Mat left = unblocked(descent_, normals_.back());
+      const Mat left = unblocked(neg_gradient_, normals_.back());
       const bool is_box = problem_.traits.size_kind == Size::none;
       for (Index v = 0; v < problem_.covered; ++v) {
         const auto is_held = [&](Index t) {
@@ -175,22 +178,23 @@ class Check {
                     std::max(threshold<Index>(500, 16), problem_.objective.row_count() / kMostStride));
   }
 
-  // The descent once the copy's variables have taken the step. Along those it is the Hessian's own.
-  Mat after(const Indices& variables, const NewtonStep& newton, Mat descent) const {
+  // The negative gradient once the copy's variables have taken the step. Along those it is the Hessian's own.
+  Mat after(const Indices& variables, const NewtonStep& newton, Mat neg_gradient) const {
     for (Index i = 0; i < count(variables); ++i)
-      descent.row(variables[i]) = descent_.row(variables[i]) - newton.explained.row(i);
-    return descent;
+      neg_gradient.row(variables[i]) = neg_gradient_.row(variables[i]) - newton.explained.row(i);
+    return neg_gradient;
   }
   Mat measured_after(const Indices& variables, const NewtonStep& newton) {
     const Mat moved = coef_ + spread_rows(newton.step, variables, problem_.size());
     const double off_centre = off_centre_;
-    Mat descent = centred(slope_on_rows(problem_, moved).descent) - problem_.ridge.asDiagonal() * moved;
+    Mat neg_gradient =
+        centred(slope_on_rows(problem_, moved).neg_gradient) - problem_.ridge.asDiagonal() * moved;
     off_centre_ = off_centre;
-    return after(variables, newton, std::move(descent));
+    return after(variables, newton, std::move(neg_gradient));
   }
 
-  // What a step gains, and the first-order bound on what it leaves. No other column's descent changes by
-  // more than its length times the step's, and only if that is too rough are the rows read again.
+  // What a step gains, and the first-order bound on what it leaves. No other column's negative gradient
+  // changes by more than its length times the step's, and only if that is too rough are the rows read again.
   double bound_after(const Indices& variables, NewtonStep newton, const Mat& wanted,
                      const Curvature& curvature, double steepest, double share, bool may_read) {
     forgive_dependence(variables, wanted, curvature, newton);
@@ -202,12 +206,13 @@ class Check {
         filtered(complement(variables, problem_.size()), [&](Index v) { return !problem_.is_constant(v); });
     const double reach = std::sqrt(steepest * newton.gain);
     if (outside.empty() || reach <= 1e-12 * length_ * std::sqrt(problem_.baseline.curvature))
-      return gain + first_order(after(variables, newton, descent_), share);
+      return gain + first_order(after(variables, newton, neg_gradient_), share);
     if (has_plain_normals(problem_.traits)) {
-      Mat doubt = Mat::Zero(descent_.rows(), descent_.cols());
-      for (const Index v : outside) doubt.row(v) = reach * problem_.norms[v] * descent_.row(v).cwiseSign();
-      const double worst = std::max(first_order(after(variables, newton, descent_ + doubt), share),
-                                    first_order(after(variables, newton, descent_ - doubt), share));
+      Mat doubt = Mat::Zero(neg_gradient_.rows(), neg_gradient_.cols());
+      for (const Index v : outside)
+        doubt.row(v) = reach * problem_.norms[v] * neg_gradient_.row(v).cwiseSign();
+      const double worst = std::max(first_order(after(variables, newton, neg_gradient_ + doubt), share),
+                                    first_order(after(variables, newton, neg_gradient_ - doubt), share));
       if (gain + worst <= enough_ + verdict_.rounding) return gain + worst;
     }
     return may_read ? gain + first_order(measured_after(variables, newton), share) : kInfinity;
@@ -231,20 +236,20 @@ class Check {
   // Newton's step on the unconstrained variables alone.
   bool by_gradient(double share) {
     const Indices variables = problem_.unconstrained();
-    Mat hopeful = descent_;
+    Mat hopeful = neg_gradient_;
     hopeful.bottomRows(count(variables)).setZero();
     const double bound = first_order(hopeful, share);
     if (variables.empty() || (problem_.loss == nullptr && problem_.objective.kept().empty()))
       return settles(bound);
     if (bound > 1e3 * (enough_ + verdict_.rounding)) return false;
-    // Very many kept columns are dear to copy, and their own descent may be small enough as it is.
+    // Very many kept columns are dear to copy, and their own negative gradient may be small enough as it is.
     const bool is_dear = ColumnCopy::cost(problem_, count(variables)) > kCheapHessian;
-    if (is_dear && settles(first_order(descent_, share))) return true;
+    if (is_dear && settles(first_order(neg_gradient_, share))) return true;
     if (!ColumnCopy::fits(problem_, count(variables))) return false;
     const ColumnCopy copy(problem_, variables, coef_, 1, at_hand_.factor);
     const ColumnCopy::Point point = copy.at(pick_rows(coef_, variables));
     const Curvature curvature = copy.curvature(point, {sequence(0, count(variables))});
-    const Mat wanted = pick_rows(descent_, variables);
+    const Mat wanted = pick_rows(neg_gradient_, variables);
     return settles(
         bound_after(variables, curvature.step(wanted), wanted, curvature, copy.steepest(point), share, true));
   }
@@ -252,7 +257,7 @@ class Check {
   bool by_neighbours() {
     const auto& [copy, flattest, curvature] = *at_hand_.neighbours;
     if (!curvature.is_definite()) return false;
-    Mat wanted = descent_;
+    Mat wanted = neg_gradient_;
     wanted.topRows(problem_.covered) -= normals_.back().direction;
     wanted = pick_rows(wanted, copy.variables());
     const NewtonStep newton = curvature.step(wanted);
@@ -266,7 +271,7 @@ class Check {
   bool by_newton(Index stride) {
     const Indices& variables = verdict_.movable;
     if (variables.empty()) {
-      if (settles(first_order(descent_, kLeastCurvature))) verdict_.finding = Verdict::Finding::minimum;
+      if (settles(first_order(neg_gradient_, kLeastCurvature))) verdict_.finding = Verdict::Finding::minimum;
       return is_settled();
     }
     std::optional<ColumnCopy> own;
@@ -318,7 +323,7 @@ class Check {
       verdict_.finding = Verdict::Finding::no_minimum;
   }
 
-  // Nearly dependent columns magnify the rounding of the descent.
+  // Nearly dependent columns magnify the rounding of the negative gradient.
   void allow_for_conditioning(const Curvature& curvature) {
     for (const Hessian& run : curvature.runs) {
       const double share = std::min(16 * kEpsilon * kEpsilon * run.amplification(), 1e-3);
@@ -335,10 +340,10 @@ class Check {
     return all;
   }
 
-  // For the normal that leaves least to gain: the descent that it leaves, and the step.
+  // For the normal that leaves least to gain: the negative gradient that it leaves, and the step.
   std::pair<Mat, NewtonStep> best_step(const Curvature& curvature) const {
     if (problem_.traits.method == Method::subspace) {
-      const Mat wanted = pick_rows(descent_, verdict_.movable);
+      const Mat wanted = pick_rows(neg_gradient_, verdict_.movable);
       NewtonStep newton = curvature.step(wanted, pick_rows(directions_of_subspace(), verdict_.movable));
       return {newton.explained, newton};
     }
@@ -346,7 +351,7 @@ class Check {
     double least = kInfinity;
     const Vec stiffness = pick_rows(problem_.ridge + kLeastCurvature * curvatures_, verdict_.movable);
     for (const Normal& normal : normals_) {
-      Mat wanted = descent_;
+      Mat wanted = neg_gradient_;
       wanted.topRows(problem_.covered) -= normal.direction;
       wanted = pick_rows(wanted, verdict_.movable);
       NewtonStep newton = curvature.step(wanted);
@@ -364,7 +369,7 @@ class Check {
   AtHand at_hand_;
   Vec curvatures_;
   Verdict verdict_;
-  Mat descent_;            // With the ridge's.
+  Mat neg_gradient_;       // With the ridge's.
   double off_centre_ = 0;  // What the best intercept of least squares would gain.
   double length_ = 0;      // Of the residuals.
   double enough_ = 0;

@@ -29,7 +29,7 @@ SearchBudget exhaustive_budget(const QpFit& fit) {
 struct QpModel::Relaxation {
   double stiffness = 0;
   Mat cross;  // Its Gram columns for the members.
-  Vec descent;
+  Vec neg_gradient;
   Mat whitener;
   Removals removals;
   Vec released;  // What each member's bounds add to the cost of its removal.
@@ -41,7 +41,7 @@ QpModel::Relaxation QpModel::relax() const {
   Relaxation relaxed;
   Mat& cross = relaxed.cross = pick_columns(problem.quadratic.gram, inside);
   for (Index i = 0; i < count(inside); ++i) cross(inside[i], i) += problem.extra[inside[i]];
-  relaxed.descent =
+  relaxed.neg_gradient =
       problem.quadratic.correlation - times(cross, fit_.beta) - fit_.multiplier * problem.normal;
   if (problem.side.total && !inside.empty()) {
     const Vec normal = pick_rows(problem.normal, inside);
@@ -50,9 +50,9 @@ QpModel::Relaxation QpModel::relax() const {
   }
   relaxed.whitener = definite_factor(pick_rows(cross, inside), Vec::Zero(count(inside)), QpProblem::kProximal)
                          .inverse_transposed();
-  const Groups own = runs_of(problem.units, members());
+  const Groups own = runs_of(problem.column_groups, members());
   relaxed.removals = {relaxed.whitener, fit_.beta, own};
-  const Vec forces = pick_rows(relaxed.descent, inside) - QpProblem::kProximal * fit_.beta;
+  const Vec forces = pick_rows(relaxed.neg_gradient, inside) - QpProblem::kProximal * fit_.beta;
   relaxed.released = Vec::NullaryExpr(size(), [&](Index m) {
     return 2 * forces.segment(own.starts[m], own.size(m)).dot(fit_.beta.segment(own.starts[m], own.size(m)));
   });
@@ -75,7 +75,7 @@ MoveGains QpModel::gain_bounds(bool with_removals) const {
   const QpProblem& problem = *problem_;
   Relaxation relaxed = relax();
   if (!with_removals) relaxed.removals = {};
-  CandidateColumns candidates{&problem.units, relaxed.descent};
+  CandidateColumns candidates{&problem.column_groups, relaxed.neg_gradient};
   candidates.set_blocks(problem.quadratic.gram);
   if (relaxed.stiffness > 0) candidates.update_blocks(problem.normal, relaxed.stiffness);
   candidates.regress(times(relaxed.cross, relaxed.whitener.transpose()), relaxed.removals);
@@ -99,20 +99,20 @@ Scan QpModel::moves_above(double bar, const MoveRule& rule, const SearchBudget& 
   Scan found = gains.best_moves(members(), rule, budget.refits, bar);
   if (!problem_->side.hierarchy || budget.members == 0) return found;
   const MoveRule with_room{kNoLimit, rule.relations};
-  const Vec blocked = Vec::NullaryExpr(units(), [&](Index unit) {
-    return count(rule.needs(unit)) < rule.k && !with_room.admits(members(), {-1, unit})
-               ? gains.additions[unit]
+  const Vec blocked = Vec::NullaryExpr(column_groups(), [&](Index column_group) {
+    return count(rule.needs(column_group)) < rule.k && !with_room.admits(members(), {-1, column_group})
+               ? gains.additions[column_group]
                : 0.0;
   });
-  for (const Index unit : ranked(blocked, std::min(budget.refits, kQpRefits) / 2, 0))
-    found.compound_moves.push_back({-1, unit});
+  for (const Index column_group : ranked(blocked, std::min(budget.refits, kQpRefits) / 2, 0))
+    found.compound_moves.push_back({-1, column_group});
   return found;
 }
 
 void QpModel::force(const Indices& leaving, const Indices& entering) {
   checkpoint();
-  fit_ = problem_->refit(
-      joined(filtered(members(), [&](Index unit) { return !holds(leaving, unit); }), entering));
+  fit_ = problem_->refit(joined(
+      filtered(members(), [&](Index column_group) { return !holds(leaving, column_group); }), entering));
 }
 
 std::optional<QpModel> QpModel::after(const Move& move, const MoveRule& rule) const {
@@ -135,7 +135,7 @@ bool QpModel::try_move(const Move& move, const MoveRule& rule) {
   return true;
 }
 
-// Under a total of zero no unit can enter alone. The steepest upwards and downwards enter together.
+// Under a total of zero no group can enter alone. The steepest upwards and downwards enter together.
 bool QpModel::grow(const MoveRule& rule, const SearchBudget& budget) {
   const QpProblem& problem = *problem_;
   if (!problem.side.total || size() > 0) return SubsetModel::grow(rule, budget);
@@ -156,8 +156,9 @@ bool QpModel::grow(const MoveRule& rule, const SearchBudget& budget) {
 void QpModel::add_at_random(const MoveRule& rule, Random& random) {
   if (!(value() < kInfinity)) return ForcibleModel::add_at_random(rule, random);
   Vec gains = gain_bounds(false).additions;
-  for (const Index unit : joined(members(), rule.tabu)) gains[unit] = -kInfinity;
-  const auto rank = static_cast<Index>(std::pow(volume(units() - size() + 1), random.uniform()));
+  for (const Index column_group : joined(members(), rule.tabu)) gains[column_group] = -kInfinity;
+  const auto rank =
+      static_cast<Index>(std::pow(size_product(column_groups() - size() + 1), random.uniform()));
   const Indices best = ranked(gains, rank, -kInfinity);
   if (best.empty()) return;
   if (std::optional<QpModel> next = after({-1, best.back()}, rule)) *this = std::move(*next);

@@ -19,14 +19,14 @@ class QpModel final : public ForcibleModel {
   MoveGains gain_bounds(bool with_removals) const;
   // The admissible moves whose bounds are above `bar`.
   Scan moves_above(double bar, const MoveRule& rule, const SearchBudget& budget) const;
-  // Whether or not it helps. A unit that cannot just be added comes with its divisors, in place of the
+  // Whether or not it helps. A group that cannot just be added comes with its divisors, in place of the
   // cheapest members. Empty if that leaves no fit.
   std::optional<QpModel> after(const Move& move, const MoveRule& rule) const;
   // Whether the members are so nearly dependent that the Gram matrix cannot rank the moves.
   bool is_ill_conditioned() const;
 
-  const Indices& members() const override { return fit_.units; }
-  Index units() const override { return problem_->units.count(); }
+  const Indices& members() const override { return fit_.column_groups; }
+  Index column_groups() const override { return problem_->column_groups.count(); }
   double value() const override { return fit_.value; }
   double least_gain() const override { return problem_->least_gain(fit_); }
   Vec removal_costs() const override;
@@ -51,6 +51,6 @@ SearchBudget qp_budget(Effort effort);
 // One that tries every move that may help, unless that would take seconds.
 SearchBudget exhaustive_budget(const QpFit& fit);
 // Multiply-adds. Small ones cost little but their overhead.
-inline double qp_work(Index size) { return volume(size + 16, size + 16, size + 16); }
+inline double qp_work(Index size) { return size_product(size + 16, size + 16, size + 16); }
 
 }  // namespace bestlin

@@ -19,35 +19,35 @@ QpProblem::QpProblem(const SupportRules& rules, Indices on, const Quadratic& los
   Indices of_coordinates;
   for (Index i = 0; i < count(columns); ++i) {
     const Index j = columns[i];
-    const auto [number, is_new] = numbers.try_emplace(rules.unit_of(j), count(originals));
+    const auto [number, is_new] = numbers.try_emplace(rules.column_group_of(j), count(originals));
     if (is_new) originals.push_back(number->first);
     if (is_new && !side.groups.empty()) relations_.labels.push_back(side.groups[j]);
-    unit_at_.push_back(number->second);
+    column_group_at_.push_back(number->second);
     of_coordinates.insert(of_coordinates.end(), width, number->second);
     const double scale = rules.objective().scale(j);
     lower.segment(i * width, width).setConstant(rules.bounds().lower[j] * scale);
     upper.segment(i * width, width).setConstant(rules.bounds().upper[j] * scale);
     normal.segment(i * width, width).setConstant(side.total ? 1 / scale : 0.0);
   }
-  units = Groups(of_coordinates);
+  column_groups = Groups(of_coordinates);
   relations_.per_label = side.per_group;
-  for (const Index unit : originals) {
-    for (Index& divisor : relations_.needs.emplace_back(rules.divisors(unit))) {
+  for (const Index column_group : originals) {
+    for (Index& divisor : relations_.needs.emplace_back(rules.divisors(column_group))) {
       const auto found = numbers.find(divisor);
       divisor = found != numbers.end() ? found->second : -1;
     }
   }
 }
 
-Indices QpProblem::units_at(const Indices& positions) const {
-  Indices found = pick(unit_at_, positions);
+Indices QpProblem::column_groups_at(const Indices& positions) const {
+  Indices found = pick(column_group_at_, positions);
   sort_unique(found);
   return found;
 }
 
-Indices QpProblem::positions_of(const Indices& some_units) const {
-  Indices positions =
-      filtered(units.of(some_units), [&](Index coordinate) { return coordinate % width_ == 0; });
+Indices QpProblem::positions_of(const Indices& some_column_groups) const {
+  Indices positions = filtered(column_groups.of(some_column_groups),
+                               [&](Index coordinate) { return coordinate % width_ == 0; });
   for (Index& position : positions) position /= width_;
   return positions;
 }
@@ -65,38 +65,39 @@ QuadraticProgram QpProblem::program(const Indices& coordinates) const {
           std::move(rows)};
 }
 
-QpFit QpProblem::refit(Indices some_units) const {
-  sort_unique(some_units);
-  const Indices coordinates = units.of(some_units);
+QpFit QpProblem::refit(Indices some_column_groups) const {
+  sort_unique(some_column_groups);
+  const Indices coordinates = column_groups.of(some_column_groups);
   QuadraticProgram solver = program(coordinates);
   const Vec correlation = pick_rows(quadratic.correlation, coordinates);
   if (solver.minimise(Vec::Zero(correlation.size()), correlation) != QuadraticProgram::Outcome::solved)
-    return {std::move(some_units), {}, {}};
+    return {std::move(some_column_groups), {}, {}};
   QpFit fit;
   Indices used;
-  for (Index i = 0, first = 0; i < count(some_units); first += units.size(some_units[i++])) {
-    const Index size = units.size(some_units[i]);
+  for (Index i = 0, first = 0; i < count(some_column_groups);
+       first += column_groups.size(some_column_groups[i++])) {
+    const Index size = column_groups.size(some_column_groups[i]);
     if (!side.hierarchy && solver.x().segment(first, size).isZero(0)) continue;
-    fit.units.push_back(some_units[i]);
+    fit.column_groups.push_back(some_column_groups[i]);
     for (Index c = 0; c < size; ++c) used.push_back(first + c);
   }
   fit.coordinates = pick(coordinates, used);
   fit.beta = pick_rows(solver.x(), used);
   fit.multiplier = side.total ? solver.multipliers()[0] : 0.0;
-  fit.value = quadratic.total - fit.beta.dot(pick_rows(correlation, used).col(0) + descent(fit)) +
+  fit.value = quadratic.total - fit.beta.dot(pick_rows(correlation, used).col(0) + neg_gradient(fit)) +
               kProximal * fit.beta.squaredNorm();
   return fit;
 }
 
-QpFit QpProblem::start_from(Indices some_units) const {
-  QpFit start = refit(std::move(some_units));
+QpFit QpProblem::start_from(Indices some_column_groups) const {
+  QpFit start = refit(std::move(some_column_groups));
   require(start.value < kInfinity,
           "Sparse's bounds barely allow its total, or the columns' scales are too far apart to keep to it; "
           "widen the bounds, or rescale X.");
   return start;
 }
 
-Vec QpProblem::descent(const QpFit& fit) const {
+Vec QpProblem::neg_gradient(const QpFit& fit) const {
   const Indices& on = fit.coordinates;
   return pick_rows(quadratic.correlation, on) - times(pick_block(quadratic.gram, on, on), fit.beta) -
          pick_rows(extra, on).cwiseProduct(fit.beta);

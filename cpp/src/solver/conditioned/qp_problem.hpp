@@ -1,4 +1,4 @@
-// A quadratic loss on some whole units, with the side conditions in its own numbering.
+// A quadratic loss on some whole groups, with the side conditions in its own numbering.
 #pragma once
 
 #include "linalg/quadratic_program.hpp"
@@ -7,9 +7,9 @@
 
 namespace bestlin {
 
-// Some units of a QpProblem, and the best coefficients for them.
+// Some groups of a QpProblem, and the best coefficients for them.
 struct QpFit {
-  Indices units;
+  Indices column_groups;
   Indices coordinates;
   Vec beta;
   double value = kInfinity;  // It stays so if their bounds do not allow the total.
@@ -23,16 +23,16 @@ struct QpProblem {
   // Each of the columns has `width` coordinates, which lie together.
   QpProblem(const SupportRules& rules, Indices on, const Quadratic& loss, double ridge, Index width = 1);
 
-  Indices units_at(const Indices& positions) const;
-  Indices positions_of(const Indices& some_units) const;  // Among the columns.
+  Indices column_groups_at(const Indices& positions) const;
+  Indices positions_of(const Indices& some_column_groups) const;  // Among the columns.
   MoveRule rule(Index k) const { return {k, side.hierarchy || !side.groups.empty() ? &relations_ : nullptr}; }
 
   QuadraticProgram program(const Indices& coordinates) const;
-  // Units that come to rest at zero leave.
-  QpFit refit(Indices some_units) const;
-  // The same for units whose bounds allow the total. It throws if rounding says otherwise.
-  QpFit start_from(Indices some_units) const;
-  Vec descent(const QpFit& fit) const;  // On its coordinates.
+  // Groups that come to rest at zero leave.
+  QpFit refit(Indices some_column_groups) const;
+  // The same for groups whose bounds allow the total. It throws if rounding says otherwise.
+  QpFit start_from(Indices some_column_groups) const;
+  Vec neg_gradient(const QpFit& fit) const;  // On its coordinates.
   // The least fall in value that is worth a move.
   double least_gain(const QpFit& fit) const;
 
@@ -42,13 +42,13 @@ struct QpProblem {
   Vec extra;
   Vec lower;
   Vec upper;
-  Vec normal;         // The total is normal·β. All zero if there is none.
-  Groups units;       // Of the coordinates.
-  Indices originals;  // Each unit's number in the SupportRules.
+  Vec normal;            // The total is normal·β. All zero if there is none.
+  Groups column_groups;  // Of the coordinates.
+  Indices originals;     // Each group's number in the SupportRules.
 
  private:
-  UnitRelations relations_;
-  Indices unit_at_;
+  GroupRelations relations_;
+  Indices column_group_at_;
   Index width_;
 };
 

@@ -7,7 +7,7 @@ constexpr Index kStepsPerGap = 4;  // A gap can cost as much as a projection.
 
 struct Point {
   Mat beta;
-  Mat descent;
+  Mat neg_gradient;
 };
 
 }  // namespace
@@ -22,7 +22,7 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
     return (move.array().square().colwise() / metric.array()).sum();
   };
 
-  Point here{beta, loss.descent(beta)};
+  Point here{beta, loss.neg_gradient(beta)};
   Point ahead = here;
   double momentum = 1;
   bool converged = false;
@@ -30,9 +30,9 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
   double left = 0;
   for (Index step = 0; step < steps; ++step) {
     if (step % kStepsPerGap == 0) {
-      const std::optional<double> gap = region.gap(here.beta, here.descent);
+      const std::optional<double> gap = region.gap(here.beta, here.neg_gradient);
       has_gap = gap.has_value();
-      left = loss.left(here.beta, here.descent) + 2 * region.penalty(here.beta);
+      left = loss.left(here.beta, here.neg_gradient) + 2 * region.penalty(here.beta);
       converged = has_gap && *gap <= budget.tol * left / 4;
     }
     if (converged || !budget.spend()) break;
@@ -41,11 +41,11 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
     Mat move;
     const double noise = loss.noise(ahead.beta);
     for (curvature *= 0.95;; curvature = std::min(2 * curvature, most_curvature)) {
-      next.beta = region.project(ahead.beta + (metric / curvature).asDiagonal() * ahead.descent,
+      next.beta = region.project(ahead.beta + (metric / curvature).asDiagonal() * ahead.neg_gradient,
                                  std::pow(loss.scale.maxCoeff(), -2) / curvature);
-      next.descent = loss.descent(next.beta);
+      next.neg_gradient = loss.neg_gradient(next.beta);
       move = next.beta - ahead.beta;
-      const double along = move.cwiseProduct(ahead.descent - next.descent).sum();
+      const double along = move.cwiseProduct(ahead.neg_gradient - next.neg_gradient).sum();
       if (curvature >= most_curvature ||
           along <= curvature * squared_length(move) + 0.01 * noise * move.norm())
         break;
@@ -66,7 +66,7 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
 
     const Mat advance = next.beta - here.beta;
     const bool rose =
-        region.fall(here.beta, next.beta, here.descent + next.descent) < -noise * advance.norm();
+        region.fall(here.beta, next.beta, here.neg_gradient + next.neg_gradient) < -noise * advance.norm();
     if (rose && momentum > 1) {
       momentum = 1;
       ahead = here;
@@ -76,7 +76,7 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
     const double next_momentum = (1 + std::sqrt(1 + 4 * momentum * momentum)) / 2;
     const double lead = (momentum - 1) / next_momentum;
     // The gradient is affine, so extrapolating it saves a product.
-    ahead = {next.beta + lead * advance, next.descent + lead * (next.descent - here.descent)};
+    ahead = {next.beta + lead * advance, next.neg_gradient + lead * (next.neg_gradient - here.neg_gradient)};
     here = std::move(next);
     momentum = next_momentum;
     if (converged) break;

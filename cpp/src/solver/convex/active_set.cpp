@@ -30,14 +30,14 @@ class ActiveSet {
         multiplier_(region.rate()) {}
 
   bool run() {
-    descent_ = loss_.descent(beta_);
+    neg_gradient_ = loss_.neg_gradient(beta_);
     align_face();
     for (Index idle = 0; idle < kIdleSteps;) {
-      if (region_.is_solved(beta_, descent_, budget_.tol) && !loss_.is_anchored()) return true;
+      if (region_.is_solved(beta_, neg_gradient_, budget_.tol) && !loss_.is_anchored()) return true;
       if (!settle()) return false;
       if (release()) {
         idle = 0;
-      } else if (pick_rows(reduced_descent(), face_.members()).isZero(loss_.noise(beta_))) {
+      } else if (pick_rows(reduced_neg_gradient(), face_.members()).isZero(loss_.noise(beta_))) {
         return true;
       } else {
         ++idle;  // Further steps refine the solution on the face.
@@ -47,7 +47,7 @@ class ActiveSet {
   }
 
  private:
-  Vec reduced_descent() const { return descent_.col(0) - multiplier_ * normal_; }
+  Vec reduced_neg_gradient() const { return neg_gradient_.col(0) - multiplier_ * normal_; }
   double bound(Index j, double direction) const { return direction > 0 ? upper_[j] : lower_[j]; }
 
   // On one side of zero, Σ price × |β| is linear.
@@ -83,7 +83,7 @@ class ActiveSet {
     const Indices& free = face_.members();
     const bool has_budget = kind_ == Faces::Budget::at_most || kind_ == Faces::Budget::exactly;
     Mat right(count(free), has_budget ? 2 : 1);
-    right.col(0) = pick_rows(reduced_descent(), free);
+    right.col(0) = pick_rows(reduced_neg_gradient(), free);
     if (has_budget) right.col(1) = pick_rows(normal_, free);
     Mat half = face_.forward(std::move(right));
     if (has_budget && !half.col(1).isZero(0)) {
@@ -115,7 +115,7 @@ class ActiveSet {
   // Goes to the minimum of some face. Returns false if the steps ran out.
   bool settle() {
     const Mat start = beta_;
-    const Mat start_descent = descent_;
+    const Mat start_neg_gradient = neg_gradient_;
     for (bool has_leapt = false; steps_left_-- > 0 && budget_.spend();) {
       const Vec step = newton_step();
       Indices blocked = where(step.size(), [&](Index i) { return reach(i, step) < 1; });
@@ -137,11 +137,11 @@ class ActiveSet {
         });
         move(step, reach(first, step), {first});
       }
-      descent_ = loss_.descent(beta_);
+      neg_gradient_ = loss_.neg_gradient(beta_);
       if (!blocked.empty()) continue;
-      if (!has_leapt || region_.fall(start, beta_, descent_ + start_descent) > 0) return true;
+      if (!has_leapt || region_.fall(start, beta_, neg_gradient_ + start_neg_gradient) > 0) return true;
       beta_ = start;
-      descent_ = start_descent;
+      neg_gradient_ = start_neg_gradient;
       align_face();
       is_bold_ = has_leapt = false;
     }
@@ -154,8 +154,8 @@ class ActiveSet {
   bool release() {
     Vec strengths = Vec::Zero(loss_.size());
     for (Index j = 0; j < loss_.size(); ++j) {
-      if (beta_(j) == 0 && kind_ != Faces::Budget::none) orient(j, descent_(j));
-      const double slope = descent_(j) - multiplier_ * normal_[j];
+      if (beta_(j) == 0 && kind_ != Faces::Budget::none) orient(j, neg_gradient_(j));
+      const double slope = neg_gradient_(j) - multiplier_ * normal_[j];
       if (beta_(j) != bound(j, slope)) strengths[j] = std::abs(slope);
     }
     for (const Index j : face_.members()) strengths[j] = 0;
@@ -179,7 +179,7 @@ class ActiveSet {
   Vec upper_;
   Vec normal_;  // The budget is on normal·β.
   double multiplier_;
-  Mat descent_;
+  Mat neg_gradient_;
   Index strongest_ = -1;
   bool is_bold_ = true;
 };
@@ -189,7 +189,7 @@ class ActiveSet {
 bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps,
                 Cholesky& face) {
   const Mat start = beta;
-  const Mat start_descent = loss.descent(start);
+  const Mat start_neg_gradient = loss.neg_gradient(start);
   const bool converged = ActiveSet(loss, region, beta, face, budget, steps).run();
   // Rescaling repairs rounding in the budget; a projection would shift small columns as much as large ones.
   const Vec prices = Vec::NullaryExpr(loss.size(), [&](Index j) { return region.price(j); });
@@ -199,12 +199,12 @@ bool active_set(const Smooth& loss, const Region& region, Mat& beta, Budget& bud
     beta = (prices.array() > 0).select(beta * (total / used), beta);
   // Where the columns' scales differ by more than the precision, the steps may have lost their way.
   const Mat moved = beta - start;
-  const double steepest = start_descent.lpNorm<Eigen::Infinity>();  // A step along a budget cancels it.
+  const double steepest = start_neg_gradient.lpNorm<Eigen::Infinity>();  // A step along a budget cancels it.
   const double rounding =
       4 * loss.noise(start) * (moved.lpNorm<1>() + 1e-3 * start.lpNorm<1>()) +
       64 * kEpsilon *
-          (region.penalty(start) + start.cwiseProduct(start_descent).lpNorm<1>() + steepest * steepest);
-  if (region.fall(start, beta, loss.descent(beta) + start_descent) >= -rounding &&
+          (region.penalty(start) + start.cwiseProduct(start_neg_gradient).lpNorm<1>() + steepest * steepest);
+  if (region.fall(start, beta, loss.neg_gradient(beta) + start_neg_gradient) >= -rounding &&
       (used > 0 || total == 0 || region.traits().faces->budget != Faces::Budget::exactly)) {
     return converged;
   }

@@ -16,10 +16,11 @@ class Splitting {
         to_units_(loss.scale.cwiseInverse()),
         anderson_(beta.size()),
         correlation_(loss.correlation.size() > 0 ? loss.correlation
-                                                 : loss.descent(Mat::Zero(beta.rows(), beta.cols()))) {
+                                                 : loss.neg_gradient(Mat::Zero(beta.rows(), beta.cols()))) {
     // The multiplier of a ball is the natural ρ: the gradient over the point.
-    const Mat descent = loss.descent(beta);
-    const double guess = (loss.scale.asDiagonal() * descent).norm() / (to_units_.asDiagonal() * beta).norm();
+    const Mat neg_gradient = loss.neg_gradient(beta);
+    const double guess =
+        (loss.scale.asDiagonal() * neg_gradient).norm() / (to_units_.asDiagonal() * beta).norm();
     restart(std::isfinite(guess) ? guess : 0.0, beta, Mat::Zero(beta.rows(), beta.cols()));
   }
 
@@ -89,16 +90,16 @@ class Splitting {
 
 bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps) {
   Splitting splitting(loss, region, beta);
-  double best = loss.value(beta, loss.descent(beta)) + 2 * region.penalty(beta);
+  double best = loss.value(beta, loss.neg_gradient(beta)) + 2 * region.penalty(beta);
   const double runaway = 1e12 * (std::abs(best) + std::pow(loss.rounding.length, 2));
   Mat previous = beta;
   Index next_tuning = 2 * kStepsPerCheck;
   for (Index step = 1; step <= steps && budget.spend(); ++step) {
     const Mat point = splitting.step();
     if (step % kStepsPerCheck != 0) continue;
-    const Mat descent = loss.descent(point);
-    const bool is_solved = region.is_solved(point, descent, budget.tol);
-    const double value = loss.value(point, descent) + 2 * region.penalty(point);
+    const Mat neg_gradient = loss.neg_gradient(point);
+    const bool is_solved = region.is_solved(point, neg_gradient, budget.tol);
+    const double value = loss.value(point, neg_gradient) + 2 * region.penalty(point);
     // With a ρ below the Gram matrix's errors, the steps run off along a flat direction.
     if (!(std::abs(value) <= runaway)) break;
     if (std::abs(value) < best || is_solved) {
@@ -107,7 +108,7 @@ bool alternate_directions(const Smooth& loss, const Region& region, Mat& beta, B
     }
     if (is_solved) return true;
     // Once it stands still, the gradient method that follows has the last word.
-    const double still = region.gap(point, descent) ? kEpsilon : 1e-4 * std::max(budget.tol, 1e-10);
+    const double still = region.gap(point, neg_gradient) ? kEpsilon : 1e-4 * std::max(budget.tol, 1e-10);
     if ((point - previous).norm() <= still * point.norm()) break;
     previous = point;
     if (step >= next_tuning) {

@@ -27,7 +27,7 @@ class ConvexSearch : public Base {
 
   void review(Index probe, const Answer& answer) final {
     if (const auto i = requests_.receive(probe, answer))
-      is_open_[*i] = check(*i, requests_.descent(), answer);
+      is_open_[*i] = check(*i, requests_.neg_gradient(), answer);
   }
 
   bool conclude() final {
@@ -53,8 +53,8 @@ class ConvexSearch : public Base {
   virtual void begin_round() {}
   virtual Outcome solve_on_set(Index i) = 0;
   virtual void add_probes(Index i, std::vector<Probe>& probes) = 0;
-  // Returns whether the fit stays open. `descent` is without the ridge term, and is its to overwrite.
-  virtual bool check(Index i, Mat& descent, const Answer& last) = 0;
+  // Returns whether the fit stays open. `neg_gradient` is without the ridge term, and is its to overwrite.
+  virtual bool check(Index i, Mat& neg_gradient, const Answer& last) = 0;
   // Returns whether another is needed.
   virtual bool end_round(bool has_open_fits) { return has_open_fits; }
 

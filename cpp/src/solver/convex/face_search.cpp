@@ -20,7 +20,7 @@ constexpr double kRoughTolerance = 1e-4;  // Enough while the working set is sti
 bool holds_all_at_once(const Objective& objective, Index tasks) {
   const Index p = objective.features();
   return p <= threshold(2 * kFirstColumns, 4) ||
-         (tasks >= 8 && p <= 1500 && volume(objective.row_count(), p, p) <= 1e9);
+         (tasks >= 8 && p <= 1500 && size_product(objective.row_count(), p, p) <= 1e9);
 }
 
 class FaceSearch final : public ConvexSearch<GramSearcher> {
@@ -43,11 +43,12 @@ class FaceSearch final : public ConvexSearch<GramSearcher> {
     if (groups_ == nullptr) {
       set_.add(start.columns);
     } else if (!start.columns.empty()) {
-      set_.add_best_units(group_norms(spread_rows(start.beta, start.columns, objective.features()), *groups_),
-                          groups_, objective.features(), 0);
+      set_.add_best_column_groups(
+          group_norms(spread_rows(start.beta, start.columns, objective.features()), *groups_), groups_,
+          objective.features(), 0);
     }
-    set_.add_best_units(dual_norms(*tasks_[0]->traits, correlation(), scale_), groups_,
-                        threshold(kFirstColumns, 2), -kInfinity);
+    set_.add_best_column_groups(dual_norms(*tasks_[0]->traits, correlation(), scale_), groups_,
+                                threshold(kFirstColumns, 2), -kInfinity);
   }
 
  private:
@@ -79,10 +80,10 @@ class FaceSearch final : public ConvexSearch<GramSearcher> {
                         tasks_[0]->traits->is_lasso() && estimates_pay(count(unchecked())));
   }
 
-  void fill_in_from_gram(const Solution& solution, Mat& descent) const {
+  void fill_in_from_gram(const Solution& solution, Mat& neg_gradient) const {
     Vec inside = set_.quadratic().correlation;
     add_columns(set_.quadratic().gram, set_.positions_of(solution.columns), -solution.beta.col(0), inside);
-    for (Index i = 0; i < inside.size(); ++i) descent(solved_columns_[i]) = inside[i];
+    for (Index i = 0; i < inside.size(); ++i) neg_gradient(solved_columns_[i]) = inside[i];
   }
 
   // Where the scores are estimates, makes the `wanted` highest of the outside columns' exact.
@@ -94,20 +95,20 @@ class FaceSearch final : public ConvexSearch<GramSearcher> {
     was_sketch_wasted_ |= estimate_->was_wasted();
   }
 
-  bool check(Index i, Mat& descent, const Answer& last) override {
+  bool check(Index i, Mat& neg_gradient, const Answer& last) override {
     const Traits& traits = *tasks_[i]->traits;
     Solution& solution = tasks_[i]->solution;
     const double noise = 2 * set_.quadratic().rounding.correlation(solution.beta);
     estimate_.reset();
     if (!last.is_exact()) {
       estimate_.emplace(objective(), last);
-      fill_in_from_gram(solution, descent);
+      fill_in_from_gram(solution, neg_gradient);
     }
     for (Index m = 0; m < count(solution.columns); ++m) {
       const Index j = solution.columns[m];
-      descent.row(j) -= tasks_[i]->ridge * objective().shrinkage(j) * solution.beta.row(m);
+      neg_gradient.row(j) -= tasks_[i]->ridge * objective().shrinkage(j) * solution.beta.row(m);
     }
-    KktCheck kkt(traits, descent, scale_, solved_columns_, objective().kept(), noise,
+    KktCheck kkt(traits, neg_gradient, scale_, solved_columns_, objective().kept(), noise,
                  traits.penalty != nullptr ? traits.penalty->alpha() * objective().penalty_unit() : 0.0);
     sharpen(kkt.scores, traits, 1, kkt.multiplier, noise);
     const bool is_complete = !kkt.is_violated() && !states_[i].rough;
@@ -144,7 +145,7 @@ class FaceSearch final : public ConvexSearch<GramSearcher> {
     const double floor = kkt.near(0.1);
     sharpen(kkt.scores, *tasks_[i]->traits, quota + added, floor, noise);
     const bool is_violated = kkt.is_violated();
-    const bool is_full = set_.add_best_units(std::move(kkt.scores), groups_, quota, floor) >= quota;
+    const bool is_full = set_.add_best_column_groups(std::move(kkt.scores), groups_, quota, floor) >= quota;
     states_[i].rough = is_full && is_violated && used > kFirstColumns / 2;
   }
 

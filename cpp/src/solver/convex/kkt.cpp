@@ -4,17 +4,17 @@
 
 namespace bestlin {
 
-Vec dual_norms(const Traits& traits, const Mat& descent, const Vec& scale) {
+Vec dual_norms(const Traits& traits, const Mat& neg_gradient, const Vec& scale) {
   // A column that costs nothing scores without limit, unless its gradient is zero.
   constexpr double kCheapest = 1e-150;
   if (traits.groups != nullptr) {
-    Vec norms = group_norms(scale.asDiagonal() * descent, *traits.groups);
+    Vec norms = group_norms(scale.asDiagonal() * neg_gradient, *traits.groups);
     if (traits.weights == nullptr || traits.weights->empty()) return norms;
     return norms.cwiseQuotient(group_weights(*traits.groups, *traits.weights).cwiseMax(kCheapest));
   }
   const Faces& faces = *traits.faces;
-  return Vec::NullaryExpr(descent.rows(), [&](Index j) {
-    const double slope = faces.slope(j, descent(j));
+  return Vec::NullaryExpr(neg_gradient.rows(), [&](Index j) {
+    const double slope = faces.slope(j, neg_gradient(j));
     return faces.budget == Faces::Budget::none ? std::max(slope, 0.0)
                                                : slope * scale[j] / std::max(faces.weights[j], kCheapest);
   });
@@ -22,21 +22,21 @@ Vec dual_norms(const Traits& traits, const Mat& descent, const Vec& scale) {
 
 double multiplier_among(const Traits& traits, const Vec& norms, const Indices& inside) {
   Vec priced = norms;
-  for (const Index unit : traits.units_of(traits.unpriced())) priced[unit] = 0;
+  for (const Index unit : traits.column_groups_of(traits.unpriced())) priced[unit] = 0;
   const double largest = inside.empty() ? 0.0 : pick_rows(priced, inside).maxCoeff();
   return traits.size_kind == Size::radius ? std::max(largest, 0.0) : largest;
 }
 
-Mat denoised(const Traits& traits, const Mat& descent, double noise) {
+Mat denoised(const Traits& traits, const Mat& neg_gradient, double noise) {
   // Under a fixed sum it is the largest entry that counts, whatever its sign.
-  if (traits.faces && traits.faces->budget == Faces::Budget::exactly) return descent.array() - noise;
-  return descent - descent.cwiseMax(-noise).cwiseMin(noise);
+  if (traits.faces && traits.faces->budget == Faces::Budget::exactly) return neg_gradient.array() - noise;
+  return neg_gradient - neg_gradient.cwiseMax(-noise).cwiseMin(noise);
 }
 
-KktCheck::KktCheck(const Traits& traits, const Mat& descent, const Vec& scale, const Indices& inside,
+KktCheck::KktCheck(const Traits& traits, const Mat& neg_gradient, const Vec& scale, const Indices& inside,
                    const Indices& kept, double noise, double rate)
-    : scores(dual_norms(traits, denoised(traits, descent, noise), scale)), multiplier(rate) {
-  const Indices units = traits.units_of(inside);
+    : scores(dual_norms(traits, denoised(traits, neg_gradient, noise), scale)), multiplier(rate) {
+  const Indices units = traits.column_groups_of(inside);
   if (traits.size_kind == Size::radius || traits.size_kind == Size::total)
     multiplier = multiplier_among(traits, scores, units);
   for (const Index unit : units) scores[unit] = -kInfinity;

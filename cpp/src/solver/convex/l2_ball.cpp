@@ -114,11 +114,11 @@ Mat solve_by_factoring(const Smooth& loss, const Region& ball, Budget& budget) {
     const Cholesky factor(*loss.gram, loss.extra + ridge, 1e-14);
     const auto solve = [&](const Mat& right) { return factor.solve_spread(right); };
     Mat ridged = solve(loss.correlation);
-    ridged += solve(loss.descent(ridged) - ridge.cwiseProduct(ridged));
+    ridged += solve(loss.neg_gradient(ridged) - ridge.cwiseProduct(ridged));
     const Vec point = to_units.cwiseProduct(ridged);
     const double norm = point.stableNorm();
     beta = ball.project(ridged);
-    if (ball.is_solved(beta, loss.descent(beta), budget.tol) || high <= low * (1 + 1e-14)) break;
+    if (ball.is_solved(beta, loss.neg_gradient(beta), budget.tol) || high <= low * (1 + 1e-14)) break;
     (norm > radius ? low : high) = multiplier;
     const Vec direction = to_units.cwiseProduct(point) / norm;
     multiplier += multiplier_step(norm, direction.dot(solve(direction).col(0)), radius);
@@ -146,7 +146,7 @@ void solve_l2_balls(const Smooth& loss, const std::vector<Task*>& tasks, const S
       }
       beta = ball.project(lanczos.beta());
       if (loss.gram != nullptr && budget.used < budget.limit &&
-          !ball.is_solved(beta, loss.descent(beta), budget.tol))
+          !ball.is_solved(beta, loss.neg_gradient(beta), budget.tol))
         beta = solve_by_factoring(loss, ball, budget);
     }
     minimise(loss, *task->traits, std::move(beta), budget, task->solution);

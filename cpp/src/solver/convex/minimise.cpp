@@ -26,19 +26,19 @@ void minimise(const Smooth& loss, const Traits& constraint, Mat beta, Budget bud
   Cholesky own;
   const bool converged =
       loss.size() == 0 || run_methods(loss, region, beta, budget, face != nullptr ? *face : own);
-  const Mat descent = loss.descent(beta);
+  const Mat neg_gradient = loss.neg_gradient(beta);
   solution.penalty = region.penalty(beta);
-  solution.multiplier = region.multiplier(beta, descent);
-  solution.value = loss.value(beta, descent) + 2 * solution.penalty;
+  solution.multiplier = region.multiplier(beta, neg_gradient);
+  solution.value = loss.value(beta, neg_gradient) + 2 * solution.penalty;
   solution.status = !converged                 ? Status::stopped
                     : constraint.set->convex() ? Status::optimal
                                                : Status::stationary;
-  solution.gap = loss.size() == 0 ? 0.0 : region.gap(beta, descent);
-  if (solution.gap && loss.size() > 0) *solution.gap += region.hidden(beta, descent);
+  solution.gap = loss.size() == 0 ? 0.0 : region.gap(beta, neg_gradient);
+  if (solution.gap && loss.size() > 0) *solution.gap += region.hidden(beta, neg_gradient);
   // The loss is itself a bound, since the minimum is not negative.
   if (solution.gap)
-    solution.gap =
-        std::min(*solution.gap, solution.value - loss.left(beta, descent) / 2 + loss.rounding.value(beta));
+    solution.gap = std::min(*solution.gap,
+                            solution.value - loss.left(beta, neg_gradient) / 2 + loss.rounding.value(beta));
   if (solution.gap) solution.gap = std::max(*solution.gap, 0.0);
   solution.iterations += budget.used;
   loss.store(std::move(beta), solution);

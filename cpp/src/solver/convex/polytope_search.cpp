@@ -44,8 +44,9 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
     if (!program_)
       program_.emplace(*loss.gram, loss.extra, is_firm() ? kFirmProximal : kPolytopeProximal,
                        polytope_rows(constraints_, set_.columns(), loss.scale));
-    const Mat descent = descent_.size() > 0 ? pick_rows(descent_, set_.columns()) : loss.descent(origin);
-    is_stuck_ = program_->minimise(origin, descent) != QuadraticProgram::Outcome::solved;
+    const Mat neg_gradient =
+        neg_gradient_.size() > 0 ? pick_rows(neg_gradient_, set_.columns()) : loss.neg_gradient(origin);
+    is_stuck_ = program_->minimise(origin, neg_gradient) != QuadraticProgram::Outcome::solved;
     loss.store(is_stuck_ ? origin : program_->x(), solution);
     beta_ = spread_rows(solution.beta, solution.columns, scale_.size());
     ++solution.iterations;
@@ -56,15 +57,15 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
     add_gradient_probes(tasks_[i]->solution, probes);
   }
 
-  bool check(Index i, Mat& descent, const Answer& answer) override {
+  bool check(Index i, Mat& neg_gradient, const Answer& answer) override {
     Solution& solution = tasks_[i]->solution;
     const Vec shrunk =
         tasks_[i]->ridge * objective().shrinkages(sequence(0, beta_.size())).cwiseProduct(beta_);
-    descent_ = descent.col(0) - shrunk;
+    neg_gradient_ = neg_gradient.col(0) - shrunk;
     solution.value = std::pow(answer.length(), 2) + shrunk.dot(beta_);
     const Vec& multipliers = program_->multipliers();
     const Vec slopes = bounds_.slopes(
-        descent_ - polytope_normal(constraints_, multipliers, beta_.size()).cwiseQuotient(scale_));
+        neg_gradient_ - polytope_normal(constraints_, multipliers, beta_.size()).cwiseQuotient(scale_));
     // With nothing known of the curvature, the minimum is taken to lie within some multiple of the present
     // sizes.
     const Rounding& rounding = set_.quadratic().rounding;
@@ -87,7 +88,7 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
     const bool gives_up =
         is_stuck_ || ++refinements_ > kRefinements || solution.iterations >= settings_.limit(1000);
     if (solution.status == Status::stopped && !gives_up) return true;
-    descent_.resize(0);
+    neg_gradient_.resize(0);
     start_afresh();
     return false;
   }
@@ -102,7 +103,8 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
     last_residual_ = kInfinity;
   }
 
-  // On the set: the largest part of the descent that the rows do not block, and the slack in those that do.
+  // On the set: the largest part of the negative gradient that the rows do not block, and the slack in those
+  // that do.
   double kkt_residual(double reach) const {
     const LinearRows& rows = program_->rows();
     const Vec& multipliers = program_->multipliers();
@@ -113,15 +115,15 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
       slack +=
           std::abs(multipliers[i]) * std::max(room - 8 * kEpsilon * rows[i].magnitude(program_->x()), 0.0);
     }
-    const Vec unblocked = pick_rows(descent_, set_.columns()) - rows.combined(multipliers, set_.size());
+    const Vec unblocked = pick_rows(neg_gradient_, set_.columns()) - rows.combined(multipliers, set_.size());
     return (set_.size() > 0 ? unblocked.lpNorm<Eigen::Infinity>() : 0.0) + slack / (reach + 1e-300);
   }
 
   const LinearConstraints& constraints_;
   Faces bounds_;
   Vec scale_;
-  Vec beta_;     // Always feasible.
-  Vec descent_;  // There, from the rows. It is empty before they have been asked.
+  Vec beta_;          // Always feasible.
+  Vec neg_gradient_;  // There, from the rows. It is empty before they have been asked.
   std::optional<QuadraticProgram> program_;
   Index refinements_ = 0;
   double last_residual_ = kInfinity;

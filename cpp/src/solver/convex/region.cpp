@@ -21,15 +21,15 @@ double Region::penalty(const Mat& beta) const {
   return rate() * traits_.penalty->norm(as_coefficients(point));
 }
 
-double Region::multiplier(const Mat& beta, const Mat& descent) const {
+double Region::multiplier(const Mat& beta, const Mat& neg_gradient) const {
   if (traits_.size_kind != Size::radius || traits_.size == 0) return 0;
-  const double gain = beta.cwiseProduct(descent).sum();
+  const double gain = beta.cwiseProduct(neg_gradient).sum();
   return gain > loss_.noise(beta) * beta.lpNorm<1>() ? gain / traits_.size : 0.0;
 }
 
 // The minimum has no larger a norm than this, since its penalty alone is below the loss at β.
-double Region::penalty_reach(const Mat& beta, const Mat& descent) const {
-  return rate() > 0 ? (std::abs(loss_.value(beta, descent)) / 2 + penalty(beta)) / rate() : kInfinity;
+double Region::penalty_reach(const Mat& beta, const Mat& neg_gradient) const {
+  return rate() > 0 ? (std::abs(loss_.value(beta, neg_gradient)) / 2 + penalty(beta)) / rate() : kInfinity;
 }
 
 std::optional<double> Region::reach(const Mat& direction) const {
@@ -40,40 +40,43 @@ std::optional<double> Region::reach(const Mat& direction) const {
 }
 
 // The fall that ridge allows, whatever the set.
-double Region::ridge_bound(const Mat& descent) const {
-  const Eigen::ArrayXd squares = descent.rowwise().squaredNorm();
+double Region::ridge_bound(const Mat& neg_gradient) const {
+  const Eigen::ArrayXd squares = neg_gradient.rowwise().squaredNorm();
   return (squares > 0).select(squares / (2 * loss_.extra.array()), 0.0).sum();
 }
 
-std::optional<double> Region::gap(const Mat& beta, const Mat& descent) const {
+std::optional<double> Region::gap(const Mat& beta, const Mat& neg_gradient) const {
   if (traits_.penalty != nullptr) {
-    const Mat trusted = loss_.is_anchored() ? descent : denoised(traits_, descent, loss_.noise(beta));
+    const Mat trusted =
+        loss_.is_anchored() ? neg_gradient : denoised(traits_, neg_gradient, loss_.noise(beta));
     const double excess = dual_norms(traits_, trusted, loss_.scale).maxCoeff() - rate();
-    const double beyond = excess > 0 ? excess * penalty_reach(beta, descent) : 0.0;
+    const double beyond = excess > 0 ? excess * penalty_reach(beta, neg_gradient) : 0.0;
     // Where some column is free, there is no such bound.
-    if (!(beyond < 1e50 * loss_.value(beta, descent) + 1e-300)) return std::nullopt;
-    return std::max(penalty(beta) - beta.cwiseProduct(descent).sum() + beyond, 0.0);
+    if (!(beyond < 1e50 * loss_.value(beta, neg_gradient) + 1e-300)) return std::nullopt;
+    return std::max(penalty(beta) - beta.cwiseProduct(neg_gradient).sum() + beyond, 0.0);
   }
   const std::optional<double> furthest =
-      reach(loss_.is_anchored() ? descent : denoised(traits_, descent, loss_.noise(beta)));
+      reach(loss_.is_anchored() ? neg_gradient : denoised(traits_, neg_gradient, loss_.noise(beta)));
   if (!furthest) return std::nullopt;
-  return std::max(std::min(*furthest - beta.cwiseProduct(descent).sum(), ridge_bound(descent)), 0.0);
+  return std::max(std::min(*furthest - beta.cwiseProduct(neg_gradient).sum(), ridge_bound(neg_gradient)),
+                  0.0);
 }
 
-double Region::hidden(const Mat& beta, const Mat& descent) const {
+double Region::hidden(const Mat& beta, const Mat& neg_gradient) const {
   const Mat noise = Mat::Constant(beta.rows(), beta.cols(), loss_.noise(beta));
   if (traits_.penalty != nullptr) {
     const double norm = dual_norms(traits_, noise, loss_.scale).maxCoeff();
-    return norm > 0 ? 2 * norm * penalty_reach(beta, descent) : 0.0;
+    return norm > 0 ? 2 * norm * penalty_reach(beta, neg_gradient) : 0.0;
   }
   const double width = reach(noise).value_or(kInfinity) + reach(-noise).value_or(kInfinity);
   return std::min(std::abs(width) + 2 * loss_.noise(beta) * beta.lpNorm<1>(),
-                  ridge_bound(descent.cwiseAbs() + noise));
+                  ridge_bound(neg_gradient.cwiseAbs() + noise));
 }
 
 // Half of the tolerance is left for rounding, and for the columns outside a working set.
-bool Region::is_solved(const Mat& beta, const Mat& descent, double tol) const {
-  return gap(beta, descent).value_or(kInfinity) <= tol * (loss_.left(beta, descent) / 4 + penalty(beta) / 2);
+bool Region::is_solved(const Mat& beta, const Mat& neg_gradient, double tol) const {
+  return gap(beta, neg_gradient).value_or(kInfinity) <=
+         tol * (loss_.left(beta, neg_gradient) / 4 + penalty(beta) / 2);
 }
 
 }  // namespace bestlin

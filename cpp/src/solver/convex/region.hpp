@@ -24,24 +24,24 @@ class Region {
     return traits_.penalty != nullptr ? traits_.penalty->alpha() * loss_.penalty_unit : 0.0;
   }
   double penalty(const Mat& beta) const;
-  // In the value, from one point to another, given the sum of the descents there.
-  double fall(const Mat& from, const Mat& to, const Mat& descents) const {
-    return (to - from).cwiseProduct(descents).sum() - 2 * (penalty(to) - penalty(from));
+  // In the value, from one point to another, given the sum of the negative gradients there.
+  double fall(const Mat& from, const Mat& to, const Mat& neg_gradients) const {
+    return (to - from).cwiseProduct(neg_gradients).sum() - 2 * (penalty(to) - penalty(from));
   }
   // For the minimum over a ball: the rate of the penalty that has the same one.
-  double multiplier(const Mat& beta, const Mat& descent) const;
+  double multiplier(const Mat& beta, const Mat& neg_gradient) const;
 
   // A bound on the loss less its minimum, if the constraint offers one. Rounding in the gradient is taken in
   // favour of optimality: else a large radius or an infinite bound would magnify it into a gap that no solver
   // could close. `hidden` is the most that this may have hidden.
-  std::optional<double> gap(const Mat& beta, const Mat& descent) const;
-  double hidden(const Mat& beta, const Mat& descent) const;
-  bool is_solved(const Mat& beta, const Mat& descent, double tol) const;
+  std::optional<double> gap(const Mat& beta, const Mat& neg_gradient) const;
+  double hidden(const Mat& beta, const Mat& neg_gradient) const;
+  bool is_solved(const Mat& beta, const Mat& neg_gradient, double tol) const;
 
  private:
   std::optional<double> reach(const Mat& direction) const;
-  double ridge_bound(const Mat& descent) const;
-  double penalty_reach(const Mat& beta, const Mat& descent) const;
+  double ridge_bound(const Mat& neg_gradient) const;
+  double penalty_reach(const Mat& beta, const Mat& neg_gradient) const;
 
   const Smooth& loss_;
   Traits traits_;

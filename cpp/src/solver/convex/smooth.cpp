@@ -12,7 +12,7 @@ Smooth::Smooth(const Objective& of, Indices on, Range targets, double ridge)
       scale(of.scales(columns)),
       rounding(of.rounding(targets)),
       penalty_unit(of.penalty_unit()),
-      origin_descent_(correlation),
+      origin_neg_gradient_(correlation),
       origin_value_(of.total(targets)) {}
 
 Smooth::Smooth(const WorkingSet& set, Range targets, double ridge)
@@ -37,13 +37,13 @@ Mat Smooth::curvature_times(const Mat& beta) const {
 }
 
 void Smooth::anchor(const Mat& beta, const Residual& residual) {
-  anchor(beta, pick_rows(residual.descent, columns) - extra.asDiagonal() * beta,
+  anchor(beta, pick_rows(residual.neg_gradient, columns) - extra.asDiagonal() * beta,
          residual.rss + extra.dot(beta.rowwise().squaredNorm()));
 }
 
-void Smooth::anchor(const Mat& beta, Mat descent, double value) {
+void Smooth::anchor(const Mat& beta, Mat neg_gradient, double value) {
   origin_ = beta;
-  origin_descent_ = std::move(descent);
+  origin_neg_gradient_ = std::move(neg_gradient);
   origin_value_ = value;
   rounding.length = std::sqrt(origin_value_);
 }

@@ -19,19 +19,19 @@ class Smooth {
 
   // Measures everything from this point, so that rounding scales with the residual there and not with y.
   void anchor(const Mat& beta, const Residual& residual);
-  void anchor(const Mat& beta, Mat descent, double value);
+  void anchor(const Mat& beta, Mat neg_gradient, double value);
   bool is_anchored() const { return origin_.size() > 0; }
 
   Index size() const { return count(columns); }
   Mat curvature_times(const Mat& beta) const;
   // Minus the gradient.
-  Mat descent(const Mat& beta) const { return origin_descent_ - curvature_times(step_to(beta)); }
-  double value(const Mat& beta, const Mat& descent) const {
-    return origin_value_ - step_to(beta).cwiseProduct(origin_descent_ + descent).sum();
+  Mat neg_gradient(const Mat& beta) const { return origin_neg_gradient_ - curvature_times(step_to(beta)); }
+  double value(const Mat& beta, const Mat& neg_gradient) const {
+    return origin_value_ - step_to(beta).cwiseProduct(origin_neg_gradient_ + neg_gradient).sum();
   }
   // What is left to explain: the value, less what rounding may have added to it.
-  double left(const Mat& beta, const Mat& descent) const {
-    return std::max(value(beta, descent) - rounding.value(step_to(beta)), 0.0);
+  double left(const Mat& beta, const Mat& neg_gradient) const {
+    return std::max(value(beta, neg_gradient) - rounding.value(step_to(beta)), 0.0);
   }
   // The size of the rounding errors in a gradient.
   double noise(const Mat& beta) const {
@@ -56,7 +56,7 @@ class Smooth {
   Mat step_to(const Mat& beta) const { return is_anchored() ? Mat(beta - origin_) : beta; }
 
   Mat origin_;  // Empty for zero.
-  Mat origin_descent_;
+  Mat origin_neg_gradient_;
   double origin_value_ = 0;
 };
 

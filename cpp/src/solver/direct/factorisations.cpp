@@ -117,9 +117,9 @@ std::optional<LeastSquares> by_cholesky(const Objective& objective, const Workin
     basic.inverse_transposed = factor.inverse_transposed();
     growth = factor.size() > 0 ? basic.inverse_transposed.colwise().squaredNorm().maxCoeff() : 0.0;
     // A column's own rounding may be all that it has left, and its precision may be coarser than G's.
-    const Vec blurs =
-        times(basic.inverse_transposed.cwiseAbs2(), pick_rows(quadratic.blur, factor.members()));
-    if (growth > kUnsafe || (blurs.array() > 1e-3).any()) return std::nullopt;
+    const Vec error_bounds =
+        times(basic.inverse_transposed.cwiseAbs2(), pick_rows(quadratic.error_bound, factor.members()));
+    if (growth > kUnsafe || (error_bounds.array() > 1e-3).any()) return std::nullopt;
     const Indices skipped = filtered(complement(factor.members(), whole.size()),
                                      [&](Index i) { return !objective.is_constant(whole.columns()[i]); });
     basic.dependent = pick(whole.columns(), skipped);
@@ -132,10 +132,10 @@ std::optional<LeastSquares> by_cholesky(const Objective& objective, const Workin
     std::vector<Probe> probes;
     for (Index t = 0; t < objective.targets(); ++t)
       probes.push_back(objective.gradient_probe(basic.independent, basic.beta.col(t), t));
-    const Mat descent =
+    const Mat neg_gradient =
         pick_rows(objective.ask(probes, ridge == 0 && growth > kNeedsPrecision), basic.independent);
     const Mat correction =
-        factor.solve(descent - pick_rows(extra, factor.members()).col(0).asDiagonal() * basic.beta);
+        factor.solve(neg_gradient - pick_rows(extra, factor.members()).col(0).asDiagonal() * basic.beta);
     basic.beta += correction;
     // The next correction would be smaller by the factor that this one was.
     if (correction.norm() <= 1e-8 * basic.beta.norm()) break;

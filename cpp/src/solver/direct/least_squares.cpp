@@ -14,10 +14,10 @@ constexpr Index kWidestGram = 4096;
 // How many steps of conjugate gradients cost as much as a factorisation, if that is enough to try them first.
 Index steps_to_try(const Objective& objective) {
   const Index p = objective.features();
-  const double step =
-      64 * (objective.rows().stored() + volume(p + objective.row_count())) * volume(objective.targets());
-  const double steps = volume(p, p, std::min(p, objective.row_count())) / 3 / step;
-  const bool is_sparse = objective.rows().stored() < volume(objective.row_count(), p) / 8;
+  const double step = 64 * (objective.rows().stored() + size_product(p + objective.row_count())) *
+                      size_product(objective.targets());
+  const double steps = size_product(p, p, std::min(p, objective.row_count())) / 3 / step;
+  const bool is_sparse = objective.rows().stored() < size_product(objective.row_count(), p) / 8;
   return is_sparse && p > kAlwaysNarrow && steps >= 50 ? static_cast<Index>(std::min(steps, 1e4)) : 0;
 }
 
@@ -42,7 +42,7 @@ bool LeastSquaresSolver::is_direct(const Objective& objective) {
   // The factor is dense, so a sparse X must not be much smaller than it.
   const Index height = std::min(objective.row_count(), objective.features());
   return height <= threshold(kWidestGram, 20) &&
-         volume(height, objective.features()) <= std::clamp(2 * objective.rows().stored(), 2e7, 2e8);
+         size_product(height, objective.features()) <= std::clamp(2 * objective.rows().stored(), 2e7, 2e8);
 }
 
 LeastSquares LeastSquaresSolver::solve(double ridge) {
@@ -79,7 +79,7 @@ std::optional<LeastSquares> LeastSquaresSolver::ridge_by_rows(double ridge) {
     row_gram_ = gram_of(factor_->x);
   }
   const Index n = row_gram_.rows();
-  const Cholesky factor(row_gram_, Vec::Constant(n, ridge), 1e-9 * row_gram_.trace() / volume(n + 1));
+  const Cholesky factor(row_gram_, Vec::Constant(n, ridge), 1e-9 * row_gram_.trace() / size_product(n + 1));
   if (factor.size() < n) return std::nullopt;
   Mat weights = factor.solve(factor_->y);
   weights += factor.solve(factor_->y - times(row_gram_, weights) - ridge * weights);

@@ -64,18 +64,18 @@ void solve_subspace(Smooth loss, Range targets, Task& task, const Settings& sett
   Solution& solution = task.solution;
   solution.iterations = 1;
   Mat beta = Mat::Zero(loss.size(), targets.size());
-  Mat descent = loss.correlation;
+  Mat neg_gradient = loss.correlation;
   // The first round trusts the Gram matrix. The others start from what the rows say.
   for (int round = 0; round < 5; ++round) {
-    const Mat right = transposed_times(directions, descent);
+    const Mat right = transposed_times(directions, neg_gradient);
     Mat weights = Mat::Zero(right.rows(), right.cols());
     for (int step = 0; step < 4; ++step) weights += factor.solve_spread(right - times(reduced, weights));
     const double gain = weights.cwiseProduct(right).sum();
     const double unsolved =
         right.size() > 0 ? (right - times(reduced, weights)).lpNorm<Eigen::Infinity>() : 0.0;
     beta += times(directions, weights);
-    descent -= times(curved, weights);
-    solution.value = loss.value(beta, descent);
+    neg_gradient -= times(curved, weights);
+    solution.value = loss.value(beta, neg_gradient);
     loss.store(beta, solution);
     // Along a direction far flatter than the damping, a step gains only a small part of what is there.
     const double value = std::max(solution.value, 0.0);
@@ -87,7 +87,7 @@ void solve_subspace(Smooth loss, Range targets, Task& task, const Settings& sett
     solution.status = is_minimum ? Status::optimal : Status::stopped;
     if (is_minimum) return;
     loss.anchor(beta, loss.objective->residual(solution.columns, solution.beta, targets.begin));
-    descent = loss.descent(beta);
+    neg_gradient = loss.neg_gradient(beta);
   }
 }
 
@@ -109,7 +109,7 @@ void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>&
   const Vec to_unit = quadratic.gram.diagonal().cwiseMax(kLeastVariance).cwiseSqrt().cwiseInverse();
   quadratic.gram = to_unit.asDiagonal() * quadratic.gram * to_unit.asDiagonal();
   quadratic.shrinkage = Vec::Zero(to_unit.size());
-  quadratic.blur = (errors.array().square() + loss.rounding.gram) * to_unit.array().square();
+  quadratic.error_bound = (errors.array().square() + loss.rounding.gram) * to_unit.array().square();
   atoms *= to_unit.asDiagonal();
   for (Index t = 0; t < count(tasks); ++t) {
     quadratic.correlation = transposed_times(atoms, loss.correlation.col(t));

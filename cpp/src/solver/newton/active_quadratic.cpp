@@ -48,11 +48,11 @@ void ActiveQuadratic::extend(const Iterate& point) {
   gram_.bottomLeftCorner(more, old) = gram_.topRightCorner(old, more).transpose();
 }
 
-ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& descent,
+ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& neg_gradient,
                                             const Traits& constraint, double tol) {
   const Index size = unit_.size();
   const Objective& objective = loss_.set().objective();
-  const Vec fixed_descent = whitener_ * descent.head(first());
+  const Vec fixed_neg_gradient = whitener_ * neg_gradient.head(first());
   Step step{point.coef};
   if (size > 0) {
     // A column stands once for each of its coefficients, which makes them one group.
@@ -60,7 +60,7 @@ ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& des
     for (Index i = loss_.fixed(); i < count(columns_); ++i)
       features.insert(features.end(), loss_.width(), loss_.feature(columns_[i]));
     const Vec start = point.coef.tail(size).cwiseQuotient(unit_);
-    Vec pull = unit_.cwiseProduct(descent.tail(size) - on_fixed_.transpose() * fixed_descent);
+    Vec pull = unit_.cwiseProduct(neg_gradient.tail(size) - on_fixed_.transpose() * fixed_neg_gradient);
     if (point.ridge == 0) pull = (gram_.diagonal().array() > 0).select(pull, 0.0);
     Smooth model(gram_, features, point.ridge * unit_.cwiseAbs2(),
                  objective.scales(features).cwiseQuotient(unit_), objective.weight() / stiffness_);
@@ -74,11 +74,11 @@ ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& des
     step.is_solved = run_methods(model, region, beta, budget, face_);
     step.goal.tail(size) = beta.cwiseProduct(unit_);
     step.fall = pull.dot(beta.col(0) - start) - stiffness_ * (region.penalty(beta) - region.penalty(start));
-    step.multiplier = stiffness_ * region.multiplier(beta, model.descent(beta));
+    step.multiplier = stiffness_ * region.multiplier(beta, model.neg_gradient(beta));
   }
   const Vec moved = (step.goal - point.coef).tail(size);
-  step.goal.head(first()) += whitener_.transpose() * (fixed_descent / stiffness_ - on_fixed_ * moved);
-  step.fall += fixed_descent.squaredNorm() / stiffness_;
+  step.goal.head(first()) += whitener_.transpose() * (fixed_neg_gradient / stiffness_ - on_fixed_ * moved);
+  step.fall += fixed_neg_gradient.squaredNorm() / stiffness_;
   return step;
 }
 

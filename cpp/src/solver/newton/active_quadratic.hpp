@@ -25,8 +25,8 @@ class ActiveQuadratic {
     bool is_solved = true;
   };
   // To the model's minimum, within a share `tol` of the value.
-  Step step(const Iterate& point, const Vec& descent, const Traits& constraint, double tol);
-  // Rescales the curvature to agree with a step, and the fall in the descent that came with it.
+  Step step(const Iterate& point, const Vec& neg_gradient, const Traits& constraint, double tol);
+  // Rescales the curvature to agree with a step, and the fall in the negative gradient that came with it.
   void learn(const Vec& step, const Vec& fall);
 
  private:

@@ -6,7 +6,7 @@
 
 namespace bestlin {
 
-constexpr Index kCandidateUnits = 48;  // Each adds to the cost of a second derivative.
+constexpr Index kCandidateGroups = 48;  // Each adds to the cost of a second derivative.
 
 // The second-order model at a point, on its own columns and some more, with the fixed ones at their best.
 // Its unit is a typical row's curvature, so that its columns are near unit norm.
@@ -14,23 +14,24 @@ class LocalQuadratic {
  public:
   LocalQuadratic(const WorkingSetLoss& loss, const Iterate& point, const Indices& more)
       : columns_(joined(point.columns, more)), fixed_(loss.fixed()) {
-    const double unit = loss.baseline().curvature;
-    const Mat hessian = loss.hessian(point, columns_, loss.loss().is_convex() ? kLeastDamping : 1e-6) / unit;
-    const Vec whole = loss.descent(point, more) / unit;
+    const double column_group = loss.baseline().curvature;
+    const Mat hessian =
+        loss.hessian(point, columns_, loss.loss().is_convex() ? kLeastDamping : 1e-6) / column_group;
+    const Vec whole = loss.neg_gradient(point, more) / column_group;
     const Index head = fixed_ * loss.width();
     const Index tail = whole.size() - head;
     const InverseHessian inverse(hessian.topLeftCorner(head, head), loss.least_pivot());
     whitener_ = inverse.whitener();
     cross_ = times(whitener_, hessian.topRightCorner(head, tail));
-    fixed_descent_ = times(whitener_, whole.head(head));
+    fixed_neg_gradient_ = times(whitener_, whole.head(head));
     fixed_coef_ = point.coef.head(head);
     origin = point.coef.tail(point.coef.size() - head);
     origin.conservativeResizeLike(Vec::Zero(tail));
-    descent = whole.tail(tail) - transposed_times(cross_, fixed_descent_);
+    neg_gradient = whole.tail(tail) - transposed_times(cross_, fixed_neg_gradient_);
     quadratic.gram = hessian.bottomRightCorner(tail, tail) - gram_of(cross_);
-    quadratic.correlation = descent + times(quadratic.gram, origin);
+    quadratic.correlation = neg_gradient + times(quadratic.gram, origin);
     quadratic.shrinkage = Vec::Zero(tail);
-    quadratic.total = point.left() / unit + origin.dot(descent + quadratic.correlation.col(0));
+    quadratic.total = point.left() / column_group + origin.dot(neg_gradient + quadratic.correlation.col(0));
     quadratic.rounding.length = std::sqrt(std::abs(quadratic.total));
     for (Index c = fixed_; c < count(columns_); ++c) features.push_back(loss.feature(columns_[c]));
   }
@@ -44,25 +45,26 @@ class LocalQuadratic {
   // Their coefficients, where these coordinates take these values and the rest are zero.
   Vec coefficients(const Indices& coordinates, const Vec& beta) const {
     const Vec step = spread_rows(beta, coordinates, origin.size()) - origin;
-    const Vec fixed = fixed_coef_ + transposed_times(whitener_, fixed_descent_ - times(cross_, step));
+    const Vec fixed = fixed_coef_ + transposed_times(whitener_, fixed_neg_gradient_ - times(cross_, step));
     return (Vec(fixed.size() + beta.size()) << fixed, beta).finished();
   }
   double fall_to(const Vec& beta) const {
     const Vec step = beta - origin;
-    return fixed_descent_.squaredNorm() + step.dot(2 * descent - times(quadratic.gram, step).col(0));
+    return fixed_neg_gradient_.squaredNorm() +
+           step.dot(2 * neg_gradient - times(quadratic.gram, step).col(0));
   }
 
   Quadratic quadratic;
   Indices features;
   Vec origin;
-  Vec descent;
+  Vec neg_gradient;
 
  private:
   Indices columns_;
   Index fixed_;
   Mat whitener_;
   Mat cross_;
-  Vec fixed_descent_;
+  Vec fixed_neg_gradient_;
   Vec fixed_coef_;
 };
 
@@ -80,7 +82,7 @@ class ProgramModel final : public LossModel {
     const Indices all = sequence(0, model.origin.size());
     QuadraticProgram program =
         QpProblem{rules_, model.features, model.quadratic, 0, loss_.width()}.program(all);
-    if (program.minimise(model.origin, model.descent) != QuadraticProgram::Outcome::solved)
+    if (program.minimise(model.origin, model.neg_gradient) != QuadraticProgram::Outcome::solved)
       return std::nullopt;
     goal_ = model.coefficients(all, program.x());
     return Step{model.fall_to(program.x()) * loss_.baseline().curvature};
@@ -96,11 +98,12 @@ struct ConditionedGlmModel::Local {
   Local(const WorkingSetLoss& loss, const SupportRules& rules, const Iterate& point, const Indices& more)
       : model(loss, point, more),
         problem(rules, model.features, model.quadratic, 0, loss.width()),
-        here(problem, problem.refit(problem.units_at(sequence(0, count(point.columns) - loss.fixed())))) {}
+        here(problem,
+             problem.refit(problem.column_groups_at(sequence(0, count(point.columns) - loss.fixed())))) {}
 
   LocalQuadratic model;
   QpProblem problem;
-  QpModel here;  // On the point's own units.
+  QpModel here;  // On the point's own groups.
 };
 
 ConditionedGlmModel::ConditionedGlmModel(const WorkingSetLoss& loss, const NewtonPath& path,
@@ -126,7 +129,7 @@ Indices ConditionedGlmModel::support() const {
 void ConditionedGlmModel::adopt(Iterate point) {
   point_ = std::move(point);
   members_ = support();
-  for (Index& member : members_) member = rules_->unit_of(member);
+  for (Index& member : members_) member = rules_->column_group_of(member);
   sort_unique(members_);
   local_.reset();
   has_searched_local_ = false;
@@ -137,7 +140,7 @@ void ConditionedGlmModel::start_at(const Model& model, double ridge, Index k) {
                     joined(sequence(0, loss_->fixed()), in_copy(rules_->completed(model.columns)))));
   if (size() > 0 || !rules_->side().total) return;
   const Local first(*loss_, *rules_, point_, in_copy(rules_->first_columns(k)));
-  adopt(confirm(first, first.problem.start_from(sequence(0, first.problem.units.count()))));
+  adopt(confirm(first, first.problem.start_from(sequence(0, first.problem.column_groups.count()))));
 }
 
 // The point must meet the conditions, and every step does.
@@ -147,7 +150,7 @@ Iterate ConditionedGlmModel::refitted(Iterate point, const Tolerance& tolerance)
 }
 
 Iterate ConditionedGlmModel::confirm(const Local& local, const QpFit& fit) const {
-  const Indices columns = local.model.columns(local.problem.positions_of(fit.units));
+  const Indices columns = local.model.columns(local.problem.positions_of(fit.column_groups));
   Iterate start = loss_->at(columns, local.model.coefficients(fit.coordinates, fit.beta), point_.ridge);
   // Far from its point the model can mislead. The allowed point nearest the constant fit is then safer.
   if (!(start.value() <= loss_->baseline().value)) {
@@ -167,25 +170,27 @@ const ConditionedGlmModel::Local& ConditionedGlmModel::local(Index k) {
   if (local_) return *local_;
   const GatheredSet& set = loss_->set();
   const Indices inside = support();
-  const Vec of_units = rules_->scores(
-      spread_rows(loss_->set_descent(point_), set.columns(), set.objective().features()), inside);
-  Vec scores =
-      Vec::NullaryExpr(set.size(), [&](Index c) { return of_units[rules_->unit_of(set.columns()[c])]; });
+  const Vec of_column_groups = rules_->scores(
+      spread_rows(loss_->set_neg_gradient(point_), set.columns(), set.objective().features()), inside);
+  Vec scores = Vec::NullaryExpr(
+      set.size(), [&](Index c) { return of_column_groups[rules_->column_group_of(set.columns()[c])]; });
   for (const Index position : set.positions_of(inside)) scores[position] = -kInfinity;
   const Index wanted =
-      kCandidateUnits / (settings_->effort == Effort::fold ? 3 : 1) + std::max<Index>(k - size(), 0);
+      kCandidateGroups / (settings_->effort == Effort::fold ? 3 : 1) + std::max<Index>(k - size(), 0);
   const Indices more = filtered(rules_->completed(pick(set.columns(), highest(scores, wanted, -kInfinity))),
                                 [&](Index j) { return !holds(inside, j); });
   return *(local_ = std::make_shared<Local>(*loss_, *rules_, point_, in_copy(more)));
 }
 
-// The first move names no units: it goes wherever a whole local search of the quadratic leads. The quadratic
+// The first move names no groups: it goes wherever a whole local search of the quadratic leads. The quadratic
 // misjudges a large move, so the rest are its best single ones, whether or not it expects them to help.
 Scan ConditionedGlmModel::scan(const MoveRule& rule, const SearchBudget& budget) {
   if (!(value() < kInfinity)) return {};
   const Local& near = local(rule.k);
   Scan found = near.here.moves_above(-kInfinity, near.problem.rule(rule.k), budget);
-  const auto renumber = [&](Index unit) { return unit < 0 ? unit : near.problem.originals[unit]; };
+  const auto renumber = [&](Index column_group) {
+    return column_group < 0 ? column_group : near.problem.originals[column_group];
+  };
   for (std::vector<Move>* moves : {&found.moves, &found.compound_moves}) {
     for (Move& move : *moves) move = {renumber(move.out), renumber(move.in)};
   }
@@ -196,7 +201,9 @@ Scan ConditionedGlmModel::scan(const MoveRule& rule, const SearchBudget& budget)
 
 bool ConditionedGlmModel::try_move(const Move& move, const MoveRule& rule) {
   const Local& near = local(rule.k);
-  const auto renumber = [&](Index unit) { return unit < 0 ? unit : place_of(near.problem.originals, unit); };
+  const auto renumber = [&](Index column_group) {
+    return column_group < 0 ? column_group : place_of(near.problem.originals, column_group);
+  };
   std::optional<QpModel> next = near.here;
   if (move.out < 0 && move.in < 0) {
     has_searched_local_ = true;
@@ -220,8 +227,8 @@ SearchBudget ConditionedGlmModel::budget() const {
 void ConditionedGlmModel::restart(Index k, const LocalOptimum& /*found*/, double effort, Random& random) {
   constexpr double kUsualWork = 2e9;  // Multiply-adds: a fraction of a second.
   if (size() == 0 || !(value() < kInfinity)) return;
-  const double work = volume(loss_->rows(), 8, loss_->width(), loss_->width()) *
-                      std::pow(volume(count(point_.columns) + kCandidateUnits), 2);
+  const double work = size_product(loss_->rows(), 8, loss_->width(), loss_->width()) *
+                      std::pow(size_product(count(point_.columns) + kCandidateGroups), 2);
   const auto perturb = [&](ConditionedGlmModel& model, const MoveRule&, const SearchBudget&, Random& own) {
     const Local& near = model.local(k);
     QpModel trial = near.here;
@@ -233,7 +240,7 @@ void ConditionedGlmModel::restart(Index k, const LocalOptimum& /*found*/, double
   };
   local(k);
   const RestartPlan plan{static_cast<Index>(std::ceil(effort * kUsualWork / work)), work,
-                         static_cast<Index>(volume(size()) * std::max(effort / 4, 1.0))};
+                         static_cast<Index>(size_product(size()) * std::max(effort / 4, 1.0))};
   iterated_local_search(*this, {k}, budget(), plan, perturb, random);
 }
 

@@ -9,7 +9,7 @@
 namespace bestlin {
 
 // Any Loss under side conditions. A QpModel of the local quadratic proposes supports, and true refits decide.
-// It is used as a GlmModel is. Its units are those of the SupportRules.
+// It is used as a GlmModel is. Its groups are those of the SupportRules.
 class ConditionedGlmModel final : public SubsetModel {
  public:
   ConditionedGlmModel(const WorkingSetLoss& loss, const NewtonPath& path, const Settings& settings);
@@ -22,7 +22,7 @@ class ConditionedGlmModel final : public SubsetModel {
   void restart(Index k, const LocalOptimum& found, double effort, Random& random);
 
   const Indices& members() const override { return members_; }
-  Index units() const { return rules_->units(); }
+  Index column_groups() const { return rules_->column_groups(); }
   double value() const override { return point_.value(); }
   double least_gain() const override { return ranking_.least_gain(value(), point_.left()); }
   Scan scan(const MoveRule& rule, const SearchBudget& budget) override;

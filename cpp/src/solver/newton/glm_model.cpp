@@ -12,11 +12,11 @@ constexpr Index kSpareCandidates = 12;  // Weighed for an addition, beyond twice
 constexpr Index kScannedGroups = 64;    // Their blocks are dear, so only the steepest are scanned.
 // Gains this near the best tie. Before an exact fit all are equal, but for the last refit's tolerance.
 constexpr double kTiedGain = 1 - 1e-4;
-constexpr double kLightStep = 2e7;  // Multiply-adds. Above this, units enter many at a time.
+constexpr double kLightStep = 2e7;  // Multiply-adds. Above this, groups enter many at a time.
 
-// Regresses a unit out of the other candidates, whose whole second derivative is `rest`.
-void take_unit(Index unit, CandidateColumns& candidates, Mat& rest) {
-  for (const Index j : candidates.units->of(unit)) {
+// Regresses a group out of the other candidates, whose whole second derivative is `rest`.
+void take_column_group(Index column_group, CandidateColumns& candidates, Mat& rest) {
+  for (const Index j : candidates.column_groups->of(column_group)) {
     if (!(rest(j, j) > std::exchange(candidates.floor[j], kInfinity))) continue;
     const Vec column = rest.col(j);
     const Vec shares = -column / column[j];
@@ -35,56 +35,57 @@ GlmModel::GlmModel(const WorkingSetLoss& loss, const NewtonPath& path, const Set
       labels_(path.traits(0).groups != nullptr
                   ? number_groups(pick(*path.traits(0).groups, loss.set().columns()))
                   : sequence(0, loss.set().size())),
-      units_(labels_),
+      column_groups_(labels_),
       goal_{ranking_tolerance(path, settings), settings.limit(kNewtonSteps), path.traits(0).positive},
       // A new column must not seem free on the rows where the loss is flat.
       damping_(loss.loss().is_convex() ? 1e-9 : 0.01) {}
 
 void GlmModel::start_at(const Model& model, double ridge, Index /*k*/) {
   const auto is_free = [&](Index j) { return !loss_->set().objective().is_kept(j); };
-  Indices units = pick(labels_, loss_->set().positions_of(filtered(model.columns, is_free)));
-  sort_unique(units);
-  adopt(loss_->from(model, ridge, joined(sequence(0, loss_->fixed()), columns_of(units))));
+  Indices column_groups = pick(labels_, loss_->set().positions_of(filtered(model.columns, is_free)));
+  sort_unique(column_groups);
+  adopt(loss_->from(model, ridge, joined(sequence(0, loss_->fixed()), columns_of(column_groups))));
 }
 
 Iterate GlmModel::refitted(const Tolerance& tolerance) const {
   return bestlin::refit(*loss_, point_, {tolerance, goal_.most_steps, goal_.positive});
 }
 
-// A unit's columns lie together.
+// A group's columns lie together.
 void GlmModel::adopt(Iterate point) {
   point_ = std::move(point);
   members_.clear();
-  for (Index i = loss_->fixed(); i < count(point_.columns); i += units_.size(members_.back()))
+  for (Index i = loss_->fixed(); i < count(point_.columns); i += column_groups_.size(members_.back()))
     members_.push_back(labels_[point_.columns[i] - loss_->fixed()]);
 }
 
-Indices GlmModel::columns_of(const Indices& units) const {
-  Indices columns = units_.of(units);
+Indices GlmModel::columns_of(const Indices& column_groups) const {
+  Indices columns = column_groups_.of(column_groups);
   for (Index& column : columns) column += loss_->fixed();
   return columns;
 }
 
-// Where the units' coefficients lie, if they follow `first` other columns.
-Groups GlmModel::coordinates_of(const Indices& units, Index first) const {
-  return runs_of(units_, units, loss_->width(), first * loss_->width());
+// Where the groups' coefficients lie, if they follow `first` other columns.
+Groups GlmModel::coordinates_of(const Indices& column_groups, Index first) const {
+  return runs_of(column_groups_, column_groups, loss_->width(), first * loss_->width());
 }
 
-GlmModel::Local GlmModel::expand(const Indices& units) const {
-  const Indices more = columns_of(units);
+GlmModel::Local GlmModel::expand(const Indices& column_groups) const {
+  const Indices more = columns_of(column_groups);
   Indices columns = joined(point_.columns, more);
   Mat hessian = loss_->hessian(point_, columns, damping_);
-  return {std::move(columns), std::move(hessian), loss_->descent(point_, more)};
+  return {std::move(columns), std::move(hessian), loss_->neg_gradient(point_, more)};
 }
 
 Indices GlmModel::steepest(Index wanted, const Indices& tabu) const {
-  Mat descent = loss_->set_descent(point_);
-  if (goal_.positive) descent = descent.cwiseMax(0.0);
-  Vec scores = Vec::Zero(units());
-  for (Index c = 0; c < descent.cols(); ++c) {
-    for (Index i = 0; i < descent.rows(); ++i) scores[labels_[i]] += descent(i, c) * descent(i, c);
+  Mat neg_gradient = loss_->set_neg_gradient(point_);
+  if (goal_.positive) neg_gradient = neg_gradient.cwiseMax(0.0);
+  Vec scores = Vec::Zero(column_groups());
+  for (Index c = 0; c < neg_gradient.cols(); ++c) {
+    for (Index i = 0; i < neg_gradient.rows(); ++i)
+      scores[labels_[i]] += neg_gradient(i, c) * neg_gradient(i, c);
   }
-  for (const Index unit : joined(members_, tabu)) scores[unit] = 0;
+  for (const Index column_group : joined(members_, tabu)) scores[column_group] = 0;
   return highest(scores, wanted, 0);
 }
 
@@ -92,18 +93,18 @@ Indices GlmModel::steepest(Index wanted, const Indices& tabu) const {
 Iterate GlmModel::jump(const Local& local, const Indices& leaving, const Indices& entering,
                        double bar) const {
   const WorkingSetLoss& loss = *loss_;
-  const auto unit_at = [&](Index i) { return labels_[local.columns[i] - loss.fixed()]; };
+  const auto column_group_at = [&](Index i) { return labels_[local.columns[i] - loss.fixed()]; };
   const Indices staying = where(count(local.columns), [&](Index i) {
-    return i < loss.fixed() ||
-           (i < count(point_.columns) ? !holds(leaving, unit_at(i)) : holds(entering, unit_at(i)));
+    return i < loss.fixed() || (i < count(point_.columns) ? !holds(leaving, column_group_at(i))
+                                                          : holds(entering, column_group_at(i)));
   });
   const Indices kept = loss.coordinates(staying);
-  Vec lost = spread_rows(point_.coef, sequence(0, point_.coef.size()), local.descent.size());
+  Vec lost = spread_rows(point_.coef, sequence(0, point_.coef.size()), local.neg_gradient.size());
   const Vec coef = pick_rows(lost, kept);
   for (const Index i : kept) lost[i] = 0;
   std::optional<InverseHessian> inverse(std::in_place, pick_block(local.hessian, kept, kept),
                                         loss.least_pivot());
-  Vec goal = coef + inverse->step(pick_rows(local.descent + times_sparse(local.hessian, lost), kept));
+  Vec goal = coef + inverse->step(pick_rows(local.neg_gradient + times_sparse(local.hessian, lost), kept));
   if (goal_.positive)
     goal.tail(goal.size() - loss.fixed()) = goal.tail(goal.size() - loss.fixed()).cwiseMax(0.0);
   const Indices columns = pick(local.columns, staying);
@@ -135,18 +136,18 @@ bool GlmModel::try_move(const Move& move, const MoveRule& /*rule*/) {
   return true;
 }
 
-// Forward selection on the local quadratic, among the steepest units, and then one refit.
+// Forward selection on the local quadratic, among the steepest groups, and then one refit.
 bool GlmModel::add(const Addition& addition, const Indices& tabu) {
   if (is_exact()) return false;
   const Indices outside = steepest(2 * addition.wanted + addition.passed + kSpareCandidates, tabu);
   if (outside.empty()) return false;
   const Local local = expand(outside);
   const Index inside = point_.coef.size();
-  const Index others = local.descent.size() - inside;
+  const Index others = local.neg_gradient.size() - inside;
   const Groups coordinates = coordinates_of(outside, 0);
   Mat rest = local.hessian.bottomRightCorner(others, others);
   CandidateColumns candidates{&coordinates,
-                              local.descent.tail(others),
+                              local.neg_gradient.tail(others),
                               {},
                               (10 * loss_->least_pivot() * rest.diagonal()).cwiseMax(1e-280),
                               goal_.positive};
@@ -154,7 +155,7 @@ bool GlmModel::add(const Addition& addition, const Indices& tabu) {
   if (!inverse.members().empty()) {
     const Mat white = inverse.whiten(local.hessian.topRightCorner(inside, others));
     rest -= gram_of(white);
-    candidates.correlation -= transposed_times(white, inverse.whiten(local.descent.head(inside)));
+    candidates.correlation -= transposed_times(white, inverse.whiten(local.neg_gradient.head(inside)));
   }
   candidates.set_blocks(rest);
   const Vec gains = candidates.addition_gains();
@@ -166,7 +167,7 @@ bool GlmModel::add(const Addition& addition, const Indices& tabu) {
   for (Index next : best) {
     Indices entering{outside[next]};
     while (count(entering) < addition.wanted) {
-      take_unit(next, candidates, rest);
+      take_column_group(next, candidates, rest);
       const Indices following = ranked(candidates.addition_gains(), 1, least_gain() / 10);
       if (following.empty()) break;
       entering.push_back(outside[next = following[0]]);
@@ -183,16 +184,17 @@ bool GlmModel::add(const Addition& addition, const Indices& tabu) {
 
 bool GlmModel::grow(const MoveRule& rule, const SearchBudget& /*budget*/) {
   const WorkingSetLoss& loss = *loss_;
-  // With room for every unit, even those that gain too little to be chosen must be in the minimum.
-  if (rule.k == units() && rule.tabu.empty() && loss.set().is_whole() && loss.loss().is_convex() &&
+  // With room for every group, even those that gain too little to be chosen must be in the minimum.
+  if (rule.k == column_groups() && rule.tabu.empty() && loss.set().is_whole() && loss.loss().is_convex() &&
       !goal_.positive &&
-      volume(loss.set().size()) < std::max(volume(loss.rows()), loss.set().objective().weight())) {
-    force({}, complement(members_, units()));
+      size_product(loss.set().size()) <
+          std::max(size_product(loss.rows()), loss.set().objective().weight())) {
+    force({}, complement(members_, column_groups()));
     return true;
   }
   if (effort_ == Effort::fold) return grow_briefly(rule.k);
   const bool is_light =
-      volume(loss.rows(), loss.width(), loss.width(), rule.k + 16, rule.k + 16) < kLightStep / 4;
+      size_product(loss.rows(), loss.width(), loss.width(), rule.k + 16, rule.k + 16) < kLightStep / 4;
   const Index batch = is_light ? std::max<Index>(size() / 8, 1) : std::max<Index>(size(), 8);
   return add({std::min(batch, rule.k - size()), is_light ? 2 : 1}, rule.tabu);
 }
@@ -205,7 +207,7 @@ bool GlmModel::grow_briefly(Index k) {
   const Index before = size();
   const double left = point_.left();
   if (!add({std::min(k - before, std::max<Index>(before, 4))}, {})) return false;
-  const double gain = (left - point_.left()) / volume(std::max<Index>(size() - before, 1));
+  const double gain = (left - point_.left()) / size_product(std::max<Index>(size() - before, 1));
   // A gain that is a small share of the loss is mostly noise.
   if (++growths_ > kMostDrops || k > kLargestExchanged || before == 0 || size() == 0 ||
       gain < 0.05 * point_.left())
@@ -229,8 +231,8 @@ Vec GlmModel::removal_costs() const {
 Scan GlmModel::scan(const MoveRule& rule, const SearchBudget& /*budget*/) {
   const Index inside = point_.coef.size();
   if (is_exact() || inside == 0 || rule.k == 0) return {};
-  const bool are_columns = units() == count(labels_);
-  const Indices outside = are_columns ? sequence(0, units()) : steepest(kScannedGroups, {});
+  const bool are_columns = column_groups() == count(labels_);
+  const Indices outside = are_columns ? sequence(0, column_groups()) : steepest(kScannedGroups, {});
   if (outside.empty()) return {};
   const Local local = expand(are_columns ? Indices() : outside);
   const InverseHessian inverse(local.hessian.topLeftCorner(inside, inside), loss_->least_pivot());
@@ -244,11 +246,11 @@ Scan GlmModel::scan(const MoveRule& rule, const SearchBudget& /*budget*/) {
     WorkingSetLoss::HessianBlocks blocks = loss_->hessian_blocks(point_, damping_);
     cross = std::move(blocks.cross);
     candidates.blocks = blocks.own.reshaped();
-    candidates.correlation = loss_->set_descent(point_).transpose().reshaped();
+    candidates.correlation = loss_->set_neg_gradient(point_).transpose().reshaped();
   } else {
     cross = local.hessian.bottomLeftCorner(others, inside);
     candidates.set_blocks(local.hessian.bottomRightCorner(others, others));
-    candidates.correlation = local.descent.tail(others);
+    candidates.correlation = local.neg_gradient.tail(others);
   }
   candidates.for_each_variance([&](Index j, double& variance) {
     variance += are_columns ? point_.ridge : 0.0;
@@ -286,9 +288,10 @@ Scan GlmModel::scan(const MoveRule& rule, const SearchBudget& /*budget*/) {
 
 // Of a scan, or of the second derivative for an addition.
 double GlmModel::step_work(Index k) const {
-  const double columns = volume(k, loss_->set().size()) / volume(std::max<Index>(units(), 1));
-  return volume(loss_->rows() + 32, loss_->width(), loss_->width() + 1) / 2 * (columns + 8) *
-         (volume(loss_->set().size()) + 8 * columns + 64);
+  const double columns =
+      size_product(k, loss_->set().size()) / size_product(std::max<Index>(column_groups(), 1));
+  return size_product(loss_->rows() + 32, loss_->width(), loss_->width() + 1) / 2 * (columns + 8) *
+         (size_product(loss_->set().size()) + 8 * columns + 64);
 }
 
 SearchBudget GlmModel::budget() const {
@@ -296,21 +299,21 @@ SearchBudget GlmModel::budget() const {
 }
 
 void GlmModel::restart(Index k, const LocalOptimum& found, double effort, Random& random) {
-  constexpr Index kFewUnits = 32;  // Here restarts cost too little to ask whether they will pay.
+  constexpr Index kFewGroups = 32;  // Here restarts cost too little to ask whether they will pay.
   constexpr Index kWalkers = 4;
   constexpr double kRoundsOfPatience = 16;
   constexpr double kStepsInATry = 6;
   constexpr double kUsualWork = 2e10;  // Multiply-adds: under a second.
-  if (!found.is_close && effort_ != Effort::deep && units() > kFewUnits) return;
+  if (!found.is_close && effort_ != Effort::deep && column_groups() > kFewGroups) return;
   const double work = kStepsInATry * step_work(k);
   const double rounds = effort * kUsualWork / (kWalkers * work);
   const double patience = std::ceil(effort * kRoundsOfPatience);
   // Most walks that ever set a record set one early. So dear rounds with little at stake get a short trial:
-  // one for each percent of the loss that a further unit would gain.
+  // one for each percent of the loss that a further group would gain.
   const double trial =
       std::max({std::ceil(patience / 6), 100 * found.next_gain / point_.left(), 0.04 * rounds});
   const auto tries = [](double many) { return kWalkers * static_cast<Index>(std::min(1e9, many)); };
-  // A walker may go uphill by about what one unit is worth.
+  // A walker may go uphill by about what one group is worth.
   const RestartPlan plan{tries(rounds), work, tries(patience), tries(trial), kWalkers, found.next_gain};
   iterated_local_search(*this, {k}, {kNoLimit, 3}, plan, Perturbation{6, true}, random);
 }

@@ -22,7 +22,7 @@ class GlmModel final : public ForcibleModel {
   void restart(Index k, const LocalOptimum& found, double effort, Random& random);
 
   const Indices& members() const override { return members_; }
-  Index units() const override { return units_.count(); }
+  Index column_groups() const override { return column_groups_.count(); }
   double value() const override { return point_.value(); }
   double least_gain() const override { return least_gain_at(point_); }
   bool is_exact() const override { return value() <= 3 * least_gain(); }
@@ -40,11 +40,11 @@ class GlmModel final : public ForcibleModel {
   struct Local {
     Indices columns;
     Mat hessian;
-    Vec descent;
+    Vec neg_gradient;
   };
   struct Addition {
     Index wanted = 1;
-    Index tries = 1;   // For a single unit: how many of the best to refit.
+    Index tries = 1;   // For a single group: how many of the best to refit.
     Index passed = 0;  // How many of the best to pass over.
   };
 
@@ -52,9 +52,9 @@ class GlmModel final : public ForcibleModel {
     return 10 * goal_.tolerance.least_gain(point.value(), point.left());
   }
   void adopt(Iterate point);
-  Indices columns_of(const Indices& units) const;
-  Groups coordinates_of(const Indices& units, Index first) const;
-  Local expand(const Indices& units) const;
+  Indices columns_of(const Indices& column_groups) const;
+  Groups coordinates_of(const Indices& column_groups, Index first) const;
+  Local expand(const Indices& column_groups) const;
   Indices steepest(Index wanted, const Indices& tabu) const;
   Iterate jump(const Local& local, const Indices& leaving, const Indices& entering, double bar) const;
   bool add(const Addition& addition, const Indices& tabu);
@@ -63,8 +63,8 @@ class GlmModel final : public ForcibleModel {
 
   const WorkingSetLoss* loss_;
   Effort effort_;
-  Indices labels_;  // For each of the set's columns, its unit.
-  Groups units_;
+  Indices labels_;  // For each of the set's columns, its group.
+  Groups column_groups_;
   RefitGoal goal_;
   double damping_;
   Iterate point_;

@@ -107,7 +107,7 @@ class WeightedSteps {
 
  private:
   std::vector<Probe> probes_at(const Model& model) const {
-    return model.probes(objective_.subset(), path_.targets.begin, settings_.loss);
+    return model.probes(objective_.row_set(), path_.targets.begin, settings_.loss);
   }
 
   Fit step_from(const Fit& fit, double damping, bool is_warm = true) const {
@@ -162,7 +162,7 @@ class WeightedSteps {
     if (tolerance_.flat == 0) return 0;
     std::vector<Probe> probes = probes_at(model_of(change));
     for (Probe& probe : probes) probe.target = Probe::kNoTarget;
-    return std::sqrt(objective_.rows().rss(probes).sum() * volume(objective_.row_count()) /
+    return std::sqrt(objective_.rows().rss(probes).sum() * size_product(objective_.row_count()) /
                      objective_.weight());
   }
 
@@ -191,7 +191,7 @@ class WeightedSteps {
     if (!(moved > 0.1)) return false;
     const Vec there = projected(here + kStride / moved * (here - drift.origin()));
     const double row_curvature =
-        path_.baseline.curvature * objective_.weight() / volume(objective_.row_count());
+        path_.baseline.curvature * objective_.weight() / size_product(objective_.row_count());
     return move_of(visible(there - here)) > kStride / 2 &&
            value_of(measured(model_of(there))) < value_of(fit) + 1e-5 * row_curvature;
   }

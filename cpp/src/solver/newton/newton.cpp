@@ -60,7 +60,7 @@ class NewtonSolver {
     const Index targets = objectives[0]->targets();
     std::vector<GatherRequest> requests;
     requests.reserve(objectives.size());
-    for (const Objective* objective : objectives) requests.push_back({objective->subset(), {}});
+    for (const Objective* objective : objectives) requests.push_back({objective->row_set(), {}});
     const std::vector<Gathered> rows = objectives[0]->rows().gather(requests);
     std::vector<NewtonPath> paths;
     for (Index o = 0; o < count(objectives); ++o) {

@@ -32,9 +32,9 @@ double largest_count(const NewtonPath& path) {
 
 bool is_copied_whole(const NewtonPath& path) {
   const Index p = path.objective->features();
-  const double entries = volume(path.objective->row_count(), p);
+  const double entries = size_product(path.objective->row_count(), p);
   if (p <= threshold(kFewColumns, 4))
-    return entries <= 4 * kFewEntries || volume(p) <= 2 * largest_count(path);
+    return entries <= 4 * kFewEntries || size_product(p) <= 2 * largest_count(path);
   return entries <= threshold(kFewEntries, 0) && !is_started(path.fits[0]);
 }
 
@@ -54,13 +54,14 @@ class CopySearch : public Searcher {
         set_(*path.objective),
         traits_(path.family->traits(path.family->last())) {
     if (traits_.side != nullptr) rules_.emplace(objective(), traits_, settings.monomials);
-    set_.add(whole_units(is_copied_whole(path) ? objective().free_columns() : columns_in_use(path)));
+    set_.add(whole_column_groups(is_copied_whole(path) ? objective().free_columns() : columns_in_use(path)));
     if (set_.size() > 0) return;
     // The moments hold the first gradient of most losses. For the rest, a constraint needs some column to
     // stand on.
     const bool is_telling = !settings.loss->ties_rows;
     const Mat slope = objective().correlation(path.targets);
-    offer(is_telling ? scores_of(slope, {}) : Vec::Ones(units()), is_telling ? first_size() : 1, -kInfinity);
+    offer(is_telling ? scores_of(slope, {}) : Vec::Ones(column_groups()), is_telling ? first_size() : 1,
+          -kInfinity);
     is_blind_ = !is_telling;
   }
 
@@ -69,54 +70,59 @@ class CopySearch : public Searcher {
   double enlist(Roster& roster) final {
     if (rules_) set_.add(rules_->completed(joined(set_.columns(), rules_->first_columns(traits_.count()))));
     roster.copies.push_back(&set_);
-    return volume(objective().row_count(), set_.size(), 16, count(path_.fits));
+    return size_product(objective().row_count(), set_.size(), 16, count(path_.fits));
   }
 
  protected:
   Index first_size() const {
     const Index few = threshold(kNewcomers, 1);
-    const Index k = traits_.size_kind == Size::count ? std::min(traits_.count(), units()) : few;
-    return (k + std::max(std::min(k, few), threshold<Index>(16, 1))) * objective().features() / units();
+    const Index k = traits_.size_kind == Size::count ? std::min(traits_.count(), column_groups()) : few;
+    return (k + std::max(std::min(k, few), threshold<Index>(16, 1))) * objective().features() /
+           column_groups();
   }
 
   // Scores are for columns, or for groups where the set has them.
-  Indices units_of(const Indices& columns) const {
-    Indices units = traits_.units_of(columns);
-    sort_unique(units);
-    return units;
+  Indices column_groups_of(const Indices& columns) const {
+    Indices column_groups = traits_.column_groups_of(columns);
+    sort_unique(column_groups);
+    return column_groups;
   }
-  Indices whole_units(const Indices& columns) const {
-    return traits_.groups != nullptr && !columns.empty() ? Groups(*traits_.groups).of(units_of(columns))
-                                                         : columns;
+  Indices whole_column_groups(const Indices& columns) const {
+    return traits_.groups != nullptr && !columns.empty()
+               ? Groups(*traits_.groups).of(column_groups_of(columns))
+               : columns;
   }
 
-  Index units() const {
+  Index column_groups() const {
     return traits_.groups != nullptr ? *std::max_element(traits_.groups->begin(), traits_.groups->end()) + 1
                                      : objective().features();
   }
 
   // What each would gain if it were orthogonal to the support, but for the curvature.
-  Vec scores_of(const Mat& descent, const Indices& support) const {
-    if (rules_) return rules_->scores(descent, support);
+  Vec scores_of(const Mat& neg_gradient, const Indices& support) const {
+    if (rules_) return rules_->scores(neg_gradient, support);
     const Eigen::ArrayXd variance = objective().variance();
-    const Vec units = (variance > 1e-13).select(variance.rsqrt(), 0.0);
-    const Mat slopes = units.asDiagonal() * descent.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
+    const Vec column_groups = (variance > 1e-13).select(variance.rsqrt(), 0.0);
+    const Mat slopes =
+        column_groups.asDiagonal() * neg_gradient.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
     return traits_.groups != nullptr ? group_norms(slopes, *traits_.groups) : Vec(slopes.cwiseAbs());
   }
 
   void offer(Vec scores, Index columns, double floor = 0) {
-    set_.add_best_units(std::move(scores), traits_.groups, columns, floor);
+    set_.add_best_column_groups(std::move(scores), traits_.groups, columns, floor);
   }
 
   void add_gradient_probes(Index i, std::vector<Probe>& probes) const {
-    for (Probe& probe : path_.fits[i].model.probes(objective().subset(), path_.targets.begin, settings_.loss))
+    for (Probe& probe :
+         path_.fits[i].model.probes(objective().row_set(), path_.targets.begin, settings_.loss))
       probes.push_back(std::move(probe));
   }
 
   // Ends a round. A copy that has outgrown its room leaves the path unsolved.
   bool goes_on(bool is_over) {
     path_.is_solved = is_over;
-    return !is_over && volume(objective().row_count(), set_.size()) <= GatheredSet::room(objective().rows());
+    return !is_over &&
+           size_product(objective().row_count(), set_.size()) <= GatheredSet::room(objective().rows());
   }
 
   NewtonPath& path_;
@@ -167,21 +173,21 @@ class SupportSearch final : public CopySearch {
 
   void review(Index probe, const Answer& answer) override {
     if (probe >= requests_.probes()) {
-      set_.add(whole_units(highest_outside(answer.values().cwiseAbs())));
+      set_.add(whole_column_groups(highest_outside(answer.values().cwiseAbs())));
       return;
     }
     const std::optional<Index> i = requests_.receive(probe, answer);
     if (!i) return;
-    Vec scores = scores_of(requests_.descent(), path_.fits[*i].model.columns);
-    for (const Index unit : units_of(set_.layout())) scores[unit] = 0;
-    const Index k = std::min(path_.traits(*i).count(), units());
+    Vec scores = scores_of(requests_.neg_gradient(), path_.fits[*i].model.columns);
+    for (const Index column_group : column_groups_of(set_.layout())) scores[column_group] = 0;
+    const Index k = std::min(path_.traits(*i).count(), column_groups());
     shortlist_.add(scores, Shortlist::quota(k) + (is_fold() && round_ > 0 ? 0 : kNewcomers + k / 2), 0);
   }
 
   bool conclude() override {
     // The copy of a tall X is dear, and its few columns hide little.
     const bool is_tall = objective().row_count() > 16 * objective().features();
-    const Index k = std::min(traits_.count(), units());
+    const Index k = std::min(traits_.count(), column_groups());
     if (!shortlist_.empty())
       offer(shortlist_.take(), round_ == 0 ? first_size()
                                : is_tall   ? std::max(kNewcomers / 4, k / 2)
@@ -248,13 +254,13 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
 
   void add_probes(Index i, std::vector<Probe>& probes) override { add_gradient_probes(i, probes); }
 
-  bool check(Index i, Mat& descent, const Answer& /*last*/) override {
+  bool check(Index i, Mat& neg_gradient, const Answer& /*last*/) override {
     const Traits& traits = path_.traits(i);
     Fit& fit = path_.fits[i];
     for (Index m = 0; m < count(fit.model.columns); ++m) {
       const Index j = fit.model.columns[m];
       if (!objective().is_kept(j))
-        descent.row(j) -=
+        neg_gradient.row(j) -=
             path_.ridge(i) * objective().shrinkage(j) * objective().norm(j) * fit.model.coef.row(m);
     }
     // A gradient this small can gain no more than the tolerance.
@@ -262,7 +268,7 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
     const double noise = std::sqrt(settings_.tol * std::max(left, settings_.tol * path_.baseline.magnitude) *
                                    path_.baseline.curvature) /
                          100;
-    const KktCheck kkt(traits, descent, scale_, set_.columns(), objective().kept(), noise,
+    const KktCheck kkt(traits, neg_gradient, scale_, set_.columns(), objective().kept(), noise,
                        traits.penalty != nullptr ? traits.penalty->alpha() * objective().weight() : 0.0);
     const bool is_point = traits.size == 0 && traits.unpriced().empty() &&
                           (traits.size_kind == Size::radius || traits.size_kind == Size::total);
@@ -297,9 +303,10 @@ std::unique_ptr<Searcher> make_newton_search(NewtonPath& path, const Options& op
 
 double likely_copy(const NewtonPath& path) {
   const Objective& objective = *path.objective;
-  const double chosen = std::max(volume(count(columns_in_use(path))), largest_count(path));
-  return volume(objective.row_count()) *
-         (std::min(volume(objective.features()), 2 * chosen + kNewcomers) + volume(objective.targets()));
+  const double chosen = std::max(size_product(count(columns_in_use(path))), largest_count(path));
+  return size_product(objective.row_count()) *
+         (std::min(size_product(objective.features()), 2 * chosen + kNewcomers) +
+          size_product(objective.targets()));
 }
 
 }  // namespace bestlin

@@ -32,7 +32,7 @@ class QuasiNewtonModel final : public LossModel {
       : LossModel(loss, std::move(start)), wanted_(wanted), inverse_(std::move(inverse)) {}
 
   std::optional<Step> propose(double /*last_gain*/) override {
-    const Vec& slope = descent();
+    const Vec& slope = neg_gradient();
     const bool is_fresh = !inverse_;
     if (is_fresh)
       inverse_.emplace(loss_.hessian(point_, point_.columns, damping_at(loss_, point_, wanted_.tolerance)),
@@ -61,7 +61,7 @@ class QuasiNewtonModel final : public LossModel {
     point_.coef = pick_rows(point_.coef, complement({blocking_}, point_.coef.size()));
     point_.columns.erase(point_.columns.begin() + blocking_);
     inverse_.reset();
-    forget_descent();
+    forget_neg_gradient();
   }
 
   bool revise() override {
@@ -90,14 +90,14 @@ Mat InverseHessian::whitener() const {
   return spread_rows(inverse.transpose(), members(), unit_.size()).transpose();
 }
 
-Vec InverseHessian::step(Vec descent) const {
+Vec InverseHessian::step(Vec neg_gradient) const {
   Vec shares(count(secant_pairs_));
   for (Index i = count(secant_pairs_) - 1; i >= 0; --i) {
     const auto& [moved, change] = secant_pairs_[i];
-    shares[i] = moved.dot(descent);
-    descent -= shares[i] * change;
+    shares[i] = moved.dot(neg_gradient);
+    neg_gradient -= shares[i] * change;
   }
-  Vec step = unit_.cwiseProduct(factor_.solve_spread(unit_.cwiseProduct(descent)));
+  Vec step = unit_.cwiseProduct(factor_.solve_spread(unit_.cwiseProduct(neg_gradient)));
   for (Index i = 0; i < count(secant_pairs_); ++i)
     step += (shares[i] - secant_pairs_[i].second.dot(step)) * secant_pairs_[i].first;
   return step;
@@ -124,20 +124,20 @@ double LossModel::try_step(double length) {
 }
 
 void LossModel::accept() {
-  if (descent_) last_step_ = trial_.coef - point_.coef;
+  if (neg_gradient_) last_step_ = trial_.coef - point_.coef;
   point_ = std::move(trial_);
 }
 
-const Vec& LossModel::descent() {
-  if (descent_ && !last_step_) return *descent_;
-  Vec here = loss_.descent(point_);
-  if (last_step_) learn(*last_step_, *descent_ - here);
+const Vec& LossModel::neg_gradient() {
+  if (neg_gradient_ && !last_step_) return *neg_gradient_;
+  Vec here = loss_.neg_gradient(point_);
+  if (last_step_) learn(*last_step_, *neg_gradient_ - here);
   last_step_.reset();
-  return descent_.emplace(std::move(here));
+  return neg_gradient_.emplace(std::move(here));
 }
 
-void LossModel::forget_descent() {
-  descent_.reset();
+void LossModel::forget_neg_gradient() {
+  neg_gradient_.reset();
   last_step_.reset();
 }
 

@@ -21,7 +21,7 @@ class InverseHessian {
     return factor_.forward(pick_rows(unit_.asDiagonal() * gradients, members()));
   }
 
-  Vec step(Vec descent) const;
+  Vec step(Vec neg_gradient) const;
   // After a step, and the change in the gradient that came with it.
   void learn(Vec step, Vec change);
 
@@ -47,10 +47,10 @@ class LossModel : public NewtonModel {
 
  protected:
   // At the point. If a step led there, it passes that to learn(), with the change in the gradient.
-  const Vec& descent();
+  const Vec& neg_gradient();
   virtual void learn(const Vec& /*step*/, const Vec& /*change*/) {}
   const Iterate& trial() const { return trial_; }
-  void forget_descent();  // After the point's columns have changed.
+  void forget_neg_gradient();  // After the point's columns have changed.
 
   const WorkingSetLoss& loss_;
   Iterate point_;
@@ -58,7 +58,7 @@ class LossModel : public NewtonModel {
 
  private:
   Iterate trial_;
-  std::optional<Vec> descent_;
+  std::optional<Vec> neg_gradient_;
   std::optional<Vec> last_step_;  // Since descent_ was measured.
 };
 

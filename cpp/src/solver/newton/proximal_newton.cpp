@@ -81,8 +81,8 @@ class ProximalNewton final : public InnerSolver {
     Indices wanted = model_.columns();
     if (traits_.groups != nullptr) {
       const auto is_free = [&](Index j) { return !set().objective().is_kept(j); };
-      wanted = with_units(std::move(wanted),
-                          pick(*traits_.groups, set().positions_of(filtered(model.columns, is_free))));
+      wanted = with_column_groups(
+          std::move(wanted), pick(*traits_.groups, set().positions_of(filtered(model.columns, is_free))));
     }
     return loss_.from(model, path_.ridge(i), std::move(wanted));
   }
@@ -106,11 +106,12 @@ class ProximalNewton final : public InnerSolver {
     return model;
   }
 
-  Indices with_units(Indices columns, Indices units) const {
-    sort_unique(units);
+  Indices with_column_groups(Indices columns, Indices column_groups) const {
+    sort_unique(column_groups);
     std::vector<bool> is_listed(loss_.fixed() + set().size());
     for (const Index column : columns) is_listed[column] = true;
-    for (const Index position : traits_.groups != nullptr ? Groups(*traits_.groups).of(units) : units) {
+    for (const Index position :
+         traits_.groups != nullptr ? Groups(*traits_.groups).of(column_groups) : column_groups) {
       if (!is_listed[loss_.fixed() + position]) columns.push_back(loss_.fixed() + position);
     }
     return columns;
@@ -122,18 +123,18 @@ class ProximalNewton final : public InnerSolver {
     const Mat coef = spread_out(point);
     const double noise =
         std::sqrt(tolerance.least_gain(point.value(), point.left()) * path_.baseline.curvature) / 100;
-    const KktCheck kkt(traits_, loss_.set_descent(point) - point.ridge * coef, scale_, positions(point), {},
-                       noise, rate());
+    const KktCheck kkt(traits_, loss_.set_neg_gradient(point) - point.ridge * coef, scale_, positions(point),
+                       {}, noise, rate());
     const bool is_empty = count(point.columns) == loss_.fixed();
     if (traits_.size_kind == Size::radius && traits_.size == 0)
       multiplier_ = std::max(kkt.multiplier, kkt.scores.maxCoeff());
     // A ball that has just grown has a lower multiplier than its start shows.
     if (!kkt.is_violated() && !(is_first && (is_empty || traits_.size_kind == Size::radius))) return false;
-    const Indices units = highest(kkt.scores, std::max(kLeastAdmitted, count(nonzero_rows(coef)) / 2),
-                                  is_empty ? -kInfinity : kkt.near(0.1));
-    point.columns = with_units(std::move(point.columns), units);
+    const Indices column_groups = highest(kkt.scores, std::max(kLeastAdmitted, count(nonzero_rows(coef)) / 2),
+                                          is_empty ? -kInfinity : kkt.near(0.1));
+    point.columns = with_column_groups(std::move(point.columns), column_groups);
     point.coef.conservativeResizeLike(Vec::Zero(count(point.columns) * loss_.width()));
-    return !units.empty();
+    return !column_groups.empty();
   }
 
   // On fewer columns, if many are idle: they come back if they are needed.
@@ -170,7 +171,7 @@ class ProximalNewton final : public InnerSolver {
       const double finest = std::max(solver_.settings_.tol, tolerance_.relative) / 4;
       const double share = last_gain / (left() + tolerance_.least_gain(value(), left()));
       const double tol = std::max(std::min(1e-3 * share, 1e-4), finest);
-      ActiveQuadratic::Step found = solver_.model_.step(point_, descent(), constraint_, tol);
+      ActiveQuadratic::Step found = solver_.model_.step(point_, neg_gradient(), constraint_, tol);
       if (constraint_.size > 0) solver_.multiplier_ = found.multiplier;
       goal_ = std::move(found.goal);
       // Steps on faces end exactly, whatever they are asked for.
@@ -191,7 +192,7 @@ class ProximalNewton final : public InnerSolver {
 
     bool revise() override {
       solver_.renew(point_, std::exchange(may_prune_, false));
-      forget_descent();
+      forget_neg_gradient();
       is_fresh_ = true;
       return true;
     }

@@ -48,19 +48,19 @@ class SubsetRefiner final : public InnerSolver {
   void persist(Index i) override {
     if (settings_.effort < Effort::automatic || last_ != i || is_convex_problem(i)) return;
     // The sizes of a path help each other, and share the effort.
-    const double effort =
-        (settings_.effort == Effort::deep ? kDeeper : 1) / volume(std::min<Index>(count(path_.fits), 8));
+    const double effort = (settings_.effort == Effort::deep ? kDeeper : 1) /
+                          size_product(std::min<Index>(count(path_.fits), 8));
     Random random(settings_.seed);
     best_.restart(size_of(i), found_, effort, random);
     keep(i);
   }
 
  private:
-  Index size_of(Index i) const { return std::min(path_.traits(i).count(), best_.units()); }
+  Index size_of(Index i) const { return std::min(path_.traits(i).count(), best_.column_groups()); }
   // Whether there is nothing to choose.
   bool is_convex_problem(Index i) const {
     return size_of(i) == 0 ||
-           (loss_.set().is_whole() && size_of(i) == best_.units() && path_.traits(i).side == nullptr);
+           (loss_.set().is_whole() && size_of(i) == best_.column_groups() && path_.traits(i).side == nullptr);
   }
 
   void keep(Index i) {

@@ -39,8 +39,8 @@ class SubsampledModel final : public NewtonModel {
   double left() const override { return value() * sampled_.left() / std::max(sampled_.value(), 1e-300); }
 
   std::optional<Step> propose(double /*last_gain*/) override {
-    direction_ = inverse_.step(here_.descent);
-    const double gain = here_.descent.dot(direction_);
+    direction_ = inverse_.step(here_.neg_gradient);
+    const double gain = here_.neg_gradient.dot(direction_);
     // Gains that shrink this fast leave less than the next one, so the tolerance needs little margin.
     return Step{4 * gain <= last_fall_ ? gain / 10 : gain};
   }
@@ -51,7 +51,7 @@ class SubsampledModel final : public NewtonModel {
   }
 
   void accept() override {
-    inverse_.learn(trial_.coef - here_.coef, here_.descent - trial_.descent);
+    inverse_.learn(trial_.coef - here_.coef, here_.neg_gradient - trial_.neg_gradient);
     last_fall_ = value() - value_of(trial_.fit);
     here_ = std::move(trial_);
   }
@@ -59,7 +59,7 @@ class SubsampledModel final : public NewtonModel {
  private:
   struct Point {
     Vec coef;  // In the sample's coordinates.
-    Vec descent;
+    Vec neg_gradient;
     Fit fit;
   };
 
@@ -71,10 +71,10 @@ class SubsampledModel final : public NewtonModel {
     point.ridge = sampled_.ridge;
     Fit fit = loss_.fit_of(point);
     const Mat sums = objective.rows().gradients(
-        fit.model.probes(objective.subset(), path_.targets.begin, &loss_.loss()), false);
+        fit.model.probes(objective.row_set(), path_.targets.begin, &loss_.loss()), false);
     fit.rss = sums.row(objective.features() + 1).sum();
     fit.penalty = ridge_penalty(objective, fit.model, point.ridge);
-    return {std::move(coef), loss_.descent_from(sums, point), std::move(fit)};
+    return {std::move(coef), loss_.neg_gradient_from(sums, point), std::move(fit)};
   }
 
   const NewtonPath& path_;
@@ -108,14 +108,14 @@ void solve_unconstrained(NewtonPath& path, const Settings& settings) {
   const Index p = objective.features();
   const Index size = (p + 1) * path.targets.size();
   const Index sample = std::max(threshold(kRowsForEach, 4) * size, threshold(kLeastSample, 24));
-  const Index stride = volume(n, p) <= threshold(kSmallCopy, 200) ? 1 : std::max<Index>(n / sample, 1);
+  const Index stride = size_product(n, p) <= threshold(kSmallCopy, 200) ? 1 : std::max<Index>(n / sample, 1);
   const Index most = settings.loss->ties_targets ? kMostForClasses
                      : p < n                     ? kMostCoefficients
                                                  : kMostWithFewRows;
-  if (size > threshold(most, 20) || volume(n / stride, p) > GatheredSet::room(objective.rows())) return;
+  if (size > threshold(most, 20) || size_product(n / stride, p) > GatheredSet::room(objective.rows())) return;
   GatheredSet set(objective);
   set.add(objective.free_columns());
-  set.rows() = std::move(objective.rows().gather({{objective.subset(), set.layout(), {}, stride}})[0]);
+  set.rows() = std::move(objective.rows().gather({{objective.row_set(), set.layout(), {}, stride}})[0]);
   set.rows().outcomes.weights *= objective.weight() / set.rows().outcomes.weights.sum();
   const WorkingSetLoss loss(path, set, *settings.loss);
   const Indices columns = sequence(0, loss.fixed() + set.size());
@@ -146,7 +146,7 @@ void solve_unconstrained(NewtonPath& path, const Settings& settings) {
     // A sample in which a rare column separates, or never varies, says nothing of its curvature.
     const bool is_usable =
         point.ending == Ending::converged && is_independent(loss, point, inverse) &&
-        point.coef.squaredNorm() < 1e3 * path.baseline.left / path.baseline.curvature * volume(p);
+        point.coef.squaredNorm() < 1e3 * path.baseline.left / path.baseline.curvature * size_product(p);
     if (!is_usable) fit = {};
     if (is_usable && finish_by_passes(path, i, {path, loss, point, std::move(inverse)}, settings)) continue;
     path.is_solved = false;

@@ -12,7 +12,7 @@ Mat contrasts(Index targets) {
   Mat basis = Mat::Zero(targets, targets - 1);
   for (Index c = 0; c < basis.cols(); ++c) {
     basis.col(c).head(c + 1).setOnes();
-    basis(c + 1, c) = -volume(c + 1);
+    basis(c + 1, c) = -size_product(c + 1);
   }
   return basis.colwise().normalized();
 }
@@ -123,12 +123,12 @@ Fit WorkingSetLoss::fit_of(const Iterate& point) const {
   return fit;
 }
 
-Vec WorkingSetLoss::descent(const Iterate& point, const Indices& more) const {
+Vec WorkingSetLoss::neg_gradient(const Iterate& point, const Indices& more) const {
   const Indices columns = joined(point.columns, more);
   Indices stored(columns.begin() + ones_, columns.end());
   for (Index& column : stored) column -= ones_;
-  const Mat rotated = basis_.size() > 0 ? in_basis(point.loss.descent) : Mat();
-  const Mat& by_row = basis_.size() > 0 ? rotated : point.loss.descent;
+  const Mat rotated = basis_.size() > 0 ? in_basis(point.loss.neg_gradient) : Mat();
+  const Mat& by_row = basis_.size() > 0 ? rotated : point.loss.neg_gradient;
   Mat sums(width_, count(columns));
   for (Index c = 0; c < width_; ++c) {
     if (ones_ > 0) sums(c, 0) = by_row.col(c).sum();
@@ -137,20 +137,20 @@ Vec WorkingSetLoss::descent(const Iterate& point, const Indices& more) const {
   return with_ridge((sums * pick_rows(unit_, columns).col(0).asDiagonal()).reshaped(), point);
 }
 
-Vec WorkingSetLoss::descent_from(const Mat& sums, const Iterate& point) const {
+Vec WorkingSetLoss::neg_gradient_from(const Mat& sums, const Iterate& point) const {
   const Mat in_order = pick_rows(sums, joined(Indices(ones_, set_.objective().features()), layout_));
   return with_ridge((unit_.asDiagonal() * in_basis(in_order)).transpose().reshaped(), point);
 }
 
-Vec WorkingSetLoss::with_ridge(Vec descent, const Iterate& point) const {
+Vec WorkingSetLoss::with_ridge(Vec neg_gradient, const Iterate& point) const {
   const Index free = point.coef.size() - fixed() * width_;
-  descent.segment(fixed() * width_, free) -= point.ridge * point.coef.tail(free);
-  return descent;
+  neg_gradient.segment(fixed() * width_, free) -= point.ridge * point.coef.tail(free);
+  return neg_gradient;
 }
 
-Mat WorkingSetLoss::set_descent(const Iterate& point) const {
+Mat WorkingSetLoss::set_neg_gradient(const Iterate& point) const {
   return unit_.tail(set_.size()).asDiagonal() *
-         transposed_times(x_.rightCols(set_.size()), in_basis(point.loss.descent));
+         transposed_times(x_.rightCols(set_.size()), in_basis(point.loss.neg_gradient));
 }
 
 // A column for each pair. That of two coefficients is the curvature along their sum, so none is negative.
@@ -200,7 +200,7 @@ Mat WorkingSetLoss::hessian(const Expansion& at, const Indices& columns, Index f
     }
   };
   Mat sums = sum_over_blocks(rows(), block, size, fresh * count(pairs_),
-                             volume(all.size(), size, 8 + fresh / 2), add);
+                             size_product(all.size(), size, 8 + fresh / 2), add);
   if (has_ties()) {
     Mat tied = Mat::Zero(size, fresh);
     add_gram_tail(ties_of(at, columns), tied);
@@ -247,11 +247,11 @@ WorkingSetLoss::HessianBlocks WorkingSetLoss::hessian_blocks(const Iterate& poin
     out.rightCols(pairs) += transposed_squares_times(x.middleRows(part.begin, part.size()),
                                                      all.middleRows(part.begin, part.size()));
   };
-  Mat sums =
-      sum_over_blocks(rows(), 512, x.cols(), (size + 1) * pairs, volume(x.size(), size + 4, pairs), add);
+  Mat sums = sum_over_blocks(rows(), 512, x.cols(), (size + 1) * pairs,
+                             size_product(x.size(), size + 4, pairs), add);
   if (has_ties()) {
     const Mat members = ties_of(point.loss, point.columns);
-    parallel_ranges({0, x.cols()}, 64, volume(x.size(), size + 16), [&](Range some) {
+    parallel_ranges({0, x.cols()}, 64, size_product(x.size(), size + 16), [&](Range some) {
       const Mat tied = bound_->ties(point.loss, x.middleCols(some.begin, some.size()));
       sums.block(some.begin, 0, some.size(), size) -= transposed_times(tied, members);
       sums.col(size).segment(some.begin, some.size()) -= tied.colwise().squaredNorm().transpose();

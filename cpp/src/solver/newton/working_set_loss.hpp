@@ -50,11 +50,11 @@ class WorkingSetLoss {
   Fit fit_of(const Iterate& point) const;
 
   // Minus the gradient of half the value, for the point's columns, and then for some more.
-  Vec descent(const Iterate& point, const Indices& more = {}) const;
+  Vec neg_gradient(const Iterate& point, const Indices& more = {}) const;
   // The same from RowSums::gradients(), for a point on all the columns in order.
-  Vec descent_from(const Mat& sums, const Iterate& point) const;
+  Vec neg_gradient_from(const Mat& sums, const Iterate& point) const;
   // The same for each of the set's columns, in a row, and without the ridge term.
-  Mat set_descent(const Iterate& point) const;
+  Mat set_neg_gradient(const Iterate& point) const;
 
   // Of half the loss, between the columns and the last `fresh` of them. `damping` is a share of a typical
   // row's curvature, and is added to every row's.
@@ -80,7 +80,7 @@ class WorkingSetLoss {
   bool has_ties() const { return loss_.ties_rows && width_ == 1; }
   Mat ties_of(const Expansion& at, const Indices& columns) const;
   Mat in_basis(const Mat& by_target) const;
-  Vec with_ridge(Vec descent, const Iterate& point) const;
+  Vec with_ridge(Vec neg_gradient, const Iterate& point) const;
 
   const NewtonPath& path_;
   GatheredSet& set_;

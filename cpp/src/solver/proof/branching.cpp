@@ -21,10 +21,11 @@ DualBound dual_bound(Node& node, double delta, double bar, Index rounds) {
   const Relaxation relaxation{node.gram.topLeftCorner(n, n), node.correlation.head(n), node.value, delta,
                               node.places};
   const Vec g = relaxation.improve(beta, node.threshold, bar, rounds);
-  const double length = std::sqrt(node.target_blur) + beta.cwiseAbs().dot(node.blur.head(n).cwiseSqrt());
+  const double length =
+      std::sqrt(node.target_error_bound) + beta.cwiseAbs().dot(node.error_bound.head(n).cwiseSqrt());
   const double error = 4 * kGramError * length;
   return {node.value - beta.dot(node.correlation.head(n) - g) - error * length,
-          (g.array().abs() + error * node.blur.head(n).array().sqrt()).square() / delta, node.places};
+          (g.array().abs() + error * node.error_bound.head(n).array().sqrt()).square() / delta, node.places};
 }
 
 // Drops the columns that the bound rules out. Returns how many.
@@ -124,19 +125,18 @@ class DepthFirst {
       node.relaxed.head(node.size()).cwiseAbs().maxCoeff(&strongest);
       const Index column = node.open[strongest];
       bound_without_ = dual.without(strongest);
-      const double before = volume(node.size());
-      wins_ += volume(screen(node, dual, bar)) / before;
+      const double before = size_product(node.size());
+      wins_ += size_product(screen(node, dual, bar)) / before;
       strongest = place_of(node.open, column);
       has_relaxed_ = strongest < node.size();
       if (!has_relaxed_) bound_without_ = 0;
     }
     if (!has_relaxed_) {
       const Index n = node.size();
-      const Vec scores =
-          node.whole
-              ? drop_costs(node)
-              : Vec(node.correlation.head(n).array().square() / (node.gram.diagonal().head(n).array().abs() +
-                                                                 1e-12 * node.blur.head(n).array() + 1e-300));
+      const Vec scores = node.whole ? drop_costs(node)
+                                    : Vec(node.correlation.head(n).array().square() /
+                                          (node.gram.diagonal().head(n).array().abs() +
+                                           1e-12 * node.error_bound.head(n).array() + 1e-300));
       scores.maxCoeff(&strongest);
     }
     node.move_to_end(strongest);
@@ -181,8 +181,8 @@ double screen_root(Node& root, const Incumbents& incumbents, double& bound) {
     if (has_shrunk) continue;
     if (n > incumbents.x().rows() || root.size() <= root.places || root.bound > incumbents.bar()) break;
     const Index left = root.size();
-    const double larger =
-        least_eigenvalue(root.gram.topLeftCorner(left, left), 4 * kGramError * root.blur.head(left).sum());
+    const double larger = least_eigenvalue(root.gram.topLeftCorner(left, left),
+                                           4 * kGramError * root.error_bound.head(left).sum());
     if (larger <= 1.05 * delta) break;
     delta = larger;
     has_shrunk = screens();
@@ -196,7 +196,8 @@ void branch_and_bound(Node root, Incumbents& incumbents, double& bound, const st
   constexpr double kLongestSlice = 0.004;  // Seconds, after which idle threads get work.
   root.bound = bound;
   const double delta = screen_root(root, incumbents, bound);
-  if (volume(root.size(), root.size(), root.places - 3) > kMostEntries && root.bound <= incumbents.bar())
+  if (size_product(root.size(), root.size(), root.places - 3) > kMostEntries &&
+      root.bound <= incumbents.bar())
     return;
   std::vector<DepthFirst> searches;
   searches.emplace_back(std::move(root), incumbents, delta);

@@ -22,11 +22,11 @@ std::pair<double, double> share_places(const ConstVecRef& beta, Index places) {
   double rest = beta.lpNorm<1>();
   double squares = 0;
   Index whole = 0;
-  for (; whole + 1 < places && sizes[whole] * volume(places - whole) > rest; ++whole) {
+  for (; whole + 1 < places && sizes[whole] * size_product(places - whole) > rest; ++whole) {
     rest -= sizes[whole];
     squares += sizes[whole] * sizes[whole];
   }
-  const double threshold = rest / volume(places - whole);
+  const double threshold = rest / size_product(places - whole);
   return {threshold, squares + threshold * rest};
 }
 

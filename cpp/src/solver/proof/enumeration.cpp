@@ -18,11 +18,11 @@ class Pairs {
         size_(size),
         values_(size, kVectors),
         value_(node.value),
-        target_blur_(node.target_blur) {
+        target_error_bound_(node.target_error_bound) {
     of(kShared).setZero();
     of(kVariance) = node.gram.diagonal().head(size);
     of(kCorrelation) = node.correlation.head(size);
-    of(kBlur) = node.blur.head(size);
+    of(kErrorBound) = node.error_bound.head(size);
     if (size < node.size()) regress_out(size);
     set_bars();
   }
@@ -45,7 +45,7 @@ class Pairs {
   }
 
  private:
-  enum Vector { kShared, kVariance, kCorrelation, kBlur, kInverse, kNeed, kMargin, kVectors };
+  enum Vector { kShared, kVariance, kCorrelation, kErrorBound, kInverse, kNeed, kMargin, kVectors };
   static constexpr double kHuge = 1e100;
 
   Eigen::ArrayXXd::ColXpr of(Vector which) { return values_.col(which); }
@@ -58,32 +58,33 @@ class Pairs {
     of(kShared) = entries * std::sqrt(inverse);
     of(kVariance) -= of(kShared).square();
     of(kCorrelation) -= coef * entries;
-    of(kBlur) += entries.square() * (inverse * inverse * node_.blur[pivot]);
+    of(kErrorBound) += entries.square() * (inverse * inverse * node_.error_bound[pivot]);
     value_ -= coef * node_.correlation[pivot];
-    target_blur_ += coef * coef * node_.blur[pivot];
+    target_error_bound_ += coef * coef * node_.error_bound[pivot];
   }
 
   // Of a column that is exactly dependent, the correlation is rounding too.
-  static bool is_idle(double variance, double correlation, double blur, double target_blur, double value) {
-    return variance <= 4 * kGramError * blur &&
-           std::abs(correlation) + kGramError * std::sqrt(blur * target_blur) <=
-               1e-11 * std::sqrt(blur * std::max(value, 0.0));
+  static bool is_idle(double variance, double correlation, double error_bound, double target_error_bound,
+                      double value) {
+    return variance <= 4 * kGramError * error_bound &&
+           std::abs(correlation) + kGramError * std::sqrt(error_bound * target_error_bound) <=
+               1e-11 * std::sqrt(error_bound * std::max(value, 0.0));
   }
   bool is_idle(Index j) const {
-    return is_idle(at(j, kVariance), at(j, kCorrelation), at(j, kBlur), target_blur_, value_);
+    return is_idle(at(j, kVariance), at(j, kCorrelation), at(j, kErrorBound), target_error_bound_, value_);
   }
-  bool is_in_doubt(Index j) const { return !(at(j, kVariance) > 100 * kGramError * at(j, kBlur)); }
+  bool is_in_doubt(Index j) const { return !(at(j, kVariance) > 100 * kGramError * at(j, kErrorBound)); }
 
   // What j leaves above the bar, less its error.
   double need_of(Index j, double inverse, double bar) const {
     const double coef = at(j, kCorrelation) * inverse;
     return value_ - coef * at(j, kCorrelation) -
-           2 * kGramError * (target_blur_ + coef * coef * at(j, kBlur)) - bar;
+           2 * kGramError * (target_error_bound_ + coef * coef * at(j, kErrorBound)) - bar;
   }
 
   void set_bars() {
     const double bar = incumbents_.bar();
-    const double largest_blur = of(kBlur).maxCoeff();
+    const double largest_error_bound = of(kErrorBound).maxCoeff();
     const double largest_variance = of(kVariance).maxCoeff();
     Indices idle;
     for (Index j = 0; j < size_; ++j) {
@@ -93,7 +94,8 @@ class Pairs {
       const double need = is_doubted ? 0.0 : need_of(j, inverse, bar);
       values_(j, kNeed) = need > 0 ? need : 1.0;
       values_(j, kMargin) =
-          need > 0 ? 2 * kGramError * (largest_blur + largest_variance * inverse * at(j, kBlur)) : kInfinity;
+          need > 0 ? 2 * kGramError * (largest_error_bound + largest_variance * inverse * at(j, kErrorBound))
+                   : kInfinity;
     }
     // The best subset has no use for these, as long as two others are left.
     for (Index i = 0; i < std::min(count(idle), size_ - 2); ++i) {
@@ -112,11 +114,12 @@ class Pairs {
     const double weight = entry * inverse;
     const double variance = at(l, kVariance) - weight * entry;
     const double left = at(l, kCorrelation) - weight * at(j, kCorrelation);
-    const double blur = at(l, kBlur) + weight * weight * at(j, kBlur);
+    const double error_bound = at(l, kErrorBound) + weight * weight * at(j, kErrorBound);
     if (!(need > 0)) return true;
     const double coef = at(j, kCorrelation) * inverse;
-    return left * left > need * (variance - 2 * kGramError * blur) &&
-           !is_idle(variance, left, blur, target_blur_ + coef * coef * at(j, kBlur), need + bar);
+    return left * left > need * (variance - 2 * kGramError * error_bound) &&
+           !is_idle(variance, left, error_bound, target_error_bound_ + coef * coef * at(j, kErrorBound),
+                    need + bar);
   }
 
   const Node& node_;
@@ -124,12 +127,12 @@ class Pairs {
   Index size_;
   Eigen::ArrayXXd values_;
   double value_;
-  double target_blur_;
+  double target_error_bound_;
 };
 
 void scan_all(const std::vector<Pairs>& all, Index size) {
   const Index strips = ceil_div(size, kTileWidth);
-  parallel_for(strips, volume(size, size, all.size()), [&](Index strip) {
+  parallel_for(strips, size_product(size, size, all.size()), [&](Index strip) {
     const Index first = (strips - 1 - strip) * kTileWidth;  // The longest first.
     for (Index top = 0; top < std::min(first + kTileWidth, size); top += kTileHeight) {
       for (const Pairs& pairs : all) pairs.scan({first, first + kTileWidth}, {top, top + kTileHeight});

@@ -35,8 +35,8 @@ Node::Node(const Incumbents& incumbents, Indices given_members, Indices given_op
   gram = gram_of(split.left.leftCols(size()));
   gram.diagonal().array() += incumbents.ridge();
   correlation = transposed_times(split.left.leftCols(size()), split.left.rightCols(1));
-  target_blur = value = split.left.rightCols(1).squaredNorm();
-  blur = gram.diagonal();
+  target_error_bound = value = split.left.rightCols(1).squaredNorm();
+  error_bound = gram.diagonal();
   has_idle_member = !split.dependent.empty();
   invertible_below = incumbents.ridge() > 0 ? size() + 1 : split.left.rows() + 1;
 }
@@ -46,7 +46,7 @@ void Node::move_to_end(Index position) {
   if (position == last) return;
   std::swap(open[position], open[last]);
   swap_in_square(gram, position, last);
-  for (Vec* values : {&correlation, &blur, &relaxed}) std::swap((*values)[position], (*values)[last]);
+  for (Vec* values : {&correlation, &error_bound, &relaxed}) std::swap((*values)[position], (*values)[last]);
   if (!whole) return;
   swap_in_square(whole->inverse, position, last);
   std::swap(whole->coef[position], whole->coef[last]);
@@ -64,10 +64,10 @@ void Node::drop_last() {
 
 bool Node::needs_rows(Index position, double bar) const {
   const double variance = gram(position, position);
-  if (!(variance > 1e6 * kGramError * blur[position])) return true;
+  if (!(variance > 1e6 * kGramError * error_bound[position])) return true;
   const double coef = correlation[position] / variance;
   const double left = value - coef * correlation[position];
-  return kGramError * (target_blur + coef * coef * blur[position]) > 1e-5 * std::max(left, bar);
+  return kGramError * (target_error_bound + coef * coef * error_bound[position]) > 1e-5 * std::max(left, bar);
 }
 
 Node Node::with_last(const Incumbents& incumbents) const {
@@ -85,8 +85,8 @@ Node Node::with_last(const Incumbents& incumbents) const {
     eliminate(gram, last, child.gram);
     child.correlation = correlation.head(last) - correlation[last] * weights;
     child.value = value - coef * correlation[last];
-    child.blur = blur.head(last) + blur[last] * weights.cwiseAbs2();
-    child.target_blur = target_blur + coef * coef * blur[last];
+    child.error_bound = error_bound.head(last) + error_bound[last] * weights.cwiseAbs2();
+    child.target_error_bound = target_error_bound + coef * coef * error_bound[last];
     child.invertible_below = invertible_below - 1;
     if (whole)
       child.whole = {whole->inverse.topLeftCorner(last, last), whole->coef.head(last), whole->value,
@@ -105,14 +105,14 @@ void Node::invert() {
   const Cholesky factor(gram.topLeftCorner(n, n), Vec(), 0);
   if (factor.size() < n) return;
   Mat inverse = gram_of(factor.inverse_transposed());
-  const double condition = inverse.diagonal().dot(blur.head(n));
+  const double condition = inverse.diagonal().dot(error_bound.head(n));
   if (!(condition < kWorstCondition)) return;
   const Vec whitened = factor.forward(correlation.head(n));
   Vec coef = factor.backward(whitened);
   // The second term allows for the drift of the inverse, as columns are dropped.
   const double error =
       4 * kGramError *
-      (target_blur + coef.cwiseAbs2().dot(blur.head(n)) + condition * whitened.squaredNorm());
+      (target_error_bound + coef.cwiseAbs2().dot(error_bound.head(n)) + condition * whitened.squaredNorm());
   whole = {std::move(inverse), std::move(coef), value - whitened.squaredNorm(), error};
 }
 

@@ -6,7 +6,7 @@
 
 namespace bestlin {
 
-// The error in a Gram entry is this times the roots of its two columns' blurs.
+// The error in a Gram entry is this times the roots of its two columns' error bounds.
 constexpr double kGramError = Rounding::kGram;
 
 // The subsets that hold all the members, and `places` of the open columns. The members have been regressed
@@ -39,8 +39,8 @@ struct Node {
   Mat gram;  // With the ridge.
   Vec correlation;
   double value = 0;
-  Vec blur;
-  double target_blur = 0;
+  Vec error_bound;
+  double target_error_bound = 0;
   bool has_idle_member = false;  // Whether the members are dependent.
 
   double bound = 0;  // None of its subsets has a lower value.

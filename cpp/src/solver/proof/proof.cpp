@@ -156,10 +156,10 @@ void note_plain_proofs(const Objective& objective, const Candidates& candidates,
     const Traits& traits = candidates.traits(c);
     if (!is_plain_subset(traits) && traits.method != Method::groups) continue;
     // With one place, exchanges have tried every subset. With room for all, there is nothing to choose.
-    Index units = objective.features() - count(objective.kept());
+    Index column_groups = objective.features() - count(objective.kept());
     if (traits.groups != nullptr)
-      units = Groups(number_groups(pick(*traits.groups, objective.free_columns()))).count();
-    if (traits.count() > 1 && traits.count() < units) continue;
+      column_groups = Groups(number_groups(pick(*traits.groups, objective.free_columns()))).count();
+    if (traits.count() > 1 && traits.count() < column_groups) continue;
     fits[c].status = Status::optimal;
     fits[c].lower_bound = kInfinity;
   }

@@ -37,10 +37,10 @@ class WideBound {
       const Rounding& rounding = set_.quadratic().rounding;
       const Residual residual = objective_.residual(set_.columns(), beta, target_);
       const double error = 4 * rounding.correlation(beta) + rounding.target;
-      Vec gains = (residual.descent.col(0).array().abs() + error).square() / ridge_;
-      const double base = residual.rss + 2 * beta.dot(pick_rows(residual.descent, set_.columns()).col(0)) -
-                          2 * error * (beta.lpNorm<1>() + std::sqrt(residual.rss)) -
-                          pick_rows(gains, in).sum();
+      Vec gains = (residual.neg_gradient.col(0).array().abs() + error).square() / ridge_;
+      const double base =
+          residual.rss + 2 * beta.dot(pick_rows(residual.neg_gradient, set_.columns()).col(0)) -
+          2 * error * (beta.lpNorm<1>() + std::sqrt(residual.rss)) - pick_rows(gains, in).sum();
       for (const Index j : joined(in, out)) gains[j] = 0;
       DualBound dual(base, gains, places);
       if (dual.value > bar_ || set_.size() >= kLargestRelaxed ||

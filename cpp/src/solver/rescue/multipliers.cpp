@@ -54,7 +54,7 @@ class Lagrangian {
   double size() const { return y_.norm() + times(x_, start_ + step_).norm(); }
   Vec aim_at(const Vec& step) const { return start_ + step + multiplier_ / rho_; }
   Vec excess(const Vec& aim) const { return aim - proximal_(aim, 1 / rho_); }
-  Vec descent(const Vec& step) const {
+  Vec neg_gradient(const Vec& step) const {
     return transposed_times(x_, y_ - times(x_, step)) - rho_ * excess(aim_at(step));
   }
 
@@ -91,7 +91,7 @@ class Lagrangian {
   // The search goes by the slope, which rounding spoils much later than the value. With no values, it
   // cannot be a NewtonModel. Returns whether to go on.
   bool newton_step() {
-    const Vec down = descent(step_);
+    const Vec down = neg_gradient(step_);
     const Vec along = direction(down);
     const double fall = down.dot(along);
     const double noise = 8 * kEpsilon * (size() + std::sqrt(rho_) * aim_at(step_).norm());
@@ -100,7 +100,7 @@ class Lagrangian {
     double high = 1;
     double length = 1;
     for (int halvings = 0; halvings < 80; ++halvings) {
-      const double slope = descent(step_ + length * along).dot(along) / fall;
+      const double slope = neg_gradient(step_ + length * along).dot(along) / fall;
       if (std::abs(slope) < 0.1 || (slope > 0 && length == 1)) {
         step_ += length * along;
         return fall > 1e6 * noise * noise || length < 1;

@@ -30,15 +30,15 @@ Vec least_squares_in(const Constraint& set, const Mat& x, const Vec& y, const Ve
 }
 
 // R and y of ‖R step − y‖², with the targets one after another.
-std::pair<Mat, Vec> as_least_squares(const Curvature& curvature, const Mat& descent, bool is_tied) {
+std::pair<Mat, Vec> as_least_squares(const Curvature& curvature, const Mat& neg_gradient, bool is_tied) {
   std::vector<std::pair<Mat, Mat>> blocks;
   Index rows = 0;
-  for (Index t = 0; t < descent.cols(); t += is_tied ? descent.cols() : 1) {
+  for (Index t = 0; t < neg_gradient.cols(); t += is_tied ? neg_gradient.cols() : 1) {
     const Hessian& run = curvature.runs[std::min(t, count(curvature.runs) - 1)];
-    blocks.emplace_back(run.root(), run.whiten(is_tied ? descent : descent.col(t)));
+    blocks.emplace_back(run.root(), run.whiten(is_tied ? neg_gradient : neg_gradient.col(t)));
     rows += run.rank();
   }
-  std::pair<Mat, Vec> whole{Mat::Zero(rows, descent.size()), Vec(rows)};
+  std::pair<Mat, Vec> whole{Mat::Zero(rows, neg_gradient.size()), Vec(rows)};
   Index row = 0;
   for (Index b = 0; b < count(blocks); ++b) {
     const auto& [root, whitened] = blocks[b];
@@ -69,17 +69,18 @@ Vec solve_in_set(const Problem& problem, const Indices& covered, const Mat& x, c
   const auto flat = method == StepMethod::active_set ? stacked(*set, count(covered), targets) : nullptr;
   if (!flat)
     return by_multipliers(x, y, start, proximal, set->couples_targets() ? start.size() : count(covered));
-  const double scale = std::sqrt(volume(x.rows()) / weight);  // A penalty grows with the number of rows.
+  const double scale =
+      std::sqrt(size_product(x.rows()) / weight);  // A penalty grows with the number of rows.
   return least_squares_in(*flat, scale * x, scale * (y + times(x, start)), start);
 }
 
 }  // namespace
 
-Mat quadratic_step(const Problem& problem, const Indices& variables, const Mat& coef, const Mat& descent,
+Mat quadratic_step(const Problem& problem, const Indices& variables, const Mat& coef, const Mat& neg_gradient,
                    const Curvature& curvature, StepMethod method) {
   const Indices covered = filtered(variables, [&](Index v) { return v < problem.covered; });
   const bool is_tied = problem.loss != nullptr && problem.loss->ties_targets;
-  const auto [root, whitened] = as_least_squares(curvature, descent, is_tied);
+  const auto [root, whitened] = as_least_squares(curvature, neg_gradient, is_tied);
   const Indices in_set = where(coef.size(), [&](Index i) { return i % coef.rows() < count(covered); });
   // The loss sees neither an intercept beside risk sets, nor a change in every class at once.
   const bool has_idle_last = is_tied || (problem.loss != nullptr && problem.loss->is_survival);

@@ -11,7 +11,7 @@ enum class StepMethod {
 
 // The minimum over the set of the loss's quadratic model at `coef`. The matrices have a row for each of the
 // `variables`, which rise and include the unconstrained ones. The others are zero.
-Mat quadratic_step(const Problem& problem, const Indices& variables, const Mat& coef, const Mat& descent,
+Mat quadratic_step(const Problem& problem, const Indices& variables, const Mat& coef, const Mat& neg_gradient,
                    const Curvature& curvature, StepMethod method);
 
 }  // namespace bestlin

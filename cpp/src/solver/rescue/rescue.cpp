@@ -29,11 +29,11 @@ class RescueModel final : public NewtonModel {
   std::optional<Step> propose(double /*last_gain*/) override {
     const Indices& variables = copy_.variables();
     const Mat own = pick_rows(here_.coef, variables);
-    const Mat descent =
-        copy_.slope(here_.point).descent - pick_rows(problem_.ridge, variables).col(0).asDiagonal() * own;
+    const Mat neg_gradient = copy_.slope(here_.point).neg_gradient -
+                             pick_rows(problem_.ridge, variables).col(0).asDiagonal() * own;
     const Curvature curvature =
         copy_.curvature(here_.point, {sequence(0, own.rows()), {}, kLeastCurvature, damping_, 1});
-    const Mat goal = spread_rows(quadratic_step(problem_, variables, own, descent, curvature, method_),
+    const Mat goal = spread_rows(quadratic_step(problem_, variables, own, neg_gradient, curvature, method_),
                                  variables, problem_.size());
     if (!goal.allFinite()) return std::nullopt;
     direction_ = goal - here_.coef;
@@ -111,7 +111,7 @@ Indices working_set(const Problem& problem, const Mat& coef, Indices wanted) {
         joined(std::move(wanted), where(problem.covered, [&](Index v) { return problem.is_constant(v); }));
   wanted = filtered(std::move(wanted), [&](Index v) { return v < problem.covered; });
   if (traits.groups != nullptr) {
-    Indices groups = traits.units_of(wanted);
+    Indices groups = traits.column_groups_of(wanted);
     sort_unique(groups);
     wanted = Groups(*traits.groups).of(groups);
   }

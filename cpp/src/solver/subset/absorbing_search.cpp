@@ -36,7 +36,7 @@ class AbsorbingSearch {
         set_(objective, targets) {
     for (const Task* task : tasks) largest_ = std::max(largest_, std::min(goal_of(*task).k, groups_.count()));
     const Indices rest = groups_.of(complement(large_, groups_.count()));
-    if (volume(count(rest), count(rest) + count(levels_)) <= kCrossEntries) set_.add(rest);
+    if (size_product(count(rest), count(rest) + count(levels_)) <= kCrossEntries) set_.add(rest);
     admit(targets_of(objective.correlation()));
   }
 
@@ -46,21 +46,21 @@ class AbsorbingSearch {
       for (Task* task : tasks_) task->solution.iterations = round;
       if (!has_improved || set_.size() + count(levels_) == count(groups_.members)) return;
       const Solution& last = tasks_.back()->solution;
-      admit(objective_.residual(last.columns, last.beta, set_.targets().begin).descent);
+      admit(objective_.residual(last.columns, last.beta, set_.targets().begin).neg_gradient);
     }
   }
 
  private:
   Mat targets_of(const Mat& all) const { return all.middleCols(set_.targets().begin, set_.targets().size()); }
 
-  void admit(const Mat& descent) {
-    Vec scores = group_norms(descent, labels_);
+  void admit(const Mat& neg_gradient) {
+    Vec scores = group_norms(neg_gradient, labels_);
     for (const Index group : large_) scores[group] = -kInfinity;
     set_.add_best_groups(std::move(scores), labels_, largest_ + Shortlist::quota(largest_), 0);
     if (!set_.has_pending()) return;
     extend_all({&set_});
     const Indices all = joined(levels_, set_.columns());
-    cross_ = std::move(objective_.rows().grams({{objective_.subset(), all, set_.size()}})[0]);
+    cross_ = std::move(objective_.rows().grams({{objective_.row_set(), all, set_.size()}})[0]);
     objective_.standardise_gram(all, cross_);
   }
 
@@ -158,7 +158,7 @@ class AbsorbingSearch {
     left.gram -= (explained + explained.transpose()).topLeftCorner(held, held) / 2;
     left.correlation -= explained.topRightCorner(held, targets);
     left.total -= explained.bottomRightCorner(targets, targets).trace();
-    if (!explained.isZero(0)) left.blur.array() += Absorber::kError;
+    if (!explained.isZero(0)) left.error_bound.array() += Absorber::kError;
     return left;
   }
 

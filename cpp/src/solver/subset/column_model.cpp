@@ -11,7 +11,7 @@ ColumnModel::ColumnModel(const Quadratic& quadratic, double ridge, bool positive
 
 // Empty where signs are free.
 Vec ColumnModel::feasible_point() const {
-  return positive_ ? Vec(spread_rows(tableau_.beta(), members(), units()).cwiseMax(0.0)) : Vec();
+  return positive_ ? Vec(spread_rows(tableau_.beta(), members(), column_groups()).cwiseMax(0.0)) : Vec();
 }
 
 // The inner loop of Lawson and Hanson (1974): walk from the feasible `from` towards the unconstrained fit,
@@ -102,7 +102,7 @@ bool ColumnModel::refresh() {
 }
 
 void ColumnModel::redraw(Index position, double power, Random& random) {
-  Vec odds(units());
+  Vec odds(column_groups());
   const double sum = tableau_.odds_for(position, power, odds);
   const Index column = passing(odds, sum * random.uniform());
   if (column != members()[position]) force({members()[position]}, {column});

@@ -23,7 +23,7 @@ class ColumnModel final : public ForcibleModel {
   void redraw(Index position, double power, Random& random);
 
   const Indices& members() const override { return tableau_.support(); }
-  Index units() const override { return tableau_.columns(); }
+  Index column_groups() const override { return tableau_.columns(); }
   double value() const override { return tableau_.value(); }
   double least_gain() const override { return tableau_.margin(); }
   Vec removal_costs() const override;

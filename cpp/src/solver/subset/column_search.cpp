@@ -22,7 +22,7 @@ double natural_power(const Tableau& tableau) {
   Tableau larger = tableau;
   larger.add(column);
   const double gain = std::log(tableau.value() / std::max(larger.value(), 1e-12 * tableau.value()));
-  return gain > 1e-12 ? std::log(volume(tableau.columns())) / gain : 0.0;
+  return gain > 1e-12 ? std::log(size_product(tableau.columns())) / gain : 0.0;
 }
 
 // Restarts whose perturbation is one cooling of a Gibbs sampler on the supports of one size (Kirkpatrick and
@@ -30,18 +30,19 @@ double natural_power(const Tableau& tableau) {
 void anneal(ColumnModel& model, Index k, Random& random) {
   if (model.size() < k || k < 2 || model.is_exact()) return;
   const double power = natural_power(model.tableau());
-  const double draws = std::min(kMostDraws, kWalkBudget / volume(model.units(), k + 4));
+  const double draws = std::min(kMostDraws, kWalkBudget / size_product(model.column_groups(), k + 4));
   const Index cycles = static_cast<Index>(draws) / k / kSweepsPerCycle;
   if (power == 0 || cycles == 0) return;
   const auto cool = [&](ColumnModel& walker, const MoveRule&, const SearchBudget&, Random& own) {
     for (Index sweep = 0; sweep < kSweepsPerCycle; ++sweep) {
-      const double share = kHottest + (1 - kHottest) * volume(sweep) / volume(kSweepsPerCycle - 1);
+      const double share =
+          kHottest + (1 - kHottest) * size_product(sweep) / size_product(kSweepsPerCycle - 1);
       for (Index draw = 0; draw < k && walker.size() > 0; ++draw)
         walker.redraw(own.below(walker.size()), power * share, own);
     }
     return true;
   };
-  const RestartPlan plan{kWalks * cycles, kWalkBudget / volume(cycles), kNoLimit, kNoLimit, kWalks,
+  const RestartPlan plan{kWalks * cycles, kWalkBudget / size_product(cycles), kNoLimit, kNoLimit, kWalks,
                          kInfinity};
   iterated_local_search(model, {k}, {}, plan, cool, random);
 }
@@ -59,8 +60,8 @@ SearchBudget brief_budget(Index k) {
 
 Index restart(ColumnModel& model, Index k, Index tries, Random& random) {
   if (model.size() < k || k < 2) return 0;
-  return iterated_local_search(model, {k}, {}, {tries, volume(100, model.units(), k)}, Perturbation{10},
-                               random);
+  return iterated_local_search(model, {k}, {}, {tries, size_product(100, model.column_groups(), k)},
+                               Perturbation{10}, random);
 }
 
 void search_deeply(ColumnModel& model, Index k, Random& random) {
@@ -72,7 +73,7 @@ void search_whole_set(ColumnModel& model, Index k, Effort effort, Random& random
   const bool is_close =
       local_search(model, {k}, effort == Effort::fold ? brief_budget(k) : SearchBudget()).is_close;
   if (effort < Effort::automatic) return;
-  if (is_close || model.units() <= kTinySet) restart(model, k, kRestarts, random);
+  if (is_close || model.column_groups() <= kTinySet) restart(model, k, kRestarts, random);
   if (effort == Effort::deep) search_deeply(model, k, random);
 }
 

@@ -14,7 +14,7 @@ constexpr Index kBlock = 256;
 class CandidateScan {
  public:
   CandidateScan(const Quadratic& quadratic, const Refit& refit, const Mat& cross, Vec variance,
-                Vec correlation, Vec blur)
+                Vec correlation, Vec error_bound)
       : refit_(refit),
         variance_(std::move(variance)),
         correlation_(std::move(correlation)),
@@ -22,13 +22,13 @@ class CandidateScan {
         gains_(cross.rows()),
         noise_(correlation_noise(quadratic, refit.beta)) {
     weights_ = refit.regress(cross, variance_, correlation_);
-    Vec error = blur;
+    Vec error = error_bound;
     for (Index i = 0; i < weights_.cols(); ++i)
-      error += quadratic.blur[refit.support()[i]] * weights_.col(i).cwiseAbs2();
+      error += quadratic.error_bound[refit.support()[i]] * weights_.col(i).cwiseAbs2();
     for (Index j = 0; j < error.size(); ++j) {
       if (variance_[j] > 2 * error[j]) {
         variance_[j] -= error[j];
-      } else if (std::abs(correlation_[j]) > noise_ * std::sqrt(error[j] / blur[j])) {
+      } else if (std::abs(correlation_[j]) > noise_ * std::sqrt(error[j] / error_bound[j])) {
         variance_[j] = 1e-10 * error[j];  // Only the rows can tell what is left of it.
       } else {
         variance_[j] = error[j];
@@ -44,7 +44,7 @@ class CandidateScan {
             set.quadratic(), refit, cross,
             pick_rows(set.objective().variance(), columns) + ridge * set.objective().shrinkages(columns),
             pick_rows(set.objective().correlation().col(set.targets().begin), columns),
-            set.blur_of(columns)) {
+            set.error_bound_of(columns)) {
     for (const Index member : pick(set.columns(), refit.support())) {
       const Index place = position_in(columns, member);
       if (place < count(columns) && columns[place] == member) exclude(place);
@@ -186,7 +186,7 @@ ExchangeCheck check_exchanges(const WorkingSet& set, const Refit& refit, double 
     return screen.doubtful(block, gradient_from(set, refit, gram_columns, block).cwiseAbs(),
                            Vec::Zero(block.size()));
   };
-  return check_blocks(set, refit, ridge, goal, ceil_div(p, kBlock), volume(p, k + 4, k + 4), listed,
+  return check_blocks(set, refit, ridge, goal, ceil_div(p, kBlock), size_product(p, k + 4, k + 4), listed,
                       [&](Index, const Indices& columns) { return cross_block(gram_columns, columns); });
 }
 
@@ -207,7 +207,7 @@ std::optional<ExchangeCheck> check_exchanges(const WorkingSet& set, const Refit&
   const double rounding = screen.inverse_norm() * std::sqrt(squared_rounding);
   const double noise = correlation_noise(set.quadratic(), refit.beta);
   std::vector<Indices> by_block(ceil_div(p, kBlock));
-  parallel_ranges({0, p}, kBlock, volume(p, k + 16, 4), [&](Range block) {
+  parallel_ranges({0, p}, kBlock, size_product(p, k + 16, 4), [&](Range block) {
     const Vec correlation = (gradient.values().array().abs() + gradient.errors(objective) + noise)
                                 .segment(block.begin, block.size());
     const Vec slack =
@@ -222,7 +222,7 @@ std::optional<ExchangeCheck> check_exchanges(const WorkingSet& set, const Refit&
   const Mat cross = set.cross_gram(doubtful, refit.support());
   const auto part = [&](Index b) { return Range{b * kBlock, std::min((b + 1) * kBlock, count(doubtful))}; };
   return check_blocks(
-      set, refit, ridge, goal, ceil_div(count(doubtful), kBlock), volume(count(doubtful), k + 4, k + 4),
+      set, refit, ridge, goal, ceil_div(count(doubtful), kBlock), size_product(count(doubtful), k + 4, k + 4),
       [&](Index b) { return slice(doubtful, part(b)); },
       [&](Index b, const Indices&) { return Mat(cross.middleRows(part(b).begin, part(b).size())); });
 }
@@ -239,7 +239,7 @@ bool may_improve(const Quadratic& quadratic, const Refit& refit, double ridge, S
   if (quadratic.gram.rows() == 0 || goal.k == 0) return false;
   CandidateScan all(quadratic, refit, pick_columns(quadratic.gram, refit.support()),
                     quadratic.gram.diagonal() + ridge * quadratic.shrinkage, quadratic.correlation,
-                    quadratic.blur);
+                    quadratic.error_bound);
   for (const Index member : refit.support()) all.exclude(member);
   return all.check(goal).improves;
 }
@@ -249,7 +249,7 @@ Mat exchange_table(const WorkingSet& set, const Refit& refit, double ridge,
   const Index p = set.objective().features();
   const Vec costs = refit.removal_costs();
   Mat table(p, costs.size());
-  parallel_ranges({0, p}, kBlock, volume(p, costs.size(), costs.size()), [&](Range block) {
+  parallel_ranges({0, p}, kBlock, size_product(p, costs.size(), costs.size()), [&](Range block) {
     const Indices columns = sequence(block.begin, block.end);
     CandidateScan candidates(set, refit, ridge, cross_block(gram_columns, columns), columns);
     for (Index i = 0; i < costs.size(); ++i) {

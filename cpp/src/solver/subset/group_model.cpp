@@ -20,7 +20,7 @@ GroupModel::GroupModel(const Quadratic& quadratic, double ridge, const Groups& g
 
 void GroupModel::add(Index group) {
   chosen_.push_back(group);
-  for (const Index column : candidates_.units->of(group)) {
+  for (const Index column : candidates_.column_groups->of(group)) {
     if (!tableau_.can_add(column)) continue;
     tableau_.add(column);
     candidates_.update_blocks(tableau_.change(), tableau_.change_scale());
@@ -29,7 +29,7 @@ void GroupModel::add(Index group) {
 
 void GroupModel::remove(Index group) {
   chosen_.erase(std::find(chosen_.begin(), chosen_.end(), group));
-  for (const Index column : candidates_.units->of(group)) {
+  for (const Index column : candidates_.column_groups->of(group)) {
     const Index position = place_of(tableau_.support(), column);
     if (position == tableau_.size()) continue;
     tableau_.remove(position);
@@ -51,7 +51,7 @@ Indices GroupModel::weigh_removals(Index limit, Removals& removals) {
   Vec cheapness(size());
   for (Index c = 0; c < size(); ++c) {
     const Indices rows =
-        filtered(pick(place, candidates_.units->of(chosen_[c])), [](Index i) { return i >= 0; });
+        filtered(pick(place, candidates_.column_groups->of(chosen_[c])), [](Index i) { return i >= 0; });
     factors[c].append(tableau_.inverse(), Vec(), rows, 0);
     lost.push_back(factors[c].forward(pick_rows(tableau_.beta(), factors[c].members())));
     cheapness[c] = -lost[c].squaredNorm();
@@ -73,8 +73,8 @@ Scan GroupModel::scan(const MoveRule& rule, const SearchBudget& budget) {
   const double noise = tableau_.noise();
   candidates_.correlation =
       (tableau_.correlation().array().abs() > noise).select(tableau_.correlation(), 0.0);
-  candidates_.floor = kLeastVariance / Rounding::kGram * tableau_.quadratic().blur;
-  for (const Index column : candidates_.units->of(chosen_)) candidates_.floor[column] = kInfinity;
+  candidates_.floor = kLeastVariance / Rounding::kGram * tableau_.quadratic().error_bound;
+  for (const Index column : candidates_.column_groups->of(chosen_)) candidates_.floor[column] = kInfinity;
   const auto scan_cheapest = [&](Index limit) {
     Removals removals;
     const Indices leaving = weigh_removals(limit, removals);
@@ -102,7 +102,7 @@ bool GroupModel::try_move(const Move& move, const MoveRule& /*rule*/) {
 void GroupModel::finish() {
   for (Removals removals; is_exact() && size() > 0;) {
     const Index cheapest = weigh_removals(1, removals)[0];
-    if (removals.costs()[0] > volume(removals.starts[1] + 1) * std::pow(tableau_.noise(), 2)) return;
+    if (removals.costs()[0] > size_product(removals.starts[1] + 1) * std::pow(tableau_.noise(), 2)) return;
     remove(cheapest);
   }
 }

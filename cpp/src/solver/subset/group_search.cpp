@@ -2,29 +2,29 @@
 // since they may help only together.
 #include "linalg/products.hpp"
 #include "solver/subset/group_model.hpp"
+#include "solver/subset/grouped_search.hpp"
 #include "solver/subset/local_search.hpp"
 #include "solver/subset/searches.hpp"
-#include "solver/subset/unit_search.hpp"
 
 namespace bestlin {
 namespace {
 
 constexpr Index kExchangedInFold = 12;  // Larger models rarely gain by it.
 
-class GroupSearch final : public UnitSearch {
+class GroupSearch final : public GroupedSearch {
  public:
   GroupSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings)
-      : UnitSearch(objective, targets, std::move(tasks), settings, 1, 0), all_{&rules_.groups()} {
+      : GroupedSearch(objective, targets, std::move(tasks), settings, 1, 0), all_{&rules_.groups()} {
     if (!set_.is_whole()) {
       all_.blocks = objective.group_grams(rules_.groups());
-      all_.floor = kLeastVariance / Rounding::kGram * set_.blur_of(sequence(0, objective.features()));
+      all_.floor = kLeastVariance / Rounding::kGram * set_.error_bound_of(sequence(0, objective.features()));
     }
     seed();
   }
 
  private:
-  Vec scores_of(const Mat& descent, const Indices& /*support*/) override {
-    all_.correlation = descent;
+  Vec scores_of(const Mat& neg_gradient, const Indices& /*support*/) override {
+    all_.correlation = neg_gradient;
     return all_.addition_gains();
   }
 

@@ -23,15 +23,16 @@ void Growth::advance(const Quadratic& quadratic) {
   if (!is_second_try_) {
     const auto& gram = quadratic.gram;
     const double overlap = std::max(gram.squaredNorm() - gram.diagonal().squaredNorm(), 0.0);
-    const double room = volume(gram.size()) / (overlap + kLeastVariance) - volume(size_);
-    stride = std::max({Index{16}, static_cast<Index>(std::min(room / 32, volume(final_size_))), size_ / 16});
+    const double room = size_product(gram.size()) / (overlap + kLeastVariance) - size_product(size_);
+    stride =
+        std::max({Index{16}, static_cast<Index>(std::min(room / 32, size_product(final_size_))), size_ / 16});
   }
   size_ = std::min(final_size_, size_ + stride);
 }
 
 bool Growth::wants_second_try(const Quadratic& quadratic, const Refit& refit) const {
   if (is_second_try_ || final_size_ == 0 || final_size_ > kLargeModel || refit.h.size() == 0) return false;
-  return refit.removal_costs().minCoeff() * volume(final_size_) >= 3 * refit.value &&
+  return refit.removal_costs().minCoeff() * size_product(final_size_) >= 3 * refit.value &&
          refit.value > quadratic.rounding.value(refit.beta);
 }
 

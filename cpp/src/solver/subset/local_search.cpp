@@ -31,8 +31,8 @@ bool SubsetModel::grow(const MoveRule& rule, const SearchBudget& budget) {
 }
 
 void ForcibleModel::add_at_random(const MoveRule& rule, Random& random) {
-  const Index unit = random.below(units());
-  if (rule.admits(members(), {-1, unit})) force({}, {unit});
+  const Index column_group = random.below(column_groups());
+  if (rule.admits(members(), {-1, column_group})) force({}, {column_group});
 }
 
 void forward_selection(SubsetModel& model, const MoveRule& rule, const SearchBudget& budget) {

@@ -1,4 +1,4 @@
-// The one local search for the best k units: forward selection, and then exchanges until none helps. That is
+// The one local search for the best k groups: forward selection, and then exchanges until none helps. That is
 // sequential replacement (Miller 2002, "Subset Selection in Regression"), or the local combinatorial search
 // of Hazimeh and Mazumder (2020).
 #pragma once

@@ -10,21 +10,21 @@
 namespace bestlin {
 namespace {
 
-constexpr Index kUnitsPerTask = 1024;
+constexpr Index kGroupsPerTask = 1024;
 // A variance below this, from a Gram matrix, gives a gain to fewer than seven digits.
 constexpr double kDoubtfulVariance = 1e-8;
 
-// One unit's small system, in memory that is reused. The sizes are too small for Eigen's expressions to pay.
-class UnitSystem {
+// One group's small system, in memory that is reused. The sizes are too small for Eigen's expressions to pay.
+class GroupSystem {
  public:
   // The fit has lost the `freed` rows of `lost`.
-  UnitSystem(const CandidateColumns& candidates, const Mat& lost, Range freed)
+  GroupSystem(const CandidateColumns& candidates, const Mat& lost, Range freed)
       : of_(candidates), lost_(lost), freed_(freed), targets_(candidates.correlation.cols()) {}
 
-  double gain(Index unit) {
-    columns_ = of_.units->members.data() + of_.units->starts[unit];
-    size_ = of_.units->size(unit);
-    const double* block = of_.blocks.data() + of_.units->block_starts[unit];
+  double gain(Index column_group) {
+    columns_ = of_.column_groups->members.data() + of_.column_groups->starts[column_group];
+    size_ = of_.column_groups->size(column_group);
+    const double* block = of_.blocks.data() + of_.column_groups->block_starts[column_group];
     if (size_ == 1) return column_gain(*columns_, *block);
     if (size_ > 64) checkpoint();
     matrix_.assign(block, block + size_ * size_);
@@ -36,7 +36,7 @@ class UnitSystem {
     return eliminate();
   }
 
-  // The largest correlation so far that went with a doubtful variance, over its unit's size.
+  // The largest correlation so far that went with a doubtful variance, over its group's size.
   double hidden() const { return hidden_; }
 
  private:
@@ -89,7 +89,7 @@ class UnitSystem {
 
   void note(Index j, double variance, double right) {
     if (variance < kDoubtfulVariance && of_.floor[j] < kInfinity)
-      hidden_ = std::max(hidden_, std::abs(right) / volume(size_));
+      hidden_ = std::max(hidden_, std::abs(right) / size_product(size_));
   }
 
   const CandidateColumns& of_;
@@ -105,24 +105,25 @@ class UnitSystem {
 };
 
 bool are_single_columns(const CandidateColumns& candidates) {
-  const Groups& units = *candidates.units;
+  const Groups& column_groups = *candidates.column_groups;
   const Index rows = candidates.correlation.rows();
-  return units.count() == rows && units.packed_size() == rows && count(units.members) == rows &&
-         std::is_sorted(units.members.begin(), units.members.end());
+  return column_groups.count() == rows && column_groups.packed_size() == rows &&
+         count(column_groups.members) == rows &&
+         std::is_sorted(column_groups.members.begin(), column_groups.members.end());
 }
 
-// The units that would gain the most if their columns were orthogonal to each other and to the support.
+// The groups that would gain the most if their columns were orthogonal to each other and to the support.
 Indices screened(const CandidateColumns& of, const Mat& lost, Range freed) {
   constexpr Index kScreened = 24;  // The best of all is nearly always among so many.
   Mat right = of.correlation;
   if (freed.size() > 0)
     add_times(of.leverage.middleCols(freed.begin, freed.size()), lost.middleRows(freed.begin, freed.size()),
               right);
-  Vec scores = Vec::Zero(of.units->count());
+  Vec scores = Vec::Zero(of.column_groups->count());
   for (Index t = 0; t < right.cols(); ++t) {
     for (Index g = 0; g < scores.size(); ++g) {
-      for (Index i = of.units->starts[g]; i < of.units->starts[g + 1]; ++i) {
-        const Index j = of.units->members[i];
+      for (Index i = of.column_groups->starts[g]; i < of.column_groups->starts[g + 1]; ++i) {
+        const Index j = of.column_groups->members[i];
         scores[g] += right(j, t) * right(j, t) * of.screen[j];
       }
     }
@@ -130,7 +131,7 @@ Indices screened(const CandidateColumns& of, const Mat& lost, Range freed) {
   return highest(scores, kScreened, 0);
 }
 
-// Each unit's gain, once the fit has lost some directions.
+// Each group's gain, once the fit has lost some directions.
 void score_entries(const CandidateColumns& of, const Mat& lost, Range freed, double* gains) {
   if (freed.size() <= 1 && of.correlation.cols() == 1 && of.lower.size() == 0 && are_single_columns(of)) {
     const bool is_exchange = freed.size() == 1;
@@ -142,22 +143,26 @@ void score_entries(const CandidateColumns& of, const Mat& lost, Range freed, dou
     return;
   }
   if (of.screen.size() > 0) {
-    UnitSystem system(of, lost, freed);
-    std::fill_n(gains, of.units->count(), 0.0);
-    for (const Index unit : screened(of, lost, freed)) gains[unit] = system.gain(unit);
+    GroupSystem system(of, lost, freed);
+    std::fill_n(gains, of.column_groups->count(), 0.0);
+    for (const Index column_group : screened(of, lost, freed))
+      gains[column_group] = system.gain(column_group);
     return;
   }
-  parallel_ranges({0, of.units->count()}, kUnitsPerTask, volume(16, of.blocks.size()), [&](Range part) {
-    UnitSystem system(of, lost, freed);
-    for (Index unit = part.begin; unit < part.end; ++unit) gains[unit] = system.gain(unit);
-  });
+  parallel_ranges({0, of.column_groups->count()}, kGroupsPerTask, size_product(16, of.blocks.size()),
+                  [&](Range part) {
+                    GroupSystem system(of, lost, freed);
+                    for (Index column_group = part.begin; column_group < part.end; ++column_group)
+                      gains[column_group] = system.gain(column_group);
+                  });
 }
 
 }  // namespace
 
-Groups runs_of(const Groups& all, const Indices& units, Index width, Index first) {
+Groups runs_of(const Groups& all, const Indices& column_groups, Index width, Index first) {
   Indices labels(first, -1);
-  for (Index i = 0; i < count(units); ++i) labels.insert(labels.end(), all.size(units[i]) * width, i);
+  for (Index i = 0; i < count(column_groups); ++i)
+    labels.insert(labels.end(), all.size(column_groups[i]) * width, i);
   return Groups(labels);
 }
 
@@ -187,41 +192,42 @@ Vec Removals::costs() const {
 }
 
 void CandidateColumns::set_blocks(const ConstMatRef& gram) {
-  blocks.resize(units->packed_size());
+  blocks.resize(column_groups->packed_size());
   double* entry = blocks.data();
-  for (Index g = 0; g < units->count(); ++g) {
-    for (Index b = units->starts[g]; b < units->starts[g + 1]; ++b) {
-      for (Index a = units->starts[g]; a < units->starts[g + 1]; ++a)
-        *entry++ = gram(units->members[a], units->members[b]);
+  for (Index g = 0; g < column_groups->count(); ++g) {
+    for (Index b = column_groups->starts[g]; b < column_groups->starts[g + 1]; ++b) {
+      for (Index a = column_groups->starts[g]; a < column_groups->starts[g + 1]; ++a)
+        *entry++ = gram(column_groups->members[a], column_groups->members[b]);
     }
   }
 }
 
 void CandidateColumns::update_blocks(const ConstVecRef& change, double scale) {
-  const Vec own = pick_rows(change, units->members);
+  const Vec own = pick_rows(change, column_groups->members);
   double* entry = blocks.data();
-  for (Index g = 0; g < units->count(); ++g) {
-    for (Index b = units->starts[g]; b < units->starts[g + 1]; ++b) {
+  for (Index g = 0; g < column_groups->count(); ++g) {
+    for (Index b = column_groups->starts[g]; b < column_groups->starts[g + 1]; ++b) {
       const double scaled = own[b] * scale;
-      for (Index a = units->starts[g]; a < units->starts[g + 1]; ++a) *entry++ += scaled * own[a];
+      for (Index a = column_groups->starts[g]; a < column_groups->starts[g + 1]; ++a)
+        *entry++ += scaled * own[a];
     }
   }
 }
 
 void CandidateColumns::regress(const Mat& projections, const Removals& removals) {
-  constexpr Index kSmallUnit = 12;  // Up to here a product for each unit costs more than its arithmetic.
+  constexpr Index kSmallGroup = 12;  // Up to here a product for each group costs more than its arithmetic.
   if (removals.count() > 0) leverage = times(projections, removals.directions);
-  const Index rows = count(units->members);
-  const bool is_in_order =
-      rows == projections.rows() && std::is_sorted(units->members.begin(), units->members.end());
-  const Mat reordered = is_in_order ? Mat() : pick_rows(projections, units->members);
+  const Index rows = count(column_groups->members);
+  const bool is_in_order = rows == projections.rows() &&
+                           std::is_sorted(column_groups->members.begin(), column_groups->members.end());
+  const Mat reordered = is_in_order ? Mat() : pick_rows(projections, column_groups->members);
   const Mat& all = is_in_order ? projections : reordered;
-  // The entries at each distance below the diagonal, for all the small units at once. No others are read.
+  // The entries at each distance below the diagonal, for all the small groups at once. No others are read.
   Mat bands(rows, 0);
-  for (Index g = 0; g < units->count(); ++g) {
-    auto block = units->block(blocks, g);
-    if (block.rows() > kSmallUnit) {
-      const Mat own = all.middleRows(units->starts[g], block.rows()).transpose();
+  for (Index g = 0; g < column_groups->count(); ++g) {
+    auto block = column_groups->block(blocks, g);
+    if (block.rows() > kSmallGroup) {
+      const Mat own = all.middleRows(column_groups->starts[g], block.rows()).transpose();
       add_transposed_times(own, -own, block);
       continue;
     }
@@ -232,21 +238,22 @@ void CandidateColumns::regress(const Mat& projections, const Removals& removals)
             all.col(c).head(rows - apart).cwiseProduct(all.col(c).tail(rows - apart));
     }
     for (Index b = 0; b < block.rows(); ++b) {
-      for (Index a = b; a < block.rows(); ++a) block(a, b) -= bands(units->starts[g] + b, a - b);
+      for (Index a = b; a < block.rows(); ++a) block(a, b) -= bands(column_groups->starts[g] + b, a - b);
     }
   }
 }
 
 Vec CandidateColumns::addition_gains() const {
-  Vec gains(units->count());
+  Vec gains(column_groups->count());
   score_entries(*this, {}, {}, gains.data());
   return gains;
 }
 
 bool CandidateColumns::hides_a_gain(double noise) const {
   const Mat none;
-  UnitSystem system(*this, none, {});
-  for (Index unit = 0; unit < units->count(); ++unit) system.gain(unit);
+  GroupSystem system(*this, none, {});
+  for (Index column_group = 0; column_group < column_groups->count(); ++column_group)
+    system.gain(column_group);
   return system.hidden() > noise;
 }
 
@@ -255,10 +262,11 @@ MoveGains::MoveGains(const CandidateColumns& candidates, const Removals& removal
       costs(removals.costs()),
       additions(candidates.addition_gains()),
       entries(additions.size(), removals.count()) {
-  parallel_for(removals.count(), volume(16, candidates.blocks.size(), removals.lost.rows()), [&](Index m) {
-    score_entries(candidates, removals.lost, {removals.starts[m], removals.starts[m + 1]},
-                  entries.col(m).data());
-  });
+  parallel_for(removals.count(), size_product(16, candidates.blocks.size(), removals.lost.rows()),
+               [&](Index m) {
+                 score_entries(candidates, removals.lost, {removals.starts[m], removals.starts[m + 1]},
+                               entries.col(m).data());
+               });
 }
 
 Vec MoveGains::best_of_each(bool has_room) const {

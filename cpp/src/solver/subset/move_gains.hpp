@@ -1,4 +1,4 @@
-// What each addition, removal and exchange of a unit gains on a quadratic, from its minimum on the support.
+// What each addition, removal and exchange of a group gains on a quadratic, from its minimum on the support.
 // Regressions gives the formula for single columns; this is the same for groups, and for several targets.
 #pragma once
 
@@ -7,9 +7,9 @@
 
 namespace bestlin {
 
-// Where the coefficients of some units lie, if they follow each other from `first` on, `width` for each
+// Where the coefficients of some groups lie, if they follow each other from `first` on, `width` for each
 // column.
-Groups runs_of(const Groups& all, const Indices& units, Index width = 1, Index first = 0);
+Groups runs_of(const Groups& all, const Indices& column_groups, Index width = 1, Index first = 0);
 
 // Without one of its members the fit loses some directions of its span, and what y has along them.
 struct Removals {
@@ -27,7 +27,7 @@ struct Removals {
 
 // The columns that could enter, a row each, after regression on the support.
 struct CandidateColumns {
-  // Takes each unit's block from a matrix.
+  // Takes each group's block from a matrix.
   void set_blocks(const ConstMatRef& gram);
   // Adds scale × change × changeᵀ to them.
   void update_blocks(const ConstVecRef& change, double scale);
@@ -37,23 +37,23 @@ struct CandidateColumns {
   // Calls visit(column, its entry on the blocks' diagonal).
   template <class Visit>
   void for_each_variance(const Visit& visit) {
-    for (Index g = 0; g < units->count(); ++g) {
-      for (Index a = 0; a < units->size(g); ++a)
-        visit(units->members[units->starts[g] + a], units->block(blocks, g)(a, a));
+    for (Index g = 0; g < column_groups->count(); ++g) {
+      for (Index a = 0; a < column_groups->size(g); ++a)
+        visit(column_groups->members[column_groups->starts[g] + a], column_groups->block(blocks, g)(a, a));
     }
   }
 
   Vec addition_gains() const;
-  // Whether a unit has a direction with too little variance to score, and yet a correlation above `noise`.
+  // Whether a group has a direction with too little variance to score, and yet a correlation above `noise`.
   bool hides_a_gain(double noise) const;
 
-  const Groups* units = nullptr;
+  const Groups* column_groups = nullptr;
   Mat correlation{};      // With the residual.
-  Vec blocks{};           // The covariances within each unit, packed.
+  Vec blocks{};           // The covariances within each group, packed.
   Vec floor{};            // A column needs more variance than this to count.
   bool positive = false;  // For single columns: whether they must enter with a positive coefficient.
   Mat leverage{};         // Coordinates along the removals' directions.
-  // Bounds, or empty. A unit of several columns is scored without them, which can only overstate its gain.
+  // Bounds, or empty. A group of several columns is scored without them, which can only overstate its gain.
   Vec lower{};
   Vec upper{};
   // If given, one over each column's whole variance. Then only the most promising groups are scored.
@@ -61,10 +61,10 @@ struct CandidateColumns {
 };
 
 struct MoveGains {
-  // `leaving` names the unit of each removal.
+  // `leaving` names the group of each removal.
   MoveGains(const CandidateColumns& candidates, const Removals& removals, Indices given_leaving);
 
-  // For each unit, the gain of its best move.
+  // For each group, the gain of its best move.
   Vec best_of_each(bool has_room) const;
   // Up to `limit` admissible moves that gain more than `bar`. It is complete if there are no others.
   Scan best_moves(const Indices& members, const MoveRule& rule, Index limit, double bar) const;
@@ -72,7 +72,7 @@ struct MoveGains {
   Indices leaving;
   Vec costs;
   Vec additions;
-  Mat entries;  // units × leaving: the gain of an addition after that removal.
+  Mat entries;  // groups × leaving: the gain of an addition after that removal.
 };
 
 }  // namespace bestlin

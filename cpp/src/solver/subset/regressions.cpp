@@ -14,7 +14,7 @@ void add_outer(MatRef matrix, const double* left, const double* right) {
                                left, matrix.rows(), right + columns.begin, columns.size());
   };
   if (matrix.size() < kLargeUpdate) return update({0, matrix.cols()});
-  parallel_ranges({0, matrix.cols()}, ceil_div(matrix.cols(), 4), volume(4, matrix.size()), update);
+  parallel_ranges({0, matrix.cols()}, ceil_div(matrix.cols(), 4), size_product(4, matrix.size()), update);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ Regressions::Regressions(Mat correlation, Vec variance, double value)
       floor_(Vec::Constant(variance_.size(), kLeastVariance)),
       value_(value) {}
 
-double Regressions::blur(Index column, const Vec& own) const {
+double Regressions::error_bound(Index column, const Vec& own) const {
   double sum = own[column] + kEpsilon * drift_;
   for (Index i = 0; i < size(); ++i) sum += std::pow(weights_(column, i), 2) * own[support_[i]];
   return sum;

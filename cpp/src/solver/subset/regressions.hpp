@@ -43,7 +43,7 @@ class Regressions {
   void leave(Index position);  // The last member takes its place.
 
   // The error in a column's variance, given those of the columns as they came.
-  double blur(Index column, const Vec& own) const;
+  double error_bound(Index column, const Vec& own) const;
   bool has_drifted() const { return drift_ > kMostDrift; }
 
   // As in kernels::OddsScan.

@@ -51,9 +51,9 @@ class RestartPolicy {
   // No gradient points to columns that help only together, so a search that runs alone takes as many as it
   // can afford.
   static Index deep_pool_for(const Objective& objective) {
-    if (objective.targets() > 1 || objective.subset() != 0) return kDeepPool;
-    return std::clamp<Index>(static_cast<Index>(std::sqrt(1e10 / volume(objective.row_count()))), kDeepPool,
-                             5 * kDeepPool);
+    if (objective.targets() > 1 || objective.row_set() != 0) return kDeepPool;
+    return std::clamp<Index>(static_cast<Index>(std::sqrt(1e10 / size_product(objective.row_count()))),
+                             kDeepPool, 5 * kDeepPool);
   }
 
   // Where columns are nearly orthogonal, weak ones are near misses and yet restarts all lead back to the

@@ -10,7 +10,8 @@ bool Perturbation::operator()(ForcibleModel& model, MoveRule rule, const SearchB
     const MoveRule wider{rule.k + many, rule.relations};
     model.add_at_random(wider, random);
     // Backward elimination would most often just undo the additions, so the first is spared.
-    const Indices spared = filtered(model.members(), [&](Index unit) { return !holds(members, unit); });
+    const Indices spared =
+        filtered(model.members(), [&](Index column_group) { return !holds(members, column_group); });
     for (Index added = 1; added < many; ++added) model.add_at_random(wider, random);
     return backward_elimination(model, rule, spared);
   }

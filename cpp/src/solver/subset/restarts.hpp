@@ -23,10 +23,10 @@ struct RestartPlan {
   double slack = 0;
 };
 
-// Drops several members, adds a random unit, and fills up without those that it dropped.
+// Drops several members, adds a random group, and fills up without those that it dropped.
 struct Perturbation {
   Index spread;                   // The number that it drops is one of so many, from 2 up.
-  bool may_grow = false;          // One time in three it adds random units instead, and shrinks back.
+  bool may_grow = false;          // One time in three it adds random groups instead, and shrinks back.
   bool searches_without = false;  // Whether it makes exchanges too, before those that it dropped may return.
 
   // Returns whether the model has come to a fit that the rule allows.
@@ -52,7 +52,7 @@ Index iterated_local_search(Model& incumbent, const MoveRule& rule, const Search
     std::vector<std::optional<Model>> accepted(end - first);
     Indices has_strayed(end - first);
     std::atomic<Index> valid{end - first};
-    parallel_for(end - first, plan.work * volume(end - first), [&](Index i) {
+    parallel_for(end - first, plan.work * size_product(end - first), [&](Index i) {
       if (i >= valid) return;
       const std::optional<Model>& walker = walkers[(first + i) % plan.walkers];
       const Model& start = walker ? *walker : incumbent;

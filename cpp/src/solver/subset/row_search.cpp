@@ -66,9 +66,9 @@ class RowSearch {
     const Removals removals = model.removals();
     if (blocks_.size() == 0) blocks_ = objective_.group_grams(groups_);
     const double error = objective_.rounding(targets_).gram * (1 + model.inverse().norm());
-    CandidateColumns candidates{&groups_,
-                                objective_.residual(solution.columns, solution.beta, targets_.begin).descent,
-                                blocks_, Vec::Constant(objective_.features(), error)};
+    CandidateColumns candidates{
+        &groups_, objective_.residual(solution.columns, solution.beta, targets_.begin).neg_gradient, blocks_,
+        Vec::Constant(objective_.features(), error)};
     // The rounding in β leaves a little of the residual within the span.
     const Mat inside = pick_rows(candidates.correlation, solution.columns) -
                        task_.ridge * objective_.shrinkages(solution.columns).asDiagonal() * solution.beta;

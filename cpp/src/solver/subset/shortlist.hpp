@@ -16,7 +16,8 @@ class Shortlist {
     if (priorities_.size() == 0) priorities_.setZero(scores.size());
     const Indices best = ranked(scores, quota, floor);
     for (Index rank = 0; rank < count(best); ++rank)
-      priorities_[best[rank]] = std::max(priorities_[best[rank]], 1 - volume(rank) / volume(quota));
+      priorities_[best[rank]] =
+          std::max(priorities_[best[rank]], 1 - size_product(rank) / size_product(quota));
   }
 
   bool empty() const { return priorities_.size() == 0; }

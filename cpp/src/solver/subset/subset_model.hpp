@@ -1,5 +1,5 @@
-// What the local search needs of a fit on some units: what each move would gain, and a way to make it. A unit
-// is what counts once towards k: a column, or a group of them.
+// What the local search needs of a fit on some groups: what each move would gain, and a way to make it. A
+// group is what counts once towards k: a column, or a group of them.
 #pragma once
 
 #include "runtime/random.hpp"
@@ -19,11 +19,11 @@ struct SearchBudget {
 
 struct Scan {
   std::vector<Move> moves;  // Admissible, and the most promising first.
-  // Additions that the rule admits only with other units, or in place of several. They are tried last.
+  // Additions that the rule admits only with other groups, or in place of several. They are tried last.
   std::vector<Move> compound_moves{};
   bool is_complete = false;  // Whether a failure of all `moves` proves that no single move helps.
   bool is_close = false;     // Whether an exchange nearly helps. On such a problem restarts pay.
-  double next_gain = 0;      // Of one more unit, where the model knows it.
+  double next_gain = 0;      // Of one more group, where the model knows it.
 };
 
 class SubsetModel {
@@ -41,7 +41,7 @@ class SubsetModel {
   virtual Scan scan(const MoveRule& rule, const SearchBudget& budget) = 0;
   // Makes the move if it lowers the value. Returns whether anything has changed.
   virtual bool try_move(const Move& move, const MoveRule& rule) = 0;
-  // A step of forward selection, by one unit or by several. Returns false if none helps.
+  // A step of forward selection, by one group or by several. Returns false if none helps.
   virtual bool grow(const MoveRule& rule, const SearchBudget& budget);
 
   // At the end of a search, such as to drop members that an exact fit does not need.
@@ -58,10 +58,10 @@ class SubsetModel {
 // One that can also be made to move uphill, as backward elimination and restarts need.
 class ForcibleModel : public SubsetModel {
  public:
-  virtual Index units() const = 0;
+  virtual Index column_groups() const = 0;
   virtual Vec removal_costs() const = 0;  // In the order of the members.
   virtual void force(const Indices& leaving, const Indices& entering) = 0;
-  // Draws among all the units alike, and adds that one if the rule admits it.
+  // Draws among all the groups alike, and adds that one if the rule admits it.
   virtual void add_at_random(const MoveRule& rule, Random& random);
 };
 

@@ -65,8 +65,8 @@ Index Tableau::best_addition(bool positive) const {
     // The last gains before a perfect fit are small, and all equal but for rounding.
     const Index column =
         first_at_least(gains, std::max(best * kTie - 2 * rounding * std::sqrt(best), best / 2));
-    const double error = blur(column);
-    const double spread = std::sqrt(error / quadratic_->blur[column]);
+    const double error = error_bound(column);
+    const double spread = std::sqrt(error / quadratic_->error_bound[column]);
     if (variance_[column] > 2 * error && std::abs(g[column]) > rounding * std::min(spread, 100.0))
       return column;
     gains[column] = 0;
@@ -105,7 +105,7 @@ Tableau::Exchange Tableau::best_exchange(bool positive, Index enough, bool thoro
     if (!(improvement > least && improvement * kTie > best.improvement)) continue;
     const Index column = first_at_least(gains, gain - (1 - kTie) * improvement);
     const double variance = variance_[column] + std::pow(weights_(column, i), 2) * one_over_h;
-    if (improvement - least < (2 * gain * blur(column) + rounding * rounding) / variance) continue;
+    if (improvement - least < (2 * gain * error_bound(column) + rounding * rounding) / variance) continue;
     best.improvement = improvement;
     best.out = i;
     best.in = column;

@@ -31,7 +31,7 @@ class Tableau : public Regressions {
   double margin() const { return margin_of(*quadratic_, value(), beta()); }
   // Whether more is left of the column than rounding can account for.
   bool can_add(Index column) const {
-    return variance_[column] > floor_[column] && variance_[column] > 2 * blur(column);
+    return variance_[column] > floor_[column] && variance_[column] > 2 * error_bound(column);
   }
   // Whether some column fails that test and yet has a real correlation with the residual.
   bool hides_a_column() const;
@@ -48,7 +48,7 @@ class Tableau : public Regressions {
   double odds_for(Index position, double power, Vec& odds);
 
  private:
-  double blur(Index column) const { return Regressions::blur(column, quadratic_->blur); }
+  double error_bound(Index column) const { return Regressions::error_bound(column, quadratic_->error_bound); }
 
   const Quadratic* quadratic_;
   double ridge_;

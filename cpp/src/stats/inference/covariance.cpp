@@ -95,7 +95,7 @@ struct SandwichPass {
 // Sums over the rows, in the basis.
 struct Sandwich {
   explicit Sandwich(Index size)
-      : bread(Mat::Zero(size, size)), meat(bread), unknown(size, 0), descent(Vec::Zero(size)) {}
+      : bread(Mat::Zero(size, size)), meat(bread), unknown(size, 0), neg_gradient(Vec::Zero(size)) {}
 
   void add_unknown(const Vec& direction) {
     unknown.conservativeResize(Eigen::NoChange, unknown.cols() + 1);
@@ -131,14 +131,14 @@ struct Sandwich {
     bread += gram_of(bound.information(at, !pass.is_robust).cwiseSqrt().asDiagonal() * z);
     if (loss.is_survival) bread -= gram_of(bound.ties(at, z));
     pearson +=
-        at.descent.col(0).cwiseAbs2().cwiseQuotient(bound.information(at, true).cwiseMax(1e-300)).sum();
+        at.neg_gradient.col(0).cwiseAbs2().cwiseQuotient(bound.information(at, true).cwiseMax(1e-300)).sum();
     value += at.value();
-    descent += transposed_times(z, at.descent);
+    neg_gradient += transposed_times(z, at.neg_gradient);
     if (pass.recession.size() > 0) {
       const Eigen::ArrayXd along = times(z, pass.recession).rowwise().squaredNorm();
       const auto is_exact = along > 1e-10 * z.rowwise().squaredNorm().array();
       exact_rows +=
-          pass.counts_weights ? is_exact.select(weights.array(), 0.0).sum() : volume(is_exact.count());
+          pass.counts_weights ? is_exact.select(weights.array(), 0.0).sum() : size_product(is_exact.count());
     }
     if (!pass.is_robust) return;
     Mat scores = bound.scores(at, z);
@@ -167,7 +167,7 @@ struct Sandwich {
   Mat bread;
   Mat meat;
   Mat unknown;
-  Vec descent;
+  Vec neg_gradient;
   double value = 0;
   double pearson = 0;
   double exact_rows = 0;
@@ -177,7 +177,7 @@ Sandwich sum_rows(const Objective& objective, const OrthonormalBasis& basis, con
                   const Loss* loss, const Indices& blocks, const SandwichPass& pass) {
   Sandwich sums(basis.size());
   const double scale =
-      with_parameters(objective.rows(), model.probes(objective.subset(), 0, loss))[0].parameter;
+      with_parameters(objective.rows(), model.probes(objective.row_set(), 0, loss))[0].parameter;
   Indices places = model.columns;
   for (Index& place : places) place = position_in(basis.columns(), place);
   for (const Index block : blocks) {
@@ -204,10 +204,10 @@ std::optional<Mat> find_recession(const Objective& objective, const OrthonormalB
                                   const Model& model, const Loss* loss, const Indices& blocks) {
   const auto at = [&](const Vec& move) {
     Sandwich sums = sum_rows(objective, basis, model, loss, blocks, {false, false, false, {}, move});
-    return SecondOrder{sums.value, std::move(sums.descent), std::move(sums.bread)};
+    return SecondOrder{sums.value, std::move(sums.neg_gradient), std::move(sums.bread)};
   };
   return recession_directions(at, basis.size(),
-                              1e-3 * std::sqrt(objective.weight() / volume(objective.row_count())));
+                              1e-3 * std::sqrt(objective.weight() / size_product(objective.row_count())));
 }
 
 // Any curvature along the directions of recession leaves the variances of the rest as they are.
@@ -261,8 +261,8 @@ CovarianceFactors covariance_of(const Objective& objective, const Indices& colum
   CovarianceFactors found;
   // Huber's loss is no likelihood of the data, so it has only the sandwich.
   found.is_robust = request.errors == Errors::robust || needs_robust || (loss != nullptr && loss->has_scale);
-  found.freedom =
-      (sampling.counts_weights ? objective.weight() : volume(objective.row_count())) - volume(basis.size());
+  found.freedom = (sampling.counts_weights ? objective.weight() : size_product(objective.row_count())) -
+                  size_product(basis.size());
   const double freedom = found.freedom > 0 ? found.freedom : 1.0;
   Mat root = Mat::Identity(basis.size(), basis.size());
   Mat unknown(basis.size(), 0);
@@ -286,8 +286,9 @@ CovarianceFactors covariance_of(const Objective& objective, const Indices& colum
     add_curvature_along(pass.recession, sums.bread);
     // Precisions of an unknown scale leave the variance of counts unknown too.
     if (loss != nullptr && (loss->has_dispersion || (sampling.is_poisson && !sampling.counts_weights))) {
-      found.dispersion = sums.pearson / std::max(freedom + volume(pass.recession.cols()) - sums.exact_rows,
-                                                 std::min(freedom, 1.0));
+      found.dispersion =
+          sums.pearson /
+          std::max(freedom + size_product(pass.recession.cols()) - sums.exact_rows, std::min(freedom, 1.0));
       found.is_exact = sums.pearson < 1e-20 * objective.weight();
     }
     const Cholesky bread = factor_of_bread(sums.bread);

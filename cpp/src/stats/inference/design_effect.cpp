@@ -17,7 +17,7 @@ struct RowResiduals {
 };
 
 RowResiduals row_residuals(const Objective& objective, const Model& model, const Loss* loss) {
-  Gathered rows = std::move(objective.rows().gather({{objective.subset(), model.columns, model.coef}})[0]);
+  Gathered rows = std::move(objective.rows().gather({{objective.row_set(), model.columns, model.coef}})[0]);
   Mat& u = rows.x;
   if (model.columns.empty()) u.setZero(rows.outcomes.rows(), objective.targets());
   u.rowwise() += model.offset.transpose();
@@ -27,7 +27,7 @@ RowResiduals row_residuals(const Objective& objective, const Model& model, const
     return {weights, rows.outcomes.y - u, {}};
   }
   const Expansion at = loss->bind(std::move(rows.outcomes))->at(u);
-  return {weights, at.descent.array().colwise() / weights, at.curvature.array().colwise() / weights};
+  return {weights, at.neg_gradient.array().colwise() / weights, at.curvature.array().colwise() / weights};
 }
 
 // Σ w² v² / Σ w v²: the mean weight of the rows in which v varies. 0 if it is 0.
@@ -41,7 +41,7 @@ double largest_size_biased_weight(const Objective& objective, const Indices& col
   double largest = 0;
   for (Index first = 0; first < count(columns); first += kColumnsInACopy) {
     const Indices some = pick(columns, sequence(first, std::min(first + kColumnsInACopy, count(columns))));
-    const Gathered rows = std::move(objective.rows().gather({{objective.subset(), some}})[0]);
+    const Gathered rows = std::move(objective.rows().gather({{objective.row_set(), some}})[0]);
     for (Index i = 0; i < count(some); ++i) {
       const double centre = objective.mean(some[i]) - objective.rows().shifts().x[some[i]];
       largest = std::max(largest, size_biased_weight(rows.outcomes.weights, rows.x.col(i).array() - centre));
@@ -53,7 +53,7 @@ double largest_size_biased_weight(const Objective& objective, const Indices& col
 // Of counts, with what the fit took out of them put back. A row's leverage is taken to follow its share of
 // the information, so the largest counts, which weigh most in the dispersion, get most back.
 Array squared_residuals(const RowResiduals& fitted, Index target, const Model& model, Sampling sampling) {
-  const double parameters = volume(count(nonzero_rows(model.coef.col(target))) + 1);
+  const double parameters = size_product(count(nonzero_rows(model.coef.col(target))) + 1);
   const Array means = fitted.variances.col(target);
   const Array information = sampling.counts_weights ? means : Array(fitted.weights * means);
   const Array leverages = parameters * information / (fitted.weights * means).sum();
@@ -80,7 +80,7 @@ double overdispersion(const Objective& objective, const Model& model, const Loss
 }
 
 double kish_row_weight(const Objective& objective) {
-  const Vec weights = objective.rows().gather({{objective.subset(), {}}})[0].outcomes.weights;
+  const Vec weights = objective.rows().gather({{objective.row_set(), {}}})[0].outcomes.weights;
   return size_biased_weight(weights, Array::Ones(weights.size()));
 }
 

@@ -23,7 +23,8 @@ class RecessionModel final : public NewtonModel {
     const Svd svd = thin_svd(here_.information);
     const Index rank = (svd.values.array() > kFlatShare * svd.values[0]).count();
     const auto curved = svd.right.leftCols(rank);
-    direction_ = times(curved, transposed_times(curved, here_.descent).cwiseQuotient(svd.values.head(rank)));
+    direction_ =
+        times(curved, transposed_times(curved, here_.neg_gradient).cwiseQuotient(svd.values.head(rank)));
     if (direction_.norm() <= negligible_) {
       flat_ = svd.right.rightCols(move_.size() - rank);
       return std::nullopt;

@@ -12,7 +12,7 @@ namespace bestlin {
 // A loss to second order, in coordinates in which the columns are orthonormal.
 struct SecondOrder {
   double value = 0;
-  Vec descent;
+  Vec neg_gradient;
   Mat information;
 };
 

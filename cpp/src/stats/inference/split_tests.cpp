@@ -80,7 +80,7 @@ class WaldTests {
       const Index place = split_.independent[i];
       test_->statistic[place] = (coef.abs() / error).minCoeff(&test_->confounders[place]);
       test_->p_values[place] =
-          volume(test_->columns.size()) * two_sided_p_value(test_->statistic[place], test_->freedom);
+          size_product(test_->columns.size()) * two_sided_p_value(test_->statistic[place], test_->freedom);
       test_->lower[place] = (coef - test_->critical * error).minCoeff() / objective_->norm(members_[i]);
       test_->upper[place] = (coef + test_->critical * error).maxCoeff() / objective_->norm(members_[i]);
     }
@@ -109,7 +109,7 @@ void run_wald_tests(const std::vector<WaldTests>& walds) {
       wald->add_probes(probes);
     }
     Mat sums = entry.first->gradients(probes, false);
-    parallel_for(count(sharing), volume(64, sums.size()),
+    parallel_for(count(sharing), size_product(64, sums.size()),
                  [&](Index i) { sharing[i]->conclude(sums.middleCols(firsts[i], sharing[i]->answers())); });
   }
 }
@@ -119,7 +119,7 @@ void adapt_errors(WaldTests& wald, const SplitTest& test, const Objective& objec
                   const Loss* loss, CovarianceRequest request) {
   if (request.errors == Errors::classical || !needs_robust_errors(objective, model, loss, request.sampling))
     return;
-  request.blocks = {test.subset};
+  request.blocks = {test.row_set};
   wald.take_sandwich(covariance_of(objective, test.columns, model, loss, request));
 }
 
@@ -128,11 +128,11 @@ void test_under_loss(RowSums& rows, SplitTest& test, const CovarianceRequest& re
   Options keeping = options;
   sort_unique(keeping.keep = test.columns);
   const Sparse no_others(0);
-  const std::vector<Objective> half = Objective::of(rows, {test.subset}, keeping);
+  const std::vector<Objective> half = Objective::of(rows, {test.row_set}, keeping);
   const Fit fit = std::move(solve(half[0], {{no_others}}, keeping, settings)[0]);
   test.separates = !fit.has_minimum;
   if (fit.fell_short()) return;
-  const auto linear = half[0].rows().linearized({fit.model.probes(test.subset, 0, settings.loss)});
+  const auto linear = half[0].rows().linearized({fit.model.probes(test.row_set, 0, settings.loss)});
   const std::vector<Objective> quadratic = Objective::of(*linear, {0}, options);
   WaldTests wald(quadratic[0], test, settings.loss);
   adapt_errors(wald, test, half[0].without_keep(), fit.model, settings.loss, request);
@@ -162,7 +162,7 @@ void run_split_tests(RowSums& rows, std::vector<SplitTest>& tests, const Covaria
   const Index at_once = std::max<Index>(rows.room() / ((rows.features() + rows.rows()) * (widest + 8)), 1);
   parallel_ranges({0, count(open)}, at_once, 0, [&](Range batch) {
     Indices subsets;
-    for (Index i = batch.begin; i < batch.end; ++i) subsets.push_back(tests[open[i]].subset);
+    for (Index i = batch.begin; i < batch.end; ++i) subsets.push_back(tests[open[i]].row_set);
     const std::vector<Objective> objectives = Objective::of(rows, subsets, options);
     std::vector<WaldTests> walds;
     for (Index i = 0; i < batch.size(); ++i) {

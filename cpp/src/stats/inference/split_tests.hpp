@@ -10,7 +10,7 @@
 namespace bestlin {
 
 struct SplitTest {
-  Index subset = 0;
+  Index row_set = 0;
   Indices columns;
   double freedom = 0;   // Of the residual, with one column added.
   double critical = 0;  // An interval's half width, in standard errors.

@@ -75,7 +75,7 @@ CorrelatedPairs::Embedding CorrelatedPairs::embedding_of(const Mat& projections,
   Random random(seed_ + 1);
   const Mat directions = random_matrix(kProjections, kSigns, random);
   Embedding embedding{Eigen::MatrixXf(kProjections, p), std::vector<std::uint64_t>(p)};
-  parallel_ranges({0, p}, kColumnsAtOnce, volume(p, kProjections, kSigns), [&](Range part) {
+  parallel_ranges({0, p}, kColumnsAtOnce, size_product(p, kProjections, kSigns), [&](Range part) {
     const Mat mixed = times(projections.middleRows(part.begin, part.size()), mixing);
     const Mat sides = times(mixed, directions);
     for (Index i = 0; i < part.size(); ++i) {
@@ -94,7 +94,7 @@ Partners CorrelatedPairs::partners_in(const Embedding& embedding, const Vec& cor
   for (int sort = 0; sort < kSorts; ++sort) {
     const Indices order = sorted_at_random(varying_, embedding.signs, random);
     parallel_ranges(
-        {0, count(order)}, kColumnsAtOnce, volume(16, kNeighbours, count(order)), [&](Range part) {
+        {0, count(order)}, kColumnsAtOnce, size_product(16, kNeighbours, count(order)), [&](Range part) {
           for (Index place = part.begin; place < part.end; ++place) {
             const Index a = order[place];
             for (Index next = place + 1; next < std::min(place + 1 + kNeighbours, count(order)); ++next) {

@@ -86,7 +86,7 @@ class SetBuilder {
       for (const Index s : samples_with_[next]) {
         if (is_met[s]) continue;
         is_met[s] = true;
-        for (const Index j : samples_[s]) together[j] += 1 / volume(samples_.size());
+        for (const Index j : samples_[s]) together[j] += 1 / size_product(samples_.size());
       }
       candidates = filtered(std::move(candidates), [&](Index j) {
         return j != next && abs_correlation_(j, next) >= kLeastCorrelation;
@@ -134,7 +134,7 @@ CredibleSet set_around(const Vec& abs_correlation, const Vec& inclusion, const s
     set.probability += inclusion[j];
     if (const auto found = samples_with.find(j); found != samples_with.end()) {
       for (const Index s : found->second) {
-        if (is_met[s]) set.probability -= 1 / volume(samples.size());
+        if (is_met[s]) set.probability -= 1 / size_product(samples.size());
         is_met[s] = true;
       }
     }

@@ -13,7 +13,7 @@ GramColumns::GramColumns(const Objective& objective) : objective_(objective) {
 }
 
 Mat GramColumns::from_rows(const Indices& columns) const {
-  Mat block = std::move(objective_.rows().grams({{objective_.subset(), columns, count(columns)}})[0]);
+  Mat block = std::move(objective_.rows().grams({{objective_.row_set(), columns, count(columns)}})[0]);
   objective_.standardise_gram(columns, block);
   return block;
 }
@@ -26,7 +26,8 @@ void GramColumns::fetch(Indices wanted) {
   sort_unique(wanted);
   const Indices missing = filtered(wanted, [&](Index j) { return find(j) == nullptr; });
   for (auto unseen = arrivals_.size();
-       unseen > 0 && volume(arrivals_.size() + missing.size()) > volume(2, capacity()); --unseen) {
+       unseen > 0 && size_product(arrivals_.size() + missing.size()) > size_product(2, capacity());
+       --unseen) {
     const Index oldest = arrivals_.front();
     arrivals_.pop_front();
     if (std::binary_search(wanted.begin(), wanted.end(), oldest)) {
@@ -39,7 +40,7 @@ void GramColumns::fetch(Indices wanted) {
     std::vector<Probe> probes;
     for (Index i = batch.begin; i < batch.end; ++i) probes.push_back(objective_.column_probe(missing[i]));
     Mat answers = objective_.rows().gradients(probes, false);
-    parallel_for(batch.size(), volume(16, answers.size()), [&](Index i) {
+    parallel_for(batch.size(), size_product(16, answers.size()), [&](Index i) {
       objective_.standardise(answers.col(i));
       held_[missing[batch.begin + i]] = answers.col(i).head(objective_.features());
     });

@@ -13,14 +13,14 @@ constexpr Index kStrongestColumns = 64;  // Each costs a Gram column.
 // one of them is among the strongest alone.
 Partners best_partners(TargetDensity& density, const std::optional<CorrelatedPairs>& hashed) {
   const Vec& variance = density.objective.variance();
-  const auto r = density.residual.descent.col(0);
+  const auto r = density.residual.neg_gradient.col(0);
   const Index p = r.size();
   Partners partners(p);
   const auto offer = [&](Index j, Index i, double gram) {
     partners.offer(j, i, pair_gain(r[i], r[j], variance[i], variance[j], gram));
   };
   if (!hashed) {
-    parallel_ranges({0, p}, 64, volume(4, p, p), [&](Range part) {
+    parallel_ranges({0, p}, 64, size_product(4, p, p), [&](Range part) {
       for (Index j = part.begin; j < part.end; ++j) {
         const double* gram = density.grams.find(j);
         for (Index i = 0; i < j; ++i) offer(j, i, gram[i]);
@@ -48,7 +48,7 @@ bool improve_reference(TargetDensity& density, const Indices& columns) {
            log_subset_prior(density.candidates, count(support));
   };
   const Quadratic step{density.grams.among(columns),
-                       pick_rows(density.residual.descent, columns),
+                       pick_rows(density.residual.neg_gradient, columns),
                        Vec::Zero(count(columns)),
                        density.residual.rss,
                        density.rounding,
@@ -73,7 +73,7 @@ Indices reference_with_pairs(TargetDensity& density, std::uint64_t seed) {
   if (!density.grams.is_whole()) hashed.emplace(density.objective, seed);
   // The share of an RSS that the best pair of noise takes.
   const double by_chance =
-      -std::expm1(-4 * std::log(volume(density.objective.features())) / density.evidence.freedom());
+      -std::expm1(-4 * std::log(size_product(density.objective.features())) / density.evidence.freedom());
   // A weak pair shows only once the strong ones are fitted.
   while (!density.rounding.is_perfect(density.residual.rss)) {
     const Partners partners = best_partners(density, hashed);

@@ -22,7 +22,7 @@ Solution likeliest_start(const Objective& objective, const Evidence& evidence, c
                          Settings settings) {
   constexpr Index kAlwaysTried = 32;
   const Index p = count(objective.free_columns());
-  const auto largest = static_cast<Index>(std::min({evidence.freedom() / 3, volume(p), 128.0}));
+  const auto largest = static_cast<Index>(std::min({evidence.freedom() / 3, size_product(p), 128.0}));
   settings.effort = Effort::fast;
   Solution best;
   best.beta.resize(0, 1);
@@ -50,9 +50,9 @@ Solution likeliest_start(const Objective& objective, const Evidence& evidence, c
 // Runs the chains until each has this many samples, as many at once as there is room for.
 void run_chains(TargetDensity& density, std::vector<Chain>& chains, Index samples) {
   const Index p = density.objective.features();
-  const double each = volume(p, 3 * count(density.reference) + 16);
-  const auto at_once =
-      static_cast<Index>(std::clamp(volume(4, density.objective.rows().room()) / each, 2.0, volume(kChains)));
+  const double each = size_product(p, 3 * count(density.reference) + 16);
+  const auto at_once = static_cast<Index>(
+      std::clamp(size_product(4, density.objective.rows().room()) / each, 2.0, size_product(kChains)));
   parallel_ranges({0, count(chains)}, at_once, 0, [&](Range group) {
     std::vector<std::optional<SubsetSampler>> samplers(group.size());
     std::vector<std::optional<Index>> needs(group.size());
@@ -65,7 +65,7 @@ void run_chains(TargetDensity& density, std::vector<Chain>& chains, Index sample
         if (needs[c]) wanted.push_back(*needs[c]);
       }
       density.grams.fetch(std::move(wanted));
-      parallel_for(count(going), volume(1000, p, count(going)), [&](Index i) {
+      parallel_for(count(going), size_product(1000, p, count(going)), [&](Index i) {
         const Index c = going[i];
         if (!samplers[c]) samplers[c].emplace(density, chains[group.begin + c]);
         needs[c] = samplers[c]->advance(samples);
@@ -77,15 +77,15 @@ void run_chains(TargetDensity& density, std::vector<Chain>& chains, Index sample
 Vec mean_of(const std::vector<Chain>& chains, Vec Chain::* sums) {
   Vec total = Vec::Zero((chains[0].*sums).size());
   for (const Chain& chain : chains) total += chain.*sums;
-  return total / volume(chains.size(), chains[0].samples.size());
+  return total / size_product(chains.size(), chains[0].samples.size());
 }
 
 double sampling_error(const std::vector<Chain>& chains) {
   const Vec mean = mean_of(chains, &Chain::inclusion);
   Vec squares = Vec::Zero(mean.size());
   for (const Chain& chain : chains)
-    squares += (chain.inclusion / volume(chain.samples.size()) - mean).cwiseAbs2();
-  return std::sqrt(squares.maxCoeff() / volume(kChains, kChains - 1));
+    squares += (chain.inclusion / size_product(chain.samples.size()) - mean).cwiseAbs2();
+  return std::sqrt(squares.maxCoeff() / size_product(kChains, kChains - 1));
 }
 
 // Half start empty, and at first without some member of the reference, so that they can find another
@@ -123,7 +123,7 @@ Posterior sample_posterior(const Objective& objective, double observations, doub
   found.inclusion.resize(p);
   average = objective.model({}, Mat(0, 1), 0);
   if (objective.total()[0] > 0 && count(objective.kept()) < p) {
-    const Evidence evidence(observations, observations - volume(objective.fixed_rank()));
+    const Evidence evidence(observations, observations - size_product(objective.fixed_rank()));
     const Solution start = likeliest_start(objective, evidence, options, settings);
     TargetDensity density(objective, evidence, start.columns, start.beta);
     std::vector<Chain> chains = burnt_in_chains(density, settings.seed);
@@ -143,7 +143,7 @@ Posterior sample_posterior(const Objective& objective, double observations, doub
     found.sets = credible_sets(inclusion, samples, density.grams, objective.variance(), level);
     for (const Indices& sample : samples) {
       if (count(sample) == density.largest_size && count(sample) < density.candidates)
-        found.share_at_limit += 1 / volume(found.sweeps);
+        found.share_at_limit += 1 / size_product(found.sweeps);
     }
   }
   for (const Index j : objective.kept()) found.inclusion[j] = 1;

@@ -21,13 +21,13 @@ TargetDensity::TargetDensity(const Objective& given, Evidence prior, Indices col
       evidence(std::move(prior)),
       candidates(given.features() - count(given.kept())),
       largest_size(static_cast<Index>(
-          std::clamp(evidence.freedom() - 2, 0.0, volume(std::min(candidates, kLargestSupport))))),
+          std::clamp(evidence.freedom() - 2, 0.0, size_product(std::min(candidates, kLargestSupport))))),
       rounding(given.rounding({0, 1})),
       reference(std::move(columns)),
       reference_beta(std::move(beta)),
       residual(given.residual(reference, reference_beta, 0)),
       grams(given) {
-  blur = given.errors(sequence(0, given.features())).array().square() + rounding.gram;
+  error_bound = given.errors(sequence(0, given.features())).array().square() + rounding.gram;
 }
 
 SubsetSampler::SubsetSampler(const TargetDensity& density, Chain& chain)
@@ -50,7 +50,7 @@ void SubsetSampler::rebuild() {
   const Indices members = pick(wanted, Cholesky(own.gram, Vec(), Rounding::kGram).members());
 
   // The target is the reference's residual, plus its terms that the support lacks.
-  correlation_ = density_.residual.descent;
+  correlation_ = density_.residual.neg_gradient;
   Vec shared = Vec::Zero(count(members));
   for (Index a = 0; a < count(density_.reference); ++a) {
     const Index j = density_.reference[a];
@@ -68,7 +68,7 @@ void SubsetSampler::rebuild() {
   variance_ = density_.objective.variance();
   regress_on(members, refit, cross);
   beta_.topRows(size()) += shared;
-  floor_ = (2 * density_.blur).cwiseMax(kLeastVariance);
+  floor_ = (2 * density_.error_bound).cwiseMax(kLeastVariance);
   for (const Index j : joined(joined(density_.objective.kept(), chain_.excluded), members))
     floor_[j] = kInfinity;
   least_rss_ = std::max({Evidence::kLeastUnexplained * density_.objective.total()[0],
@@ -119,8 +119,8 @@ void SubsetSampler::begin_sweep() {
 // Of one more column beside so many others, given the RSS without it and with it.
 double SubsetSampler::log_odds(Index others, double without, double with) const {
   const double base = density_.objective.total()[0] / g_;
-  const double k = volume(others);
-  const double prior = (k + 1) / (volume(density_.candidates) - k) * std::pow((k + 1) / (k + 2), 2);
+  const double k = size_product(others);
+  const double prior = (k + 1) / (size_product(density_.candidates) - k) * std::pow((k + 1) / (k + 2), 2);
   return std::log(prior / std::sqrt(1 + g_)) +
          density_.evidence.freedom() / 2 * std::log((base + without) / (base + with));
 }
@@ -148,13 +148,13 @@ void SubsetSampler::birth_or_death() {
   const bool is_birth = chain_.random.below(2) == 0;
   const double log_chance = std::log(chain_.random.uniform());
   if (is_birth && size() < density_.largest_size) {
-    const double bar = log_chance + std::log(volume(size() + 1));
+    const double bar = log_chance + std::log(size_product(size() + 1));
     if (log_births_ && *log_births_ <= bar) return;
     log_births_ = scan(kNone);
     if (*log_births_ > bar) entering_ = draw_candidate(kNone);
   } else if (!is_birth && size() > 0) {
     const Index position = chain_.random.below(size());
-    const double bar = std::log(volume(size())) - log_chance;
+    const double bar = std::log(size_product(size())) - log_chance;
     // The member's own odds are part of the sum, and mostly settle it.
     if (log_odds(size() - 1, rss() + cost(position), rss()) < bar && scan(position) < bar)
       leaving_ = position;
@@ -188,10 +188,11 @@ void SubsetSampler::move() {
   if (leaving_ != kNone) {
     fallback = support_[leaving_];
     leave(std::exchange(leaving_, kNone));
-    floor_[fallback] = std::max(2 * density_.blur[fallback], kLeastVariance);
+    floor_[fallback] = std::max(2 * density_.error_bound[fallback], kLeastVariance);
     largest_rss = rss();
   }
-  if (column != kNone && !(variance_[column] > 2 * blur(column, density_.blur))) column = fallback;
+  if (column != kNone && !(variance_[column] > 2 * error_bound(column, density_.error_bound)))
+    column = fallback;
   if (column != kNone) {
     const Eigen::Map<const Vec> gram(density_.grams.find(column), columns());
     change_ = gram;

@@ -18,7 +18,7 @@ struct TargetDensity {
   Evidence evidence;
   Index candidates;
   Index largest_size;
-  Vec blur;
+  Vec error_bound;
   Rounding rounding;
   // A good model. Every RSS is worked out from its residual, so a y that is nearly explained keeps its
   // digits.

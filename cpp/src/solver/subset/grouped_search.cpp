@@ -1,4 +1,4 @@
-#include "solver/subset/unit_search.hpp"
+#include "solver/subset/grouped_search.hpp"
 
 #include "solver/subset/chains.hpp"
 
@@ -11,8 +11,8 @@ constexpr Index kMostChecks = 200;  // Only a guard.
 
 }  // namespace
 
-UnitSearch::UnitSearch(const Objective& objective, Range targets, std::vector<Task*> tasks,
-                       const Settings& settings, Index breadth, Index near_misses)
+GroupedSearch::GroupedSearch(const Objective& objective, Range targets, std::vector<Task*> tasks,
+                             const Settings& settings, Index breadth, Index near_misses)
     : GramSearcher(objective, targets, std::move(tasks), settings),
       rules_(objective, *tasks_[0]->traits, settings.monomials),
       states_(tasks_.size()),
@@ -23,7 +23,7 @@ UnitSearch::UnitSearch(const Objective& objective, Range targets, std::vector<Ta
   if (objective.features() <= std::max<Index>(4 * largest_, 128)) set_.add(objective.free_columns());
 }
 
-void UnitSearch::seed() {
+void GroupedSearch::seed() {
   Index smallest = largest_;
   for (Index i = 0; i < count(tasks_); ++i) smallest = std::min(smallest, size_of(i));
   Indices start = rules_.completed(tasks_[0]->solution.columns);
@@ -36,7 +36,7 @@ void UnitSearch::seed() {
   is_scouting_ = !set_.is_whole();
 }
 
-std::vector<Probe> UnitSearch::solve() {
+std::vector<Probe> GroupedSearch::solve() {
   ++round_;
   std::vector<Probe> probes;
   Indices wanted;
@@ -55,15 +55,15 @@ std::vector<Probe> UnitSearch::solve() {
   return probes;
 }
 
-void UnitSearch::review(Index probe, const Answer& answer) {
+void GroupedSearch::review(Index probe, const Answer& answer) {
   if (!is_scouting_) return gram_.receive(probe, answer);
   const std::optional<Index> i = requests_.receive(probe, answer);
   if (!i) return;
-  shortlist_.add(outside_only(scores_of(requests_.descent(), states_[*i].support)),
+  shortlist_.add(outside_only(scores_of(requests_.neg_gradient(), states_[*i].support)),
                  breadth_ * Shortlist::quota(size_of(*i)), -kInfinity);
 }
 
-bool UnitSearch::conclude() {
+bool GroupedSearch::conclude() {
   if (is_scouting_) {
     if (!shortlist_.empty()) admit(highest(shortlist_.take(), breadth_ * Shortlist::quota(largest_), 0));
     is_scouting_ =
@@ -84,28 +84,29 @@ bool UnitSearch::conclude() {
 }
 
 // Doubling sizes of the first ridge want nearly all the columns that the other fits do.
-bool UnitSearch::is_scout(Index i, Index last_scout) const {
+bool GroupedSearch::is_scout(Index i, Index last_scout) const {
   return same_chain(*tasks_[0], *tasks_[i]) &&
          (last_scout < 0 || size_of(i) >= 2 * size_of(last_scout) || size_of(i) == largest_);
 }
 
-bool UnitSearch::is_settled(Index i, Index smaller) const {
+bool GroupedSearch::is_settled(Index i, Index smaller) const {
   return states_[i].is_checked &&
          !(smaller >= 0 && tasks_[smaller]->solution.value < tasks_[i]->solution.value);
 }
 
-Vec UnitSearch::outside_only(Vec scores) const {
-  for (const Index column : set_.columns()) scores[rules_.unit_of(column)] = -kInfinity;
+Vec GroupedSearch::outside_only(Vec scores) const {
+  for (const Index column : set_.columns()) scores[rules_.column_group_of(column)] = -kInfinity;
   return scores;
 }
 
-void UnitSearch::admit(const Indices& units) {
+void GroupedSearch::admit(const Indices& column_groups) {
   Indices columns;
-  for (const Index unit : units) columns = joined(std::move(columns), rules_.columns_of(unit));
+  for (const Index column_group : column_groups)
+    columns = joined(std::move(columns), rules_.columns_of(column_group));
   set_.add(rules_.completed(columns));
 }
 
-void UnitSearch::record(Index i, const Indices& positions, const Mat& beta, double value, bool is_proved) {
+void GroupedSearch::record(Index i, const Indices& positions, const Mat& beta, double value, bool is_proved) {
   State& state = states_[i];
   Solution& solution = tasks_[i]->solution;
   solution.columns = pick(set_.columns(), positions);
@@ -120,8 +121,8 @@ void UnitSearch::record(Index i, const Indices& positions, const Mat& beta, doub
   solution.iterations = std::min(round_, settings_.limit(round_));
 }
 
-// Returns units that help.
-Indices UnitSearch::check(Index i) {
+// Returns groups that help.
+Indices GroupedSearch::check(Index i) {
   State& state = states_[i];
   const OutsideGains found = check_outside(i);
   state.is_checked = found.helpful.empty();

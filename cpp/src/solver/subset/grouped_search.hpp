@@ -1,5 +1,5 @@
 // The working set of a search for k groups, or for k columns under side conditions. Gradients grow it while
-// the supports are still moving. Then the supports' Gram columns show every move to a unit outside it.
+// the supports are still moving. Then the supports' Gram columns show every move to a group outside it.
 #pragma once
 
 #include "solver/subset/gram_cache.hpp"
@@ -8,29 +8,29 @@
 
 namespace bestlin {
 
-// What the units outside a working set offer to one support.
+// What the groups outside a working set offer to one support.
 struct OutsideGains {
-  Indices helpful;        // Units that improve it.
-  Vec gains;              // For each unit, the most that its best move could gain.
+  Indices helpful;        // Groups that improve it.
+  Vec gains;              // For each group, the most that its best move could gain.
   bool is_proved = true;  // Whether all the others were ruled out.
 };
 
-class UnitSearch : public GramSearcher {
+class GroupedSearch : public GramSearcher {
  public:
   std::vector<Probe> solve() final;
   void review(Index probe, const Answer& answer) final;
   bool conclude() final;
 
  protected:
-  // A gradient puts `breadth` times the usual number of units forward, and the first check adds the
+  // A gradient puts `breadth` times the usual number of groups forward, and the first check adds the
   // `near_misses` that restarts need.
-  UnitSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings,
-             Index breadth, Index near_misses);
-  // Ends the construction: adds the start, and the units that score best without a fit.
+  GroupedSearch(const Objective& objective, Range targets, std::vector<Task*> tasks, const Settings& settings,
+                Index breadth, Index near_misses);
+  // Ends the construction: adds the start, and the groups that score best without a fit.
   void seed();
 
-  // A ranking of the units, by the descent at a fit that uses the `support`.
-  virtual Vec scores_of(const Mat& descent, const Indices& support) = 0;
+  // A ranking of the groups, by the negative gradient at a fit that uses the `support`.
+  virtual Vec scores_of(const Mat& neg_gradient, const Indices& support) = 0;
   // Searches the working set for task i, and calls record(). Task `smaller` is a start for it, unless it is
   // −1.
   virtual void improve(Index i, Index smaller) = 0;
@@ -42,7 +42,7 @@ class UnitSearch : public GramSearcher {
   // Whether a search of the same set could change nothing.
   bool is_settled(Index i, Index smaller) const;
 
-  Index size_of(Index i) const { return std::min(tasks_[i]->traits->count(), rules_.units()); }
+  Index size_of(Index i) const { return std::min(tasks_[i]->traits->count(), rules_.column_groups()); }
   bool is_fold() const { return settings_.effort == Effort::fold; }
   bool checks_all() const { return settings_.effort >= Effort::automatic; }
   bool wants_proof() const { return checks_all() && !is_scouting_; }
@@ -52,7 +52,7 @@ class UnitSearch : public GramSearcher {
     Indices support;  // Under a hierarchy, also the columns that it holds at zero.
     bool is_started = false;
     bool has_moved = false;
-    bool is_checked = false;  // Whether no unit outside improves on this very support.
+    bool is_checked = false;  // Whether no group outside improves on this very support.
   };
   SupportRules rules_;
   std::vector<State> states_;
@@ -61,7 +61,7 @@ class UnitSearch : public GramSearcher {
   bool needs_check(Index i) const { return wants_proof() && !set_.is_whole() && !states_[i].is_checked; }
   bool is_scout(Index i, Index last_scout) const;
   Vec outside_only(Vec scores) const;
-  void admit(const Indices& units);
+  void admit(const Indices& column_groups);
   Indices check(Index i);
 
   Index breadth_;
