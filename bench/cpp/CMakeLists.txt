@@ -1,6 +1,6 @@
 foreach(name kernels projections solve)
   add_executable(bench_${name} ${name}.cpp)
-  target_link_libraries(bench_${name} PRIVATE bestlin_objects)
+  target_link_libraries(bench_${name} PRIVATE bestlin_objects bestlin_internals)
 endforeach()
 
 # The plain read is the bar to beat, so it gets all that this CPU has. It is free of Eigen.
