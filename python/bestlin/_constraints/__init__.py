@@ -2,7 +2,6 @@
 
 from .balls import GroupBall, L1Ball, L2Ball
 from .base import Constraint, compile_constraint, group_labels, rank_of, size_of
-from .coding import on_terms
 from .flat import Box, Polytope, Simplex, Subspace
 from .penalties import GroupPenalty, L1Penalty
 from .projection import Projection
@@ -27,7 +26,6 @@ __all__ = [
     "Subspace",
     "compile_constraint",
     "group_labels",
-    "on_terms",
     "rank_of",
     "size_of",
 ]

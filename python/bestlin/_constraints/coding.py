@@ -32,10 +32,6 @@ def compile_for(constraint: Constraint | None, terms: Terms) -> _core.Constraint
     return compile_constraint(constraint)
 
 
-def on_terms(constraint: Constraint | None, terms: Terms, options: _core.Options | None) -> _core.Constraint:
-    return compile_for(constraint, terms)
-
-
 def coded_for(problem: Problem, constraint: Any, options: _core.Options) -> Problem:
     """The problem that this constraint is to be fitted to."""
     return with_indicators(

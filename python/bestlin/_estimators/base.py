@@ -12,8 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bestlin import _core
-from bestlin._constraints import Constraint, on_terms
-from bestlin._constraints.coding import coded_for, options_on
+from bestlin._constraints import Constraint
+from bestlin._constraints.coding import coded_for, compile_for, options_on
 from bestlin._inputs.frames import as_pandas, is_frame, table_part
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
@@ -180,7 +180,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         ridge, activation = options.ridge, vars(self).get("activation")
         inside = options_on(coded.terms, options)
         with coded.terms.naming_errors(), with_progress(inside, self.verbose, title) as shown:
-            compiled = on_terms(constraint, coded.terms, inside)
+            compiled = compile_for(constraint, coded.terms)
             if comparison is None:
                 results = _core.fit(coded.source(), [(compiled, ridge)], shown, True)
             else:

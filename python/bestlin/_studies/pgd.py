@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from bestlin import _core
-from bestlin._constraints import Constraint, on_terms
-from bestlin._constraints.coding import coded_for
+from bestlin._constraints import Constraint
+from bestlin._constraints.coding import coded_for, compile_for
 from bestlin._inputs.options import model_options, seed_of
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import counterparts, restated
@@ -113,7 +113,7 @@ def pgd(
                 f"init has shape {start.shape}; it needs a row for each of {problem.n_targets} target(s)."
             )
         options.init = _coded_start(start, problem).ravel().tolist()
-    compiled = on_terms(constraint, problem.terms, None)
+    compiled = compile_for(constraint, problem.terms)
     listener = None if callback is None else _in_user_shapes(callback, problem)
     with problem.terms.naming_errors():
         trace = _core.pgd(problem.source(), compiled, options, listener)
