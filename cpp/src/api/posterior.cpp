@@ -53,6 +53,7 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   Fit average;
   Posterior found = sample_posterior(objective, observations, given.level, options, settings, average.model);
   found.average = result_of(objective, average, options);
+  found.average.has_offset = data.has_offset();
   found.average.report.passes = rows.passes();
   return found;
 }

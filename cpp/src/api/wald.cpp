@@ -72,10 +72,11 @@ std::pair<Result, Covariance> fit_with_covariance(const WeightedData& weighted,
                                   {weighted.counts_rows(), options.loss == LossKind::poisson},
                                   sequence(1, count(blocks) + 1),
                                   separates_some};
-  return {
-      result_of(objectives[0], fit, options),
-      in_runs(covariance_of(objectives[0], sequence(0, rows.features()), fit.model, settings.loss, request),
-              weighted.given_weight(), is_least_squares)};
+  Result result = result_of(objectives[0], fit, options);
+  result.has_offset = weighted.data().has_offset();
+  return {std::move(result), in_runs(covariance_of(objectives[0], sequence(0, rows.features()), fit.model,
+                                                   settings.loss, request),
+                                     weighted.given_weight(), is_least_squares)};
 }
 
 Inference::Obstacle obstacle_to_wald(const Report& report, const Covariance& covariance) {
