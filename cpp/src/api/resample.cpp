@@ -24,7 +24,8 @@ Resampler::Resampler(const Dataset& data, const Constraint& constraint, const Re
 Result Resampler::fit_all_rows() const {
   const Call call(data_, options_);
   CategoryCounter counted(data_, options_);
-  const Result result = fit_rows(call.rows(), {{counted(constraint_), options_.ridge}}, options_, false)[0];
+  Result result = fit_rows(call.rows(), {{counted(constraint_), options_.ridge}}, options_, false)[0];
+  result.has_offset = data_.has_offset();
   return recoding_ ? recoding_->reported_fit(result) : result;
 }
 
