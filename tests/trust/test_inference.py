@@ -155,7 +155,7 @@ def test_blocks_of_rows_and_powers_of_a_year(rng, monkeypatch):
     y = rng.poisson(np.exp((year[:, 0] - 2005) / 20))
     model = bl.BestLinearModel(degree=3, loss="poisson")
     centred = bl.inference(model, year - 2005, y, errors="robust")
-    monkeypatch.setattr("bestlin._estimators.standard_errors._BLOCK_ENTRIES", 100)
+    monkeypatch.setenv("BESTLIN_LOW_THRESHOLDS", "1")
     raw = bl.inference(model, year, y, errors="robust")
     assert raw.table["term"][-1] == "x0^3"
     assert raw.table["std_error"][-1] == pytest.approx(centred.table["std_error"][-1], rel=1e-3)

@@ -10,6 +10,7 @@
 #include "api/verified.hpp"
 #include "bestlin/fit.hpp"
 #include "runtime/require.hpp"
+#include "runtime/thresholds.hpp"
 #include "solver/solve.hpp"
 #include "stats/inference/covariance.hpp"
 #include "stats/inference/student_t.hpp"
@@ -24,7 +25,8 @@ constexpr double kEntriesInACopy = 0x1p23;  // 64 MB of the rows at a time.
 std::vector<Indices> copied_blocks(const WeightedData& weighted, const Options& options) {
   const Indices rows = nonzero_rows(weighted.weights());
   const Index features = term_count(weighted.data().columns(), options.degree, options.interaction_only);
-  const auto needed = 1 + static_cast<Index>(size_product(rows.size(), features) / kEntriesInACopy);
+  const auto needed =
+      1 + static_cast<Index>(size_product(rows.size(), features) / threshold(kEntriesInACopy, 100));
   const Index blocks = options.loss == LossKind::cox ? 1 : std::min(needed, count(rows));
   std::vector<Indices> all;
   for (Index b = 0; b < blocks; ++b)
