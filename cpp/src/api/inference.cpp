@@ -159,7 +159,8 @@ Inference inference(const Dataset& data, const Constraint& constraint, const Inf
   }
   const bool selects = !is_free && describe(constraint).selects;
   require(!selects || options.errors != Errors::robust,
-          "errors=\"robust\" is not offered with a constraint that chooses columns; use \"auto\".");
+          "errors=\"robust\" is not offered with a constraint that chooses columns, such as Sparse or "
+          "L1Ball; use \"auto\".");
   Resampler resampler(weighted.data(), constraint, options);
   found.fit = resampler.fit_all_rows();
   require(count(found.fit.coef) == features && found.fit.features == features, "reported_fit must give ",
