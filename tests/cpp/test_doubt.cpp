@@ -75,6 +75,19 @@ TEST(classical_errors_and_intervals_equal_the_formulas_at_any_scale_of_the_weigh
   }
 }
 
+TEST(an_offset_moves_the_intervals_and_must_be_given) {
+  Problem problem(15, 4);
+  const Mat offset = noise(15, 1, 5);
+  const Mat plain = from_values(predict_interval(view_of(problem.X), inference(problem.data())), 15, 2);
+  problem.y += offset;
+  Data data = problem.data();
+  data.offset = offset;
+  const Inference found = inference(data);
+  CHECK_CLOSE(from_values(predict_interval(view_of(problem.X), found, {}, offset), 15, 2),
+              plain + offset.replicate(1, 2), 1e-9);
+  CHECK_REFUSED("offset", predict_interval(view_of(problem.X), found));
+}
+
 TEST(unequal_weights_get_the_errors_of_the_jackknife) {
   const Problem problem(20, 3);
   const Mat coef = TextbookFit(problem, sequence(0, 20), {0, 1, 2}).coef;

@@ -77,7 +77,6 @@ struct Inference {
   struct Noise {
     double variance;        ///< Of a row like those of the fit.
     double critical_value;  ///< An interval's half width, in standard errors.
-    bool needs_offset;
   };
   std::optional<Noise> noise;
 };

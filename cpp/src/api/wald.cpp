@@ -105,6 +105,7 @@ Mat along_runs(const MatrixView& X, const std::vector<double>& runs, const Resul
   const Eigen::Map<const Mat> all(runs.data(), fit.features + 1, count(runs) / (fit.features + 1));
   if (all.cols() == 0) return Mat(X.rows, 0);
   Result probe = fit;
+  probe.has_offset = false;
   probe.coef.resize(fit.features * all.cols());
   Eigen::Map<Mat>(probe.coef.data(), fit.features, all.cols()) = all.topRows(fit.features);
   probe.intercept.assign(all.row(fit.features).begin(), all.row(fit.features).end());
@@ -137,11 +138,10 @@ void add_wald_tests(const WeightedData& weighted, const InferenceOptions& option
     found.upper[j] = found.coef[j] + critical * error;
   }
   if (is_least_squares && options.errors != Errors::robust) {
-    const Data* local = weighted.data().local();
     const double variance = weighted.counts_rows()
                                 ? covariance.dispersion / weighted.given_weight()
                                 : unweighted_rss(weighted.data(), found.fit, options) / freedom;
-    found.noise = Inference::Noise{variance, critical, local != nullptr && local->offset.size() > 0};
+    found.noise = Inference::Noise{variance, critical};
   }
   found.covariance = std::move(covariance);
 }
@@ -158,8 +158,6 @@ std::vector<double> predict_interval(const MatrixView& X, const Inference& found
   constexpr double kLeastUndetermined = 1e-5;  // The directions have length 1, and less is their rounding.
   require(found.noise && found.covariance,
           "predict_interval needs ordinary least squares, with noise to measure, and no Errors::robust.");
-  require(offset.size() > 0 || !found.noise->needs_offset,
-          "This model was fitted with an offset, so pass each row's.");
   require(weights.size() == 0 || weights.size() == X.rows, "X has ", X.rows, " rows but there are ",
           weights.size(), " weights; give one for each row.");
   const std::vector<double> means = predict(X, found.fit, options, offset);
