@@ -101,7 +101,7 @@ Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& we
 }
 
 // connect(row sets) returns ask(question, any).
-Source remote(const py::function& connect, Index rows, Index columns, Index targets, const RowLists& lists,
+Source remote(const py::function& connect, Index rows, Index columns, Index targets,
               const std::optional<Doubles>& y, const std::optional<Doubles>& weights) {
   const auto transport_to = [function = py::handle(connect)](const std::vector<RowSet>& sets) -> Transport {
     const auto ask = with_gil([&] {
@@ -118,7 +118,7 @@ Source remote(const py::function& connect, Index rows, Index columns, Index targ
     };
   };
   const Dataset data(Chunks{rows, columns, targets, transport_to, as_span(y), as_span(weights)});
-  return {data.with_row_sets(as_row_sets(lists)), py::make_tuple(connect, y, weights)};
+  return {data, py::make_tuple(connect, y, weights)};
 }
 
 py::array answer_on(const Source& chunk, int degree, bool interaction_only, int threads,

@@ -1,6 +1,6 @@
 """X, y and the weights, checked and ready for the core, whether they are in memory or in Dask arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
@@ -68,17 +68,8 @@ class Problem:
         mean, are_equal = mean_weight(weights)
         return replace(self, weights=weights / mean, counts_weights=are_equal)
 
-    def source(
-        self, subsets: Sequence[NDArray[np.intp] | None] = (), with_outcomes: bool = False
-    ) -> _core.Source:
-        """The rows, with lists of row numbers for the core to sum over. None is what the next list lacks.
-
-        `with_outcomes` brings a Dask array's y and weights into memory, for the core to draw rows by.
-        """
-        row_sets = [
-            (np.asarray(subsets[s + 1]), True) if rows is None else (rows, False)
-            for s, rows in enumerate(subsets)
-        ]
+    def source(self, with_outcomes: bool = False) -> _core.Source:
+        """`with_outcomes` brings a Dask array's y and weights into memory, for the core to draw rows by."""
         y, offset = self.y if self.y.ndim == 2 else self.y[:, None], self.offset
         if is_dask(self.X):
             from . import cluster
@@ -87,13 +78,11 @@ class Problem:
             weights = None if self.weights is None or not with_outcomes else self.row_weights()
             outcomes = np.asarray(y).T if with_outcomes else None
             n_rows, n_columns = self.X.shape
-            return _core.remote(connect, n_rows, n_columns, y.shape[1], row_sets, outcomes, weights)
+            return _core.remote(connect, n_rows, n_columns, y.shape[1], outcomes, weights)
         offset = None if offset is None else offset.T
         events = self.kinds if self.loss.outcome is Outcome.SURVIVAL else None
         categories = self.terms.categories()
-        return _core.local(
-            view_of(self.X), y.T, self.weights, row_sets, offset, events, self.strata, categories
-        )
+        return _core.local(view_of(self.X), y.T, self.weights, [], offset, events, self.strata, categories)
 
     def filled_from(self, rows: NDArray[np.intp]) -> "Problem":
         """With the gaps filled by the means of these rows alone."""
