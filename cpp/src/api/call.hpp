@@ -10,7 +10,8 @@
 
 namespace bestlin {
 
-// Row set i is row set i + 1. `shifted` is for a fit with an intercept. The caller holds the Session.
+// The Dataset's row sets are numbered from 1. `shifted` is for a fit with an intercept. The caller holds the
+// Session.
 std::unique_ptr<RowSums> open_dataset(const Dataset& data, const CommonOptions& options, bool shifted);
 
 // One call into the library: its threads, its interrupt hook, and the open rows.

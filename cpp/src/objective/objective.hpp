@@ -1,4 +1,4 @@
-// The least-squares loss of one row set of the rows, as the solvers see it.
+// The least-squares loss of one row set, as the solvers see it.
 //
 // Columns are centred and of unit norm, and the kept ones are regressed out of the rest and of y. In these
 // coordinates, β, the RSS of a target is total − 2 βᵀ correlation + βᵀ G β, where G is the Gram matrix.

@@ -11,7 +11,7 @@ namespace bestlin {
 
 class RecordedRows final : public RowSums {
  public:
-  // Gradients are of no use to the check of a row set, and take room.
+  // Gradients are of no use to the check of a subset, and take room.
   RecordedRows(RowSums& rows, bool keeps_gradients)
       : RowSums(rows), rows_(rows), keeps_gradients_(keeps_gradients) {}
 

@@ -112,7 +112,8 @@ class WeightedSteps {
 
   Fit step_from(const Fit& fit, double damping, bool is_warm = true) const {
     Settings inner = settings_;
-    inner.max_iter = can_give_way() ? kMostLinearSteps : 0;
+    // Where the set is not convex a step need only improve the fit.
+    inner.max_iter = can_give_way() || !traits_.set->convex() ? kMostLinearSteps : 0;
     // The search of a fold takes no warm start.
     if (inner.effort == Effort::fold) inner.effort = Effort::fast;
     if (settings_.loss->is_convex()) inner.tol = std::max(std::min(inner.tol, tolerance_.relative), 1e-12);

@@ -10,7 +10,7 @@
 namespace bestlin {
 namespace {
 
-constexpr int kRounds = 24;  // The verifier looks after each.
+constexpr int kRescueRounds = 24;  // The verifier looks after each.
 constexpr int kStepsInRound = 8;
 // A row that is steep and has no curvature would ask for an endless step.
 constexpr double kLeastCurvature = 1e-4;
@@ -172,14 +172,14 @@ Index take_rounds(const Problem& problem, Mat& coef, Verdict& verdict, const Set
   Indices variables;
   bool is_moving = true;
   StepMethod method = StepMethod::active_set;
-  for (int round = 0; round < kRounds && verdict.finding == Verdict::Finding::undecided; ++round) {
+  for (int round = 0; round < kRescueRounds && verdict.finding == Verdict::Finding::undecided; ++round) {
     const Indices wanted = working_set(problem, coef, joined(variables, verdict.movable));
     if (wanted.empty() || !has_room(problem, count(wanted))) break;
     if (!is_moving && wanted == variables) {
       if (method == StepMethod::multipliers) break;
       method = StepMethod::multipliers;
     }
-    if (round == kRounds / 4) method = StepMethod::multipliers;
+    if (round == kRescueRounds / 4) method = StepMethod::multipliers;
     variables = wanted;
     if (!is_feasible(problem, coef)) coef = problem.projected(coef);
     RescueModel model(problem, ColumnCopy(problem, variables, coef), coef, method);
