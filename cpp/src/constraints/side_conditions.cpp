@@ -259,9 +259,8 @@ void project_with_conditions(const SideConditions& side, Index k, VecRef values)
   const Faces bounds = bounds_of(side.lower, side.upper);
   const Vec clipped = Vec::NullaryExpr(
       values.size(), [&](Index j) { return std::clamp(values[j], bounds.lower[j], bounds.upper[j]); });
-  const double column_group =
-      std::max(values.lpNorm<Eigen::Infinity>(), 1e-300);  // Keeps the squares in range.
-  const Vec gains = (clipped / column_group).cwiseProduct((2 * values - clipped) / column_group);
+  const double largest = std::max(values.lpNorm<Eigen::Infinity>(), 1e-300);  // Keeps the squares in range.
+  const Vec gains = (clipped / largest).cwiseProduct((2 * values - clipped) / largest);
   const Indices useful =
       where(values.size(), [&](Index j) { return gains[j] > 0 || clipped[j] == values[j]; });
   const Indices support = first_allowed(side, by_falling(useful, [&](Index j) { return gains[j]; }), k);

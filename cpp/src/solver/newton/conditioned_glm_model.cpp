@@ -10,14 +10,15 @@ constexpr Index kCandidateGroups = 48;  // Each adds to the cost of a second der
 
 // The second-order model at a point, on its own columns and some more, with the fixed ones at their best.
 // Its unit is a typical row's curvature, so that its columns are near unit norm.
+// NOLINTNEXTLINE(misc-use-internal-linkage): a member of ConditionedGlmModel::Local needs external linkage.
 class LocalQuadratic {
  public:
   LocalQuadratic(const WorkingSetLoss& loss, const Iterate& point, const Indices& more)
       : columns_(joined(point.columns, more)), fixed_(loss.fixed()) {
-    const double column_group = loss.baseline().curvature;
+    const double curvature = loss.baseline().curvature;
     const Mat hessian =
-        loss.hessian(point, columns_, loss.loss().is_convex() ? kLeastDamping : 1e-6) / column_group;
-    const Vec whole = loss.neg_gradient(point, more) / column_group;
+        loss.hessian(point, columns_, loss.loss().is_convex() ? kLeastDamping : 1e-6) / curvature;
+    const Vec whole = loss.neg_gradient(point, more) / curvature;
     const Index head = fixed_ * loss.width();
     const Index tail = whole.size() - head;
     const InverseHessian inverse(hessian.topLeftCorner(head, head), loss.least_pivot());
@@ -31,7 +32,7 @@ class LocalQuadratic {
     quadratic.gram = hessian.bottomRightCorner(tail, tail) - gram_of(cross_);
     quadratic.correlation = neg_gradient + times(quadratic.gram, origin);
     quadratic.shrinkage = Vec::Zero(tail);
-    quadratic.total = point.left() / column_group + origin.dot(neg_gradient + quadratic.correlation.col(0));
+    quadratic.total = point.left() / curvature + origin.dot(neg_gradient + quadratic.correlation.col(0));
     quadratic.rounding.length = std::sqrt(std::abs(quadratic.total));
     for (Index c = fixed_; c < count(columns_); ++c) features.push_back(loss.feature(columns_[c]));
   }

@@ -102,9 +102,9 @@ class CopySearch : public Searcher {
   Vec scores_of(const Mat& neg_gradient, const Indices& support) const {
     if (rules_) return rules_->scores(neg_gradient, support);
     const Eigen::ArrayXd variance = objective().variance();
-    const Vec column_groups = (variance > 1e-13).select(variance.rsqrt(), 0.0);
+    const Vec inverse_norms = (variance > 1e-13).select(variance.rsqrt(), 0.0);
     const Mat slopes =
-        column_groups.asDiagonal() * neg_gradient.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
+        inverse_norms.asDiagonal() * neg_gradient.cwiseMax(traits_.positive ? 0.0 : -kInfinity);
     return traits_.groups != nullptr ? group_norms(slopes, *traits_.groups) : Vec(slopes.cwiseAbs());
   }
 

@@ -45,8 +45,8 @@ Indices SupportRules::first_columns(Index k) const {
 
 Vec SupportRules::scores(const Mat& neg_gradient, const Indices& support) const {
   const Eigen::ArrayXd variance = objective_.variance();
-  const Vec column_group = (variance > kLeastVariance).select(variance.rsqrt(), 0.0);
-  if (neg_gradient.cols() > 1) return group_norms(column_group.asDiagonal() * neg_gradient, *traits_.groups);
+  const Vec inverse_norms = (variance > kLeastVariance).select(variance.rsqrt(), 0.0);
+  if (neg_gradient.cols() > 1) return group_norms(inverse_norms.asDiagonal() * neg_gradient, *traits_.groups);
   Vec reduced = neg_gradient;
   Indices members = filtered(support, [&](Index j) { return !objective_.is_kept(j); });
   if (side().total && !members.empty()) {
@@ -55,7 +55,7 @@ Vec SupportRules::scores(const Mat& neg_gradient, const Indices& support) const 
     std::sort(offers.begin(), offers.end());
     reduced -= offers[offers.size() / 2] * objective_.scales().cwiseInverse();
   }
-  const Vec slopes = bounds_.slopes(reduced).cwiseMax(-1e150).cwiseProduct(column_group);
+  const Vec slopes = bounds_.slopes(reduced).cwiseMax(-1e150).cwiseProduct(inverse_norms);
   return traits_.groups != nullptr ? group_norms(slopes.cwiseMax(0.0), *traits_.groups) : slopes;
 }
 
