@@ -102,7 +102,7 @@ def judge(problem):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", range(600))
+@pytest.mark.parametrize("seed", [*range(600), 9723, 9769, 10586, 11627])  # The last few found rare faults.
 def test_no_claim_is_false_and_no_fit_stops_where_cvxpy_converges(seed):
     problem = draw(seed)
     print(problem)

@@ -293,7 +293,7 @@ class Check {
       const bool has_left_out = !is_far && leave_out_far_rows(copy.moves(point, step), request.counts);
       is_clear &= !is_far && !has_left_out && curvature.is_definite();
       if (has_left_out) continue;
-      if (!is_far && !is_settled()) {
+      if (!is_far && !is_settled() && (curvature.is_definite() || !kept_columns_gain(copy, point, request))) {
         settles(bound_after(variables, newton, wanted, curvature, copy.steepest(point), kLeastCurvature,
                             stride == 1));
       }
@@ -304,6 +304,19 @@ class Check {
     verdict_.rules_out_tails = true;
     if (may_run_off_ && !is_clear) look_for_tails(copy, request.positions);
     return true;
+  }
+
+  // On wide data a kept column may depend on constrained ones, and so be forgiven a slope that is real. Among
+  // the unconstrained variables alone, it shows.
+  bool kept_columns_gain(const ColumnCopy& copy, const ColumnCopy::Point& point,
+                         CurvatureRequest request) const {
+    const Index all = count(request.positions);
+    request.positions = filtered(std::move(request.positions),
+                                 [&](Index at) { return copy.variables()[at] >= problem_.covered; });
+    if (count(request.positions) < 2 || count(request.positions) == all) return false;
+    const Mat wanted = pick_rows(neg_gradient_, pick(copy.variables(), request.positions));
+    return copy.curvature(point, request).step(wanted).gain / 2 >
+           10 * (verdict_.last_allowance + verdict_.rounding);
   }
 
   void look_for_tails(const ColumnCopy& copy, const Indices& positions) {
