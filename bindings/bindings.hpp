@@ -139,6 +139,8 @@ void bind_data(py::module_& module);
 void bind_constraints(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_choice(py::module_& module);
-void bind_trust(py::module_& module);
+void bind_posterior(py::module_& module);
+void bind_stability(py::module_& module);
+void bind_inference(py::module_& module);
 
 }  // namespace bestlin::python

@@ -58,7 +58,9 @@ PYBIND11_MODULE(_core, module) {
   python::bind_constraints(module);
   python::bind_solvers(module);
   python::bind_choice(module);
-  python::bind_trust(module);
+  python::bind_posterior(module);
+  python::bind_stability(module);
+  python::bind_inference(module);
   module.def("simd_levels", simd_levels);
   module.def("simd_level", simd_level);
   module.def("set_simd_level", set_simd_level);

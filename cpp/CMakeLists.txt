@@ -29,17 +29,15 @@ bestlin_x86_flags(src/kernels/avx2.cpp -mavx2 -mfma)
 bestlin_x86_flags(src/kernels/avx512.cpp ${avx512})
 bestlin_x86_flags(src/kernels/avx512_vnni.cpp ${avx512} -mavx512vnni)
 
-# With CMAKE_UNITY_BUILD, each group parses and instantiates Eigen once. Files in no group are compiled alone:
+# With CMAKE_UNITY_BUILD, each folder parses and instantiates Eigen once. Files in no group are compiled alone:
 # the kernels for their flags, and the longest so that they run beside the rest.
 set_target_properties(bestlin_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}/src" "${source}")
-  if(name MATCHES "^(solver/newton|solver/conditioned|loss)/")
-    set_property(SOURCE "${source}" PROPERTY UNITY_GROUP newton)
-  elseif(name MATCHES "^(solver|stats)/")
-    set_property(SOURCE "${source}" PROPERTY UNITY_GROUP solver)
-  elseif(NOT name MATCHES "^(kernels/|linalg/svd|design/sparse|api/stored/read_json)")
-    set_property(SOURCE "${source}" PROPERTY UNITY_GROUP rest)
+  get_filename_component(folder "${name}" DIRECTORY)
+  string(MAKE_C_IDENTIFIER "${folder}" group)
+  if(NOT name MATCHES "^(kernels/|linalg/svd|design/sparse|api/stored/read_json)")
+    set_property(SOURCE "${source}" PROPERTY UNITY_GROUP ${group})
   endif()
 endforeach()
 
