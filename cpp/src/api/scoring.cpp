@@ -7,6 +7,7 @@
 #include "api/settings.hpp"
 #include "constraints/checks.hpp"
 #include "runtime/require.hpp"
+#include "stats/grids.hpp"
 
 namespace bestlin {
 namespace {
@@ -89,6 +90,13 @@ std::vector<GridPoint> automatic_grid(const Dataset& data, const Constraint& fam
   if (from_empty && sizes[0] > 0) sizes.insert(sizes.begin(), 0.0);
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   return grid_of_radii(sizes);
+}
+
+double held_back_at(const Dataset& data, const CandidateScore& score, Options options) {
+  options.ridge = score.ridge;
+  const auto rows = open_dataset(data, options, options.fit_intercept);
+  const Settings settings = checked_settings(*rows, options);
+  return share_held_back(Objective::of(*rows, {0}, options)[0], *score.constraint, options, settings);
 }
 
 ScoreTable score_candidates(const Dataset& data, std::vector<CandidateScore> candidates,

@@ -20,6 +20,9 @@ std::shared_ptr<const Dataset> prepared_fold(const Dataset& data, const ChoiceOp
 std::vector<GridPoint> automatic_grid(const Dataset& data, const Constraint& family, Index max_k,
                                       bool from_empty, const Options& options);
 
+// As share_held_back(), for the fit of a scored radius or alpha to all the rows.
+double held_back_at(const Dataset& data, const CandidateScore& score, Options options);
+
 // Fills in the scores of these constraints and ridges. The options have their folds, if the rule uses any.
 // Criteria from two calls compare only if the second is given the first's `row_weight`.
 ScoreTable score_candidates(const Dataset& data, std::vector<CandidateScore> candidates,

@@ -168,4 +168,33 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
   return alphas;
 }
 
+double share_held_back(const Objective& objective, const Constraint& sized, const Options& options,
+                       Settings settings) {
+  constexpr double kLikeUnits = 2;  // Within this factor, such a column enters before the noise does.
+  constexpr double kMedianOfNormal = 0.6745;  // Of its absolute value.
+  const Survey survey(objective, sized, options, settings);
+  const Traits& traits = survey.traits();
+  const Indices varying = objective.varying_columns();
+  if (varying.empty()) return 0;
+  const Vec scales = objective.scales(varying);
+  const bool has_prices = traits.groups != nullptr || (traits.weights != nullptr && !traits.weights->empty());
+  if (!has_prices && scales.maxCoeff() <= kLikeUnits * scales.minCoeff()) return 0;
+  const Fit fit = survey.fit_at(std::abs(traits.size));
+  const Mat slopes = survey.neg_gradient_at(fit).cwiseAbs();
+  // Score tests. Most columns are noise, so the median slope gives their standard error under any loss.
+  const double critical = 1 + std::sqrt(2 * std::log(size_product(count(varying))));
+  double sum = 0;
+  for (Index t = 0; t < slopes.cols(); ++t) {
+    Vec own = pick_rows(slopes.col(t), varying);
+    std::nth_element(own.begin(), own.begin() + own.size() / 2, own.end());
+    const double error = own[own.size() / 2] / kMedianOfNormal;
+    for (const Index j : varying) {
+      if (slopes(j, t) > critical * error &&
+          !std::binary_search(fit.model.columns.begin(), fit.model.columns.end(), j))
+        sum += std::pow(slopes(j, t) / error, 2);
+    }
+  }
+  return sum / size_product(objective.row_count());
+}
+
 }  // namespace bestlin

@@ -13,4 +13,9 @@ std::vector<double> choose_radii(const Objective& objective, const Constraint& f
 std::vector<double> choose_alphas(const Objective& objective, const Constraint& family,
                                   const Options& options, Settings settings);
 
+// The share of the loss that is left at this size which columns outside the fit could explain, where they
+// plainly matter and only their small units or large weights hold them back.
+double share_held_back(const Objective& objective, const Constraint& sized, const Options& options,
+                       Settings settings);
+
 }  // namespace bestlin

@@ -163,7 +163,8 @@ class BestLinearClassifierCV(ChoosingEstimator, Classifier):
         As in `BestLinearModelCV`.
     ridge : "auto", float or list of float
         "auto" tries 1e-6, 1e-4, 0.001, 0.01, 0.1, 0.3 and 1 for `Sparse` and `GroupSparse`, so that even
-        separable classes have a minimum, and 0 for the rest.
+        separable classes have a minimum, and 0 for the rest. With many classes and much data it leaves out
+        those beyond one that did worse.
     cv : int, scikit-learn splitter, or list of (train, test)
         An integer draws that many folds at random, each with its share of every class. Every training fold
         needs a row of every class.
