@@ -91,13 +91,15 @@ std::vector<RowSet> as_row_sets(const RowLists& lists) {
 // y and the offset are targets × rows.
 Source local(const Matrix& X, const Doubles& y, const std::optional<Doubles>& weights, const RowLists& lists,
              const std::optional<Doubles>& offset, const std::optional<Doubles>& events,
-             const std::optional<Doubles>& strata, std::vector<Category> categories) {
+             const std::optional<Doubles>& strata, std::vector<Category> categories,
+             const std::optional<Doubles>& entry) {
   Data data(X.view, as_span(y), as_span(weights), y.shape(0));
   data.offset = as_span(offset);
   data.events = as_span(events);
   data.strata = as_span(strata);
+  data.entry = as_span(entry);
   return {Dataset(data).with_categories(std::move(categories)).with_row_sets(as_row_sets(lists)),
-          py::make_tuple(X.owner, y, weights, offset, events, strata)};
+          py::make_tuple(X.owner, y, weights, offset, events, strata, entry)};
 }
 
 // connect(row sets) returns ask(question, any).

@@ -18,7 +18,10 @@ void bind_options(py::module_& module) {
       .value("poisson", LossKind::poisson)
       .value("gamma", LossKind::gamma)
       .value("huber", LossKind::huber)
-      .value("cox", LossKind::cox);
+      .value("cox", LossKind::cox)
+      .value("negative_binomial", LossKind::negative_binomial)
+      .value("tweedie", LossKind::tweedie)
+      .value("quantile", LossKind::quantile);
   py::enum_<Search>(module, "Search")
       .value("fast", Search::fast)
       .value("auto", Search::automatic)
@@ -37,6 +40,8 @@ void bind_options(py::module_& module) {
       .def_readwrite("interaction_only", &CommonOptions::interaction_only)
       .def_readwrite("activation", &CommonOptions::activation)
       .def_readwrite("loss", &CommonOptions::loss)
+      .def_readwrite("power", &CommonOptions::power)
+      .def_readwrite("quantile", &CommonOptions::quantile)
       .def_readwrite("seed", &CommonOptions::seed)
       .def_readwrite("threads", &CommonOptions::threads);
   py::class_<FitOptions, CommonOptions>(module, "Options")

@@ -45,6 +45,7 @@ void bind_results(py::module_& module) {
       .def_property_readonly("target_sd", array_of(&Result::target_sd))
       .def_property_readonly("standard_errors", array_of(&Result::standard_errors))
       .def_property_readonly("scale", array_of(&Result::scale))
+      .def_property_readonly("dispersion", array_of(&Result::dispersion))
       .def_property_readonly("hazards",
                              [](const Result& self) {
                                std::vector<double> flat;

@@ -42,11 +42,24 @@ py::array predictions(const Matrix& X, const Doubles& coef, const Doubles& inter
 }
 
 double harrell(const Doubles& risks, const Doubles& times, const Doubles& events, const Doubles& weights,
-               const Doubles& strata) {
+               const Doubles& strata, const Doubles& entry) {
   return released([&] {
     return concordance(as_span(risks), as_span(times), as_span(events), as_span(weights), as_span(strata),
-                       with_threads(1));
+                       as_span(entry), with_threads(1));
   });
+}
+
+// From rows of (stratum, time, log cumulative hazard).
+SurvivalCurves curves_of(const Doubles& table) {
+  std::vector<Hazard> hazards;
+  for (Index i = 0; i < table.shape(0); ++i)
+    hazards.push_back({table.at(i, 0), table.at(i, 1), table.at(i, 2)});
+  return SurvivalCurves(hazards);
+}
+
+py::array survival(const SurvivalCurves& curves, const Doubles& risks, const Doubles& times,
+                   const Doubles& strata) {
+  return as_array(released([&] { return curves(as_span(risks), as_span(times), as_span(strata)); }));
 }
 
 }  // namespace
@@ -60,6 +73,7 @@ void bind_solvers(py::module_& module) {
   });
   module.def("tied_times", [](const Doubles& times) { return as_array(tied_times(as_span(times))); });
   module.def("concordance", harrell);
+  py::class_<SurvivalCurves>(module, "SurvivalCurves").def(py::init(&curves_of)).def("at", survival);
   module.def("pgd", iterate);
   module.def("predict", predictions);
 }

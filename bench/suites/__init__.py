@@ -25,6 +25,7 @@ NAMES = (
     "path",
     "losses",
     "loss_quality",
+    "insurance",
     "ols",
     "structured",
     "conditions",

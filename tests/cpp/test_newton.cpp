@@ -1,14 +1,10 @@
-// The Newton loop on functions whose minima are known, and a loss with its parameter fixed.
+// The Newton loop on functions whose minima are known, and a loss as a message.
 #include <cmath>
 
-#include "api/entry.hpp"
-#include "api/settings.hpp"
-#include "api/verified.hpp"
 #include "check.hpp"
 #include "linalg/newton.hpp"
 #include "objective/wire.hpp"
 #include "reference.hpp"
-#include "solver/solve.hpp"
 
 namespace bestlin::test {
 namespace {
@@ -65,40 +61,17 @@ TEST(an_exponential_tail_is_not_taken_for_a_minimum) {
   CHECK(minimise_by_newton(model, {{1e-11, 1e-14, 1e-9}, 100}).ending == Ending::no_minimum);
 }
 
-TEST(hubers_loss_at_a_fixed_scale_balances_the_residuals_clipped_there) {
-  const Problem problem(60, 4);
-  const Session session(1, {});
+TEST(a_shape_travels_with_its_loss) {
   Options options;
-  options.loss = LossKind::huber;
-  const Unconstrained everything;
-  const Candidates candidates{{everything, 0.0}};
-  for (const double scale : {0.05, 0.3}) {
-    const Context context("scale ", scale);
-    LocalRows rows = open_rows(problem.data(), options, true);
-    Settings settings = checked_settings(rows, candidates, options);
-    settings.loss = with_parameter(*settings.loss, scale);
-    const std::vector<Objective> objectives = objectives_for(rows, {0}, candidates, options, settings);
-    std::vector<Fit> fits = solve(objectives[0], candidates, options, settings);
-    verify_fits(objectives[0], candidates, fits, settings);
-    CHECK(fits[0].status == Status::optimal);
-    const Model& model = fits[0].model;
-    const Mat shifted = problem.X.rowwise() - rows.shifts().x.transpose();
-    const Mat residuals = (problem.y - product(shifted, model.coef)).array() - model.offset[0];
-    const Mat clipped = (residuals / scale).cwiseMin(1.345).cwiseMax(-1.345);
-    CHECK(clipped.cwiseAbs().maxCoeff() == 1.345);
-    CHECK_CLOSE(product(transposed(problem.X), scaled_rows(clipped, problem.weights)), Mat::Zero(4, 1), 1e-4);
+  options.quantile = 0.25;
+  for (const LossKind kind : {LossKind::huber, LossKind::quantile}) {
+    options.loss = kind;
+    const Message message = Writer()(loss_of(options)).message;
+    CHECK(Reader(message).read<const Loss*>() == loss_of(options));
   }
-}
-
-TEST(a_fixed_parameter_travels_with_its_loss) {
-  Options options;
-  options.loss = LossKind::huber;
-  const Loss* estimating = loss_of(options);
-  for (const Loss* loss : {estimating, with_parameter(*estimating, 0.25)}) {
-    const Message message = Writer()(loss).message;
-    CHECK(Reader(message).read<const Loss*>() == loss);
-  }
-  CHECK_REFUSED("positive and finite", with_parameter(*estimating, -1));
+  CHECK(loss_of(options)->shape == 0.25);
+  options.quantile = -1;
+  CHECK_REFUSED("between 0 and 1", loss_of(options));
 }
 
 }  // namespace bestlin::test

@@ -10,6 +10,8 @@ from sets import SETS, Set
 from bestlin import BestLinearClassifier, BestLinearModel, BestLinearSurvival
 
 LOSSES = ["squared", "squared", "logistic", "multinomial", "poisson", "gamma", "huber", "cox"]
+# They have seeds of their own, so that those which found faults keep their problems.
+MORE_LOSSES = ["negative_binomial", "tweedie", "quantile", "cox"]
 FORMS = {
     "rows": np.ascontiguousarray,
     "columns": np.asfortranarray,
@@ -34,6 +36,7 @@ class Problem:
     options: dict = field(default_factory=dict)
     hardships: list = field(default_factory=list)
     has_low_thresholds: bool = False
+    entry: np.ndarray | None = None
 
     @property
     def free(self):
@@ -51,7 +54,9 @@ class Problem:
             extras["offset"] = self.offset if y.shape[1] > 1 else self.offset[:, 0]
         if self.loss == "cox":
             model = BestLinearSurvival(self.set.constraint, **options)
-            return model.fit(X, np.column_stack([y, self.events]), strata=self.strata, **extras)
+            return model.fit(
+                X, np.column_stack([y, self.events]), strata=self.strata, entry=self.entry, **extras
+            )
         if self.loss in ("logistic", "multinomial"):
             labels = y.argmax(axis=1) if self.loss == "multinomial" else y[:, 0]
             return BestLinearClassifier(self.set.constraint, **options).fit(X, labels, **extras)
@@ -98,7 +103,11 @@ def far_offset(problem, rng):
     if problem.options["fit_intercept"] and rng.random() < 0.5:
         problem.offset += rng.choice([-40, 40])
     else:
-        problem.offset[rng.integers(len(problem.X))] = 40 if problem.loss == "gamma" else -40
+        problem.offset[rng.integers(len(problem.X))] = {
+            "gamma": 40,
+            "tweedie": 8,
+            "negative_binomial": -8,
+        }.get(problem.loss, -40)
 
 
 def many_strata(problem, rng):
@@ -143,23 +152,39 @@ def outcomes(loss, eta, rng):
         return np.r_[[[0], [1]], rng.random((n - 2, 1)) < expit(eta[2:])].astype(float)
     if loss == "poisson":
         return rng.poisson(np.exp(np.clip(eta, -4, 4))) + (np.arange(n) == 0)[:, None] * 1.0
+    if loss in ("negative_binomial", "tweedie"):
+        alpha = rng.choice([1e-3, 0.5, 4])
+        counts = rng.poisson(np.exp(np.clip(eta, -4, 4)) * rng.gamma(1 / alpha, alpha, eta.shape))
+        counts[0] += 1
+        return rng.gamma(2 * counts, rng.choice([0.5, 1e3])) if loss == "tweedie" else 1.0 * counts
+    if loss == "quantile" and rng.random() < 0.25:
+        return np.maximum(np.round(eta + rng.normal(size=eta.shape)), 0)
     if loss == "gamma":
         return rng.gamma(2, np.exp(np.clip(eta, -6, 6)) / 2)
     if loss == "cox":
         times = rng.exponential(np.exp(-np.clip(eta, -6, 6)))
         return np.ceil(4 * times) if rng.random() < 0.4 else times
-    noise = rng.standard_t(2, eta.shape) if loss == "huber" else rng.normal(size=eta.shape)
+    noise = rng.standard_t(2, eta.shape) if loss in ("huber", "quantile") else rng.normal(size=eta.shape)
     return eta + rng.choice([1e-3, 0.3, 1]) * noise + rng.choice([0, 0, 1e3])
 
 
-def draw(seed):
+def delay_entry(problem, rng):
+    """Rows are at risk for long or short spans, and some enter just as others leave."""
+    times = problem.y[:, 0]
+    problem.entry = times * rng.random(len(times)) ** rng.choice([0.1, 1]) * (rng.random(len(times)) < 0.9)
+    if (times == times.round()).all():
+        problem.entry = np.floor(problem.entry)
+    problem.hardships.append("entry")
+
+
+def draw(seed, losses=LOSSES):
     rng = np.random.default_rng(seed)
-    loss = rng.choice(LOSSES)
+    loss = rng.choice(losses)
     n, p = rng.choice([30, 60] if loss == "cox" else [30, 60, 150]), rng.choice([4, 6, 12, 12, 24, 40])
     if loss == "multinomial":
         targets, p = rng.choice([3, 3, 4, 10]), min(p, 12)
     else:
-        targets = rng.choice([1, 1, 1, 2]) if loss in ("squared", "poisson") else 1
+        targets = rng.choice([1, 1, 1, 2]) if loss in ("squared", "poisson", "tweedie") else 1
     X = rng.normal(size=(n, p)) + rng.choice([0, 0, 2]) * rng.normal(size=(n, 1))
     X *= rng.random((n, p)) < rng.choice([1, 1, 0.4])
     eta = X[:, -3:] @ rng.normal(size=(3, targets)) * rng.choice([0.3, 0.7])
@@ -177,6 +202,12 @@ def draw(seed):
         "ridge": float(rng.choice([0, 0, 0, 1e-3, 1])),
         "keep": [[], [], [], [0], [0, 2]][rng.integers(5)],
     }
+    if loss == "tweedie":
+        problem.options["power"] = float(rng.choice([1.05, 1.5, 1.9]))
+    if loss == "quantile":
+        problem.options["quantile"] = float(rng.choice([0.05, 0.5, 0.5, 0.8, 0.99]))
+    if loss == "cox" and losses is not LOSSES:
+        delay_entry(problem, rng)
     for i in np.sort(rng.choice(len(HARDSHIPS), rng.choice([0, 1, 1, 2, 2, 3]), replace=False)):
         HARDSHIPS[i](problem, rng)
         problem.hardships.append(HARDSHIPS[i].__name__)

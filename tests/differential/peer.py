@@ -6,15 +6,21 @@ from scipy import sparse
 from scipy.optimize import linprog, minimize_scalar
 from scipy.special import logsumexp, xlogy
 
+COUNTS = ("poisson", "negative_binomial", "tweedie")
+
 
 class Objective:
     """A problem on its rows of positive weight. Coefficients are columns by targets."""
 
-    def __init__(self, problem):
+    def __init__(self, problem, dispersion=0):
         used = problem.weights > 0
         self.problem, self.loss, self.free = problem, problem.loss, problem.free
+        if self.loss == "negative_binomial" and dispersion == 0:
+            self.loss = "poisson"
         self.X, self.tame, self.y = problem.X[used], problem.tame[used], problem.y[used]
         self.w, self.offset = problem.weights[used], problem.offset[used]
+        self.dispersion, self.power = dispersion, problem.options.get("power")
+        self.quantile = problem.options.get("quantile")
         self.has_intercept = problem.options["fit_intercept"]
         centred = self.X - self.X[0] - np.average(self.X - self.X[0], axis=0, weights=self.w)
         self.squares = (self.w @ (centred if self.has_intercept else self.X) ** 2)[self.free]
@@ -24,6 +30,7 @@ class Objective:
             self.units = np.sqrt(np.where(self.squares > 0, self.squares, spread) / self.w.sum())
         if self.loss == "cox":
             self.events = problem.events[used]
+            self.entry = np.full(used.sum(), -np.inf) if problem.entry is None else problem.entry[used]
             self.risk_sets, self.risk_weights = self._efron(
                 None if problem.strata is None else problem.strata[used]
             )
@@ -35,17 +42,20 @@ class Objective:
         strata = np.zeros(len(times)) if strata is None else strata
         for stratum, time in {*zip(strata[self.events > 0], times[self.events > 0], strict=True)}:
             tied = (strata == stratum) & (times == time) & (self.events > 0)
+            is_there = (strata == stratum) & (times >= time) & (self.entry < time)
             for gone in range(tied.sum()):
-                sets.append(self.w * ((strata == stratum) & (times >= time)) * (1 - tied * gone / tied.sum()))
+                sets.append(self.w * is_there * (1 - tied * gone / tied.sum()))
                 weights.append(self.w[tied].mean())
         self.is_at_risk = (strata[:, None] == strata) & (times[:, None] <= times) & (self.events[:, None] > 0)
+        self.is_at_risk &= self.entry < times[:, None]
         return np.array(sets), np.array(weights)
 
     def _mean_curvature(self):
         means = np.average(self.y, axis=0, weights=self.w)
         if self.loss in ("logistic", "multinomial"):
             return np.mean(means * (1 - means))
-        if self.loss == "poisson":
+        if self.loss in ("poisson", "tweedie"):
+            means **= 2 - (self.power or 1)
             couples = self.problem.set.name.startswith(("Group", "Nuclear"))
             return means.mean() if couples else means
         return np.average(self.events, weights=self.w) if self.loss == "cox" else 1
@@ -62,7 +72,13 @@ class Objective:
                 return np.exp(log_scale) * (w @ (np.where(z < 1.345, z**2 / 2, 1.345 * (z - 0.6725)) + 0.355))
 
             return minimize_scalar(at, bounds=(-40, 40), method="bounded", options={"xatol": 1e-9}).fun
+        r, b = 1 / (self.dispersion or np.nan), 2 - (self.power or 1.5)
         rows = {
+            "negative_binomial": lambda: (
+                xlogy(y, y) - y * eta - (y + r) * (np.log1p(y / r) - np.logaddexp(0, eta - np.log(r)))
+            ),
+            "tweedie": lambda: (y**b / b - y * np.exp((b - 1) * eta)) / (b - 1) + np.exp(b * eta) / b,
+            "quantile": lambda: (y - eta) * (self.quantile - (y < eta)),
             "squared": lambda: (y - eta) ** 2 / 2,
             "logistic": lambda: np.logaddexp(0, (1 - 2 * y) * eta),
             "multinomial": lambda: logsumexp(eta - (y * eta).sum(axis=1, keepdims=True), axis=1),
@@ -99,7 +115,13 @@ class Objective:
             return cp.quad_over_lin(
                 cp.multiply(np.sqrt(w), inside), scale
             ) / 2 + beyond + 0.355 * w.sum() * scale, []
+        r, b = 1 / (self.dispersion or np.nan), 2 - (self.power or 1.5)
         rows = {
+            "negative_binomial": lambda: (
+                cp.multiply(y + r, cp.logistic(eta - np.log(r))) - cp.multiply(y, eta)
+            ),
+            "tweedie": lambda: cp.multiply(y / (1 - b), cp.exp((b - 1) * eta)) + cp.exp(b * eta) / b,
+            "quantile": lambda: cp.abs(y - eta) / 2 + (self.quantile - 0.5) * (y - eta),
             "squared": lambda: cp.square(y - eta) / 2,
             "logistic": lambda: cp.logistic(cp.multiply(1 - 2 * y, eta)),
             "multinomial": lambda: cp.log_sum_exp(eta, axis=1) - cp.sum(cp.multiply(y, eta), axis=1),
@@ -140,7 +162,7 @@ class Objective:
 
     def separates(self, allowed):
         """Whether some direction that the set allows lowers a row's loss for ever, and raises none."""
-        if self.loss not in ("logistic", "multinomial", "poisson", "cox"):
+        if self.loss not in ("logistic", "multinomial", "cox", *COUNTS):
             return False
         down, up = np.ones((2, self.X.shape[1] + 1), bool)
         down[self.free], up[self.free] = np.array(self.problem.set.cone) & (not np.any(self.ridge))
@@ -156,7 +178,7 @@ class Objective:
             row, c = np.nonzero(self.y == 0 if self.loss == "multinomial" else np.ones_like(self.y))
             signs = {"logistic": 2 * self.y[row] - 1, "multinomial": self.y[row] - classes[c]}
             gains = (Z[row, :, None] * signs.get(self.loss, -classes[c])[:, None, :]).reshape(len(row), -1)
-            is_level = (self.y[row, c] > 0) & (self.loss == "poisson")
+            is_level = (self.y[row, c] > 0) & (self.loss in COUNTS)
         bounds = np.column_stack([(-1.0 * down[:, None] * allowed).ravel(), (up[:, None] * allowed).ravel()])
         gains = gains * bounds.any(axis=1)
         gains /= np.maximum(np.abs(gains).max(axis=1, keepdims=True), 1e-300)

@@ -1,6 +1,7 @@
 """Every claim of a drawn fit, against cvxpy and brute force.
 
-For a longer run: python tests/differential/test_differential.py FIRST_SEED LAST_SEED"""
+For a longer run: python tests/differential/test_differential.py FIRST_SEED LAST_SEED [LOSS ...]
+A "cox" that is named there has delayed entry."""
 
 import itertools
 import os
@@ -11,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from drawn import draw
+from drawn import LOSSES, MORE_LOSSES, draw
 from peer import Objective
 
 
@@ -57,10 +58,14 @@ def judge(problem):
     """How the fit ended. A false claim raises an AssertionError."""
     with mock.patch.dict(os.environ, {"BESTLIN_LOW_THRESHOLDS": "1"} if problem.has_low_thresholds else {}):
         model, has_minimum = fit_and_listen(problem)
-    report, objective, own = model.report_, Objective(problem), problem.set
+    report, objective, own = model.report_, Objective(problem, vars(model).get("dispersion_", 0)), problem.set
     coef = np.atleast_2d(model.coef_).T
     intercept = np.ravel(model.intercept_)
-    if problem.loss == "huber" and problem.options["ridge"] > 0 and objective.shrinkage(coef) > 0:
+    if (
+        problem.loss in ("huber", "negative_binomial", "quantile")
+        and problem.options["ridge"] > 0
+        and objective.shrinkage(coef) > 0
+    ):
         # Its unit comes from another fit, and has its own tests.
         objective.ridge *= max(report.loss - report.rss / 2 - objective.price(coef), 0) / objective.shrinkage(
             coef
@@ -88,6 +93,8 @@ def judge(problem):
         return "no minimum"
     assert not separates, "there is no minimum"
     least, has_converged = objective.minimum(allowed)
+    if problem.loss == "quantile":
+        slack += 0.01 * least + 1e-7 * problem.y.std() * objective.w.sum()
     if report.gap is not None:
         assert ours - least <= report.gap * report.null_loss + slack, f"gap {report.gap}: {ours} > {least}"
     if report.status == "stopped":
@@ -102,9 +109,13 @@ def judge(problem):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", [*range(600), 9723, 9769, 10586, 11627])  # The last few found rare faults.
-def test_no_claim_is_false_and_no_fit_stops_where_cvxpy_converges(seed):
-    problem = draw(seed)
+@pytest.mark.parametrize(
+    ("seed", "losses"),
+    [(seed, LOSSES) for seed in (*range(600), 9723, 9769, 10586, 11627)]  # The last few found rare faults.
+    + [(seed, MORE_LOSSES) for seed in range(12)],
+)
+def test_no_claim_is_false_and_no_fit_stops_where_cvxpy_converges(seed, losses):
+    problem = draw(seed, losses)
     print(problem)
     assert judge(problem) in (
         "optimal",
@@ -119,7 +130,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     endings = Counter()
     for seed in range(int(sys.argv[1]), int(sys.argv[2])):
-        problem = draw(seed)
+        problem = draw(seed, sys.argv[3:] or LOSSES)
         try:
             endings[judge(problem)] += 1
         except (AssertionError, ValueError) as fault:

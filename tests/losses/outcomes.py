@@ -9,6 +9,7 @@ from scipy.special import expit, logsumexp, softmax, xlogy
 import bestlin as bl
 
 LOSSES = ["logistic", "multinomial", "poisson", "gamma", "huber", "cox"]
+MORE_LOSSES = ["negative_binomial", "tweedie", "quantile"]
 
 
 def estimator(loss, constraint=None, choosing=False, **options):
@@ -40,6 +41,10 @@ def simulate(loss, n, p, seed=0, s=3, strength=0.7, correlation=0.4, spread=0.3)
         y = (np.c_[u, other, -u] + rng.gumbel(size=(n, 3))).argmax(axis=1)
     elif loss == "poisson":
         y = rng.poisson(np.exp(u + 0.5)).astype(float)
+    elif loss == "negative_binomial":
+        y = rng.poisson(np.exp(u + 1) * rng.gamma(2, 0.5, n)).astype(float)
+    elif loss == "tweedie":
+        y = rng.gamma(rng.poisson(np.exp(u / 2)), 50 * np.exp(u / 2))
     elif loss == "gamma":
         y = rng.gamma(3, np.exp(u + 2) / 3)
     elif loss == "cox":

@@ -169,6 +169,8 @@ struct Data {
   Span offset;  ///< A known term of the linear predictor, laid out like y; empty means none.
   Span events;  ///< For the Cox loss: 1 where y is the time of an event, and 0 where it is censored.
   Span strata;  ///< For the Cox loss: rows with the same number share a baseline hazard. It may be empty.
+  Span entry;   ///< For the Cox loss: a row is at risk after this time, and up to y. Empty means from the
+                ///< start.
 };
 
 }  // namespace bestlin

@@ -19,6 +19,9 @@ enum class LossKind {
   gamma,        ///< Likewise.
   huber,        ///< With a threshold of 1.345 σ, and σ estimated jointly.
   cox,          ///< y holds times; see Data::events. Ties follow Efron.
+  negative_binomial,  ///< Counts of mean m = exp η and variance m + α m², with α estimated jointly.
+  tweedie,            ///< Amounts that may be 0, of mean exp η; see CommonOptions::power.
+  quantile,           ///< η is a quantile of y; see CommonOptions::quantile.
 };
 
 /// The effort spent on a Sparse fit.
@@ -40,6 +43,8 @@ struct CommonOptions {
   std::function<void()> poll;
   LossKind loss = LossKind::squared;
   bool interaction_only = false;  ///< Whether the monomials leave out powers.
+  double power = 1.5;     ///< For the Tweedie loss: y's variance goes as this power of its mean. In (1, 2).
+  double quantile = 0.5;  ///< For the quantile loss. In (0, 1).
 };
 
 struct Options : CommonOptions {

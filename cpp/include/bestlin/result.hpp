@@ -63,8 +63,9 @@ struct Result {
   std::vector<double> standard_errors;
   /// With no intercept but a constant within X: the loss of y's mean, against which R² is then measured.
   std::optional<double> loss_about_mean;
-  std::vector<double> scale;    ///< For the Huber loss: σ, for each target.
-  std::vector<Hazard> hazards;  ///< For the Cox loss: each stratum's steps, in order of time.
+  std::vector<double> scale;       ///< For the Huber loss: σ, for each target.
+  std::vector<double> dispersion;  ///< For the negative binomial loss: α, for each target.
+  std::vector<Hazard> hazards;     ///< For the Cox loss: each stratum's steps, in order of time.
 
   // What predict() needs to know of the fit.
   int degree = 1;

@@ -65,20 +65,22 @@ std::vector<double> tied_times(Span times) {
   return {tied.begin(), tied.end()};
 }
 
-double concordance(Span risks, Span times, Span events, Span weights, Span strata,
+double concordance(Span risks, Span times, Span events, Span weights, Span strata, Span entry,
                    const CommonOptions& options) {
   const Index rows = risks.size();
   require(times.size() == rows && events.size() == rows && (weights.size() == 0 || weights.size() == rows) &&
-              (strata.size() == 0 || strata.size() == rows),
-          "There are ", rows, " risks; give as many times and events, and of any weights and strata.");
+              (strata.size() == 0 || strata.size() == rows) && (entry.size() == 0 || entry.size() == rows),
+          "There are ", rows,
+          " risks; give as many times and events, and of any weights, strata and entry times.");
   const Session session(1, options.poll);
   Outcomes outcomes{finite_values(times, "times"),
                     weights.size() > 0 ? finite_values(weights, "weights") : Vec::Ones(rows),
                     {},
                     finite_values(events, "events"),
-                    finite_values(strata, "strata")};
+                    finite_values(strata, "strata"),
+                    finite_values(entry, "entry times")};
   require((outcomes.weights.array() >= 0).all(), "A weight is negative; give weights of 0 or more.");
-  tie_times(outcomes.y.col(0));
+  prepare_times(outcomes);
   const Indices order = risk_order(outcomes);
   return concordance(outcomes.on(order, {0, 1}), pick_rows(finite_values(risks, "risks"), order));
 }

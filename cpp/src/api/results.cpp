@@ -2,6 +2,7 @@
 
 #include "linalg/wide.hpp"
 #include "loss/survival.hpp"
+#include "objective/baseline.hpp"
 #include "objective/predictors.hpp"
 #include "runtime/require.hpp"
 
@@ -39,9 +40,25 @@ std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit
   return rows.rss(probes).sum() / 2;
 }
 
+// Solvers compare fits by a profile or a smoothed loss. Users are told the deviance at the fit's own
+// dispersion, or with its corner sharp.
+void report_deviances(const Objective& objective, const Fit& fit, const Loss& loss, Result& result) {
+  Report& report = result.report;
+  report.rss = report.null_rss = 0;
+  for (Gathered& rows :
+       gather_predictors(objective.rows(), fit.model.probes(objective.row_set(), 0, &loss))) {
+    if (loss.is_smoothed) rows.outcomes.parameter = kLeastParameter;
+    const Expansion at = loss.bind(rows.outcomes)->at(rows.x);
+    const double parameter = rows.outcomes.parameter = at.parameters[0];
+    if (!loss.is_smoothed) result.dispersion.push_back(parameter > kLeastParameter ? parameter : 0.0);
+    report.rss += at.deviance;
+    report.null_rss += baseline_of(loss, std::move(rows.outcomes), objective.centred()).deviance;
+  }
+}
+
 void describe_loss(const Objective& objective, const Model& model, const Loss& loss, Result& result) {
   const std::vector<Probe> probes = model.probes(objective.row_set(), 0, &loss);
-  if (loss.estimates_parameter) {
+  if (loss.has_scale && !loss.is_smoothed) {
     for (const Probe& probe : with_parameters(objective.rows(), probes))
       result.scale.push_back(probe.parameter);
   }
@@ -76,9 +93,11 @@ Result result_of(const Objective& objective, const Fit& fit, const Options& opti
   report.status = fit.status;
   report.rss = fit.rss;
   const Fit::Null null = fit.null.value_or(Fit::Null{objective.null_rss().sum(), 0, 0});
-  report.loss = (fit.rss + fit.penalty + null.least) / 2;
   report.null_rss = null.rss;
-  report.null_loss = (null.rss + null.least) / 2;
+  if (loss != nullptr && (loss->is_smoothed || loss->is_orthogonal))
+    report_deviances(objective, fit, *loss, result);
+  report.loss = (report.rss + fit.penalty + null.least) / 2;
+  report.null_loss = (report.null_rss + null.least) / 2;
   report.alpha = fit.alpha;
   report.has_minimum = fit.has_minimum;
   if (fit.lower_bound) report.lower_bound = std::min(*fit.lower_bound / 2, report.loss);

@@ -1,58 +1,61 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 
 #include "bestlin/survival.hpp"
+#include "linalg/types.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
-namespace {
 
-// The log cumulative hazard of one stratum at each of the times. A step comes slightly early, since the time
-// 0.3 has reached an event that rounding put at 3 × 0.1.
-std::vector<double> log_hazards_at(const std::vector<Hazard>& steps, Span times) {
-  constexpr double kEndless = std::numeric_limits<double>::infinity();
-  std::vector<double> starts;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    const double time = steps[i].time;
-    const double before = time - (i > 0 ? steps[i - 1].time : 0.0);
-    const double after = i + 1 < steps.size() ? steps[i + 1].time - time : kEndless;
-    starts.push_back(time - std::min(1e-12 * time, 1e-6 * std::min(before, after)));
+SurvivalCurves::SurvivalCurves(const std::vector<Hazard>& hazards) {
+  require(!hazards.empty(), "This model has no baseline hazard; fit it with the Cox loss.");
+  for (const Hazard& step : hazards) {
+    require(std::isfinite(step.stratum), "A step of the baseline hazard has NaN or infinity as its stratum.");
+    strata_[step.stratum].starts.push_back(step.time);
+    strata_[step.stratum].log_hazards.push_back(step.log_cumulative);
   }
-  std::vector<double> logs;
-  for (Index t = 0; t < times.size(); ++t) {
-    const auto passed = std::upper_bound(starts.begin(), starts.end(), times.data()[t]) - starts.begin();
-    logs.push_back(passed > 0 ? steps[passed - 1].log_cumulative : -kEndless);
+  // A step comes slightly early, since the time 0.3 has reached an event that rounding put at 3 × 0.1.
+  for (auto& [stratum, steps] : strata_) {
+    const std::vector<double> times = steps.starts;
+    for (Index i = 0; i < count(times); ++i) {
+      const double before = times[i] - (i > 0 ? times[i - 1] : 0.0);
+      const double after = i + 1 < count(times) ? times[i + 1] - times[i] : kInfinity;
+      steps.starts[i] -= std::min(1e-12 * times[i], 1e-6 * std::min(before, after));
+    }
   }
-  return logs;
 }
 
-}  // namespace
-
-std::vector<double> predict_survival(const Result& cox, Span log_risks, Span times, Span strata) {
-  require(!cox.hazards.empty(), "This model has no baseline hazard; fit it with the Cox loss.");
+std::vector<double> SurvivalCurves::operator()(Span log_risks, Span times, Span strata) const {
   const Index rows = log_risks.size();
   for (Index t = 0; t < times.size(); ++t)
     require(times.data()[t] >= 0, "A time is ", times.data()[t], "; each must be 0 or more.");
-  std::map<double, std::vector<Hazard>> steps;
-  for (const Hazard& step : cox.hazards) steps[step.stratum].push_back(step);
-  require(strata.size() == rows || (strata.size() == 0 && steps.size() == 1), "There are ", strata.size(),
+  require(strata.size() == rows || (strata.size() == 0 && strata_.size() == 1), "There are ", strata.size(),
           " strata for ", rows, " log risks; give each row's.");
-  std::map<double, std::vector<double>> baselines;
-  std::vector<double> curves(rows * times.size());
+  std::map<double, Indices> members;
   for (Index i = 0; i < rows; ++i) {
-    const double stratum = strata.size() > 0 ? strata.data()[i] : steps.begin()->first;
-    const double risk = log_risks.data()[i];
-    require(std::isfinite(stratum) && std::isfinite(risk), "Row ", i,
+    const double stratum = strata.size() > 0 ? strata.data()[i] : strata_.begin()->first;
+    require(std::isfinite(stratum) && std::isfinite(log_risks.data()[i]), "Row ", i,
             " has NaN or infinity as its stratum or log risk; give finite values.");
-    require(steps.count(stratum) > 0, "The stratum ", stratum,
+    require(strata_.count(stratum) > 0, "The stratum ", stratum,
             " had no event in the fit, so it has no baseline hazard; drop its rows.");
-    std::vector<double>& baseline = baselines[stratum];
-    if (baseline.empty()) baseline = log_hazards_at(steps[stratum], times);
-    for (Index t = 0; t < times.size(); ++t) curves[i + t * rows] = std::exp(-std::exp(baseline[t] + risk));
+    members[stratum].push_back(i);
+  }
+  std::vector<double> curves(rows * times.size(), 1.0);
+  for (Index t = 0; t < times.size(); ++t) {
+    for (const auto& [stratum, own] : members) {
+      const auto& [starts, log_hazards] = strata_.at(stratum);
+      const auto passed = std::upper_bound(starts.begin(), starts.end(), times.data()[t]) - starts.begin();
+      if (passed == 0) continue;
+      for (const Index i : own)
+        curves[i + t * rows] = std::exp(-std::exp(log_hazards[passed - 1] + log_risks.data()[i]));
+    }
   }
   return curves;
+}
+
+std::vector<double> predict_survival(const Result& cox, Span log_risks, Span times, Span strata) {
+  return SurvivalCurves(cox.hazards)(log_risks, times, strata);
 }
 
 }  // namespace bestlin

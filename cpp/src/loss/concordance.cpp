@@ -46,10 +46,20 @@ double concordance(const Outcomes& outcomes, const Vec& risks) {
       ++stratum.end;
     const Indices ranks = ranks_of(risks.segment(stratum.begin, stratum.size()));
     RankWeights outlasting(stratum.size());
+    Indices entering = outcomes.entry.size() > 0 ? sequence(stratum.begin, stratum.end) : Indices();
+    std::stable_sort(entering.begin(), entering.end(),
+                     [&](Index a, Index b) { return outcomes.entry[a] < outcomes.entry[b]; });
+    Index at_risk = 0;
+    const auto change = [&](Index row, Index sign) {
+      outlasting.add(ranks[row - stratum.begin], size_product(sign) * outcomes.weights[row]);
+      if (outcomes.weights[row] > 0) at_risk += sign;
+    };
     for (Index i = stratum.begin, added = i; i < stratum.end; ++i) {
-      if (outcomes.events[i] == 0) continue;
-      for (; outcomes.y(added) > outcomes.y(i) || outcomes.events[added] == 0; ++added)
-        outlasting.add(ranks[added - stratum.begin], outcomes.weights[added]);
+      if (outcomes.events[i] == 0 || outcomes.weights[i] == 0) continue;
+      for (; outcomes.y(added) > outcomes.y(i) || outcomes.events[added] == 0; ++added) change(added, 1);
+      for (; !entering.empty() && outcomes.entry[entering.back()] >= outcomes.y(i); entering.pop_back())
+        change(entering.back(), -1);
+      if (at_risk == 0) continue;  // The tree may still hold rounding errors.
       const Index rank = ranks[i - stratum.begin];
       right += outcomes.weights[i] * (outlasting.below(rank) + outlasting.below(rank + 1)) / 2;
       pairs += outcomes.weights[i] * outlasting.below(stratum.size());

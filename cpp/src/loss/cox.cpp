@@ -1,8 +1,10 @@
 // Cox's partial likelihood, with Efron's ties. The rows are in risk_order(), so each risk set is a running
-// sum.
+// sum. If some enter late, LateEntries takes its place, and no time carries anything over to the next.
 #include <cmath>
+#include <optional>
 
 #include "linalg/elementary.hpp"
+#include "loss/late_entries.hpp"
 #include "loss/registry.hpp"
 #include "loss/survival.hpp"
 #include "runtime/require.hpp"
@@ -59,6 +61,7 @@ class CoxLoss final : public RowLoss {
     }
     least_ = 2 * weights.dot(logarithms(shares).col(0));
     event_weights_ = std::move(weights);
+    if (rows.entry.size() > 0) find_spans();
   }
 
   void check() const override {
@@ -76,6 +79,20 @@ class CoxLoss final : public RowLoss {
   double least() const override { return least_; }
   double observations() const override { return event_weights_.sum(); }
 
+  // The baseline hazard takes up a column that never varies within a risk set.
+  bool absorbs(const ConstVecRef& x) const override {
+    if (!late_ && outcomes().strata.size() == 0) return false;
+    double shared = 0;
+    for (Index s = 0, reach = -1; s < count(times_); ++s) {
+      if (late_ ? reach < s : times_[s].opens_stratum) shared = x[times_[s].tied];
+      for (Index i = times_[s].begin; i < times_[s].end; ++i) {
+        if (is_at_risk(i, s) && x[i] != shared) return false;
+        if (late_) reach = std::max(reach, late_->span(i).end - 1);
+      }
+    }
+    return true;
+  }
+
   Mat ties(const Expansion& at, const ConstMatRef& x) const override {
     constexpr Index kAbreast = 4;  // Each sum waits for its last term, so several run side by side.
     Mat tied(rank_, x.cols());
@@ -91,6 +108,8 @@ class CoxLoss final : public RowLoss {
     Mat means(count(times_), x.cols());  // Of each time's risk sets, times their hazards.
     Eigen::RowVectorXd running = Eigen::RowVectorXd::Zero(x.cols());
     double running_risk = 0;
+    const Mat staying = late_ ? late_->over_rows(at.by_node, x) : Mat();
+    const Mat staying_risk = late_ ? late_->over_rows(at.by_node, Vec::Ones(x.rows())) : Mat();
     for (Index s = 0; s < count(times_); ++s) {
       const EventTime& time = times_[s];
       const auto risks = at.by_row.col(0).segment(time.begin, time.end - time.begin);
@@ -100,6 +119,10 @@ class CoxLoss final : public RowLoss {
       running = at.by_event(kCarry, s) * running +
                 risks.transpose().lazyProduct(x.middleRows(time.begin, risks.size()));
       running_risk = at.by_event(kCarry, s) * running_risk + risks.sum();
+      if (late_) {
+        running += staying.row(s);
+        running_risk += staying_risk(s);
+      }
       const double tied_risk = tied_risks.sum();
       Mat sums = Mat::Zero(3, x.cols());
       for (Index gone = 0; gone < time.events(); ++gone) {
@@ -113,6 +136,7 @@ class CoxLoss final : public RowLoss {
       for (Index i = time.tied; i < time.end; ++i)
         all.row(i) -= outcomes().weights[i] * sums.row(0) + at.by_row(i) * sums.row(2);
     }
+    if (late_) all += late_->over_times(at.by_node, means);
     for (Index s = count(times_) - 1; s >= 0; --s) {
       if (s + 1 < count(times_)) means.row(s) += at.by_event(kCarry, s + 1) * means.row(s + 1);
       for (Index i = times_[s].begin; i < times_[s].end; ++i) all.row(i) += at.by_row(i) * means.row(s);
@@ -125,22 +149,51 @@ class CoxLoss final : public RowLoss {
     std::vector<Hazard> all;
     for (Index s = count(times_) - 1; s >= 0; --s) {
       const Index row = times_[s].tied;
-      all.push_back({outcomes().strata.size() > 0 ? outcomes().strata[row] : 0.0, outcomes().y(row),
-                     std::log(by_event(kHazard, s)) - by_event(kLevel, s)});
+      double level = std::log(by_event(kHazard, s)) - by_event(kLevel, s);
+      if (late_ && !all.empty() && !times_[s + 1].opens_stratum) {
+        const double before = all.back().log_cumulative;
+        level = std::max(level, before) + std::log1p(std::exp(-std::abs(level - before)));
+      }
+      all.push_back({outcomes().strata.size() > 0 ? outcomes().strata[row] : 0.0, outcomes().y(row), level});
     }
     return all;
   }
 
  private:
+  // The event times at which each row is at risk. The running sums will do if all stay to their stratum's
+  // first.
+  void find_spans() {
+    std::vector<Range> spans(outcomes().rows());
+    const Vec times = Vec::NullaryExpr(count(times_), [&](Index s) { return outcomes().y(times_[s].tied); });
+    bool is_nested = true;
+    for (Index s = count(times_) - 1, end = s + 1; s >= 0; --s) {
+      for (Index i = times_[s].begin; i < times_[s].end; ++i) {
+        const auto is_after = [&](double time) { return time > outcomes().entry[i]; };
+        spans[i] = {s,
+                    std::partition_point(times.begin() + s, times.begin() + end, is_after) - times.begin()};
+        is_nested &= spans[i].end == end;
+      }
+      if (times_[s].opens_stratum) end = s;
+    }
+    if (!is_nested) late_.emplace(std::move(spans), count(times_));
+  }
+
+  // For a row that joins at that time, unless it has yet to enter.
+  bool is_at_risk(Index row, Index time) const { return !late_ || late_->span(row).end > time; }
+
   // u less each time's level, and what the running sum is to be multiplied by on reaching that time.
-  Vec levelled(const Mat& u, Mat& by_event) const {
+  Vec levelled(const Mat& u, Expansion& there) const {
+    Mat& by_event = there.by_event;
     Vec below = Vec::Zero(u.rows());
+    const Vec levels = late_ ? late_->levels(u.col(0), outcomes().weights, there.by_node) : Vec();
     double level = 0;
     for (Index s = 0; s < count(times_); ++s) {
       const EventTime& time = times_[s];
-      const double largest = *std::max_element(&u.data()[time.begin], &u.data()[time.end]);
-      const bool rises = time.opens_stratum || largest > level + kHeadroom;
-      by_event(kCarry, s) = time.opens_stratum ? 0.0 : rises ? std::exp(level - largest) : 1.0;
+      const double largest =
+          late_ ? levels[s] : *std::max_element(&u.data()[time.begin], &u.data()[time.end]);
+      const bool is_fresh = late_ || time.opens_stratum;
+      const bool rises = is_fresh || largest > level + kHeadroom;
+      by_event(kCarry, s) = is_fresh ? 0.0 : rises ? std::exp(level - largest) : 1.0;
       by_event(kLevel, s) = level = rises ? largest : level;
       for (Index i = time.begin; i < time.end; ++i) below[i] = u(i) - level;
     }
@@ -148,14 +201,16 @@ class CoxLoss final : public RowLoss {
   }
 
   // Fills in each time's own hazard and its rows of M. Returns the risk set's sum as each event meets it.
-  Vec sum_risks(const Mat& risks, Mat& by_event) const {
+  Vec sum_risks(Expansion& there) const {
+    Mat& by_event = there.by_event;
+    const Mat staying = late_ ? late_->over_rows(there.by_node, Vec::Ones(outcomes().rows())) : Mat();
     Vec sums(events_);
     double running = 0;
     for (Index s = 0, event = 0; s < count(times_); ++s) {
       const EventTime& time = times_[s];
-      const double* risk = risks.data();
-      const double others =
-          std::accumulate(risk + time.begin, risk + time.tied, by_event(kCarry, s) * running);
+      const double* risk = there.by_row.data();
+      const double others = std::accumulate(risk + time.begin, risk + time.tied,
+                                            late_ ? staying(s) : by_event(kCarry, s) * running);
       const double tied = std::accumulate(risk + time.tied, risk + time.end, 0.0);
       running = others + tied;
       double first[2] = {};  // Sums of powers of the share that has gone, over the sum and over its square.
@@ -183,11 +238,11 @@ class CoxLoss final : public RowLoss {
   Expansion expand(const Mat& u) const override {
     Expansion there;
     Mat& by_event = there.by_event = Mat::Zero(kFields, count(times_));
-    const Vec below = levelled(u, by_event);
-    const Mat& risks = there.by_row = outcomes().weights.cwiseProduct(exponentials(below));
+    const Vec below = levelled(u, there);
+    Mat& risks = there.by_row = outcomes().weights.cwiseProduct(exponentials(below));
+    for (Index i = 0; late_ && i < u.rows(); ++i) risks(i) *= late_->span(i).size() > 0 ? 1.0 : 0.0;
     const Vec observed = outcomes().weights.cwiseProduct(outcomes().events);
-    const double value =
-        2 * (event_weights_.dot(logarithms(sum_risks(risks, by_event)).col(0)) - observed.dot(below));
+    const double value = 2 * (event_weights_.dot(logarithms(sum_risks(there)).col(0)) - observed.dot(below));
     there.values.setConstant(1, value < least_ ? 0.0 : value - least_);
     there.curvature.setZero(u.rows(), 1);
     for (Index s = count(times_) - 1; s >= 0; --s) {
@@ -196,6 +251,7 @@ class CoxLoss final : public RowLoss {
         there.curvature(i) =
             risks(i) * (by_event(kHazard, s) - (i < times_[s].tied ? 0.0 : by_event(kTiedRelief, s)));
     }
+    if (late_) there.curvature += late_->over_times(there.by_node, by_event.row(kHazard).transpose());
     there.neg_gradient = observed - there.curvature;
     return there;
   }
@@ -207,9 +263,11 @@ class CoxLoss final : public RowLoss {
       return at.by_row(i) * x.template block<1, kWidth>(i, first).array();
     };
     Sums running = Sums::Zero();
+    const Mat staying = late_ ? late_->over_rows(at.by_node, x.middleCols(first, kWidth)) : Mat();
     for (Index s = 0, row = 0; s < count(times_); ++s) {
       const EventTime& time = times_[s];
       running *= at.by_event(kCarry, s);
+      if (late_) running = staying.row(s);
       for (Index i = time.begin; i < time.tied; ++i) running += term(i);
       Sums tied = term(time.tied);
       for (Index i = time.tied + 1; i < time.end; ++i) tied += term(i);
@@ -222,6 +280,7 @@ class CoxLoss final : public RowLoss {
   }
 
   std::vector<EventTime> times_;
+  std::optional<LateEntries> late_;
   Vec event_weights_;
   Index events_ = 0;
   Index rank_ = 0;

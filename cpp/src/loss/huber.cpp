@@ -11,32 +11,21 @@ namespace {
 
 constexpr double kThreshold = 1.345;   // 95% as efficient as least squares on Gaussian noise.
 constexpr double kScalePrice = 0.355;  // It makes σ the standard deviation of such noise.
-constexpr double kLeastScale = 1e-6;   // As a share of y's spread. At σ = 0 the loss would have corners.
 // Beyond the threshold the loss is straight. This share of the curvature of its bounding parabola keeps a
 // step finite where a column meets only such rows.
 constexpr double kOutlierCurvature = 0.01;
-constexpr double kTiedShare = 0.99;  // Short of 1, so that a step towards σ = 0 is finite too.
-constexpr Index kSampledRows = 1024;
 
 class HuberLoss final : public RowLoss {
  public:
   explicit HuberLoss(Outcomes given) : RowLoss(std::move(given)) {
     if (outcomes().parameter > 0) return;
     const Index targets = outcomes().y.cols();
-    const Index stride = ceil_div(outcomes().rows(), kSampledRows);
-    const Outcomes some =
-        outcomes().on(where(outcomes().rows(), [&](Index i) { return i % stride == 0; }), {0, targets});
     medians_.resize(targets);
     floors_.resize(targets);
     for (Index t = 0; t < targets; ++t) {
-      Spread spread = spread_of(some, t);
-      // The sample may have missed the few rows that differ.
-      if (stride > 1 && spread.tied > 0.5) spread = spread_of(outcomes(), t);
+      const Spread spread = rough_spread_of(outcomes(), t);
       medians_[t] = spread.median;
-      const double size = std::abs(spread.median);
-      floors_[t] =
-          std::max(kLeastScale * (spread.distance > 0 ? spread.distance : std::max(1e-3 * size, 1e-6)),
-                   16 * kEpsilon * size);
+      floors_[t] = spread.floor();
     }
   }
 

@@ -18,8 +18,10 @@ struct Expansion {
   // What tolerances are shares of: the value, less any part that no model could explain.
   // A loss that sets none gets its value.
   double left = -1;
-  Mat by_row;  // These two are the loss's own.
+  double deviance = -1;  // What users are told, at this parameter. A loss that sets none gets its value.
+  Mat by_row;            // These three are the loss's own.
   Mat by_event;
+  Vec by_node;
 
   double value() const { return values.sum(); }
 };
@@ -41,6 +43,8 @@ class RowLoss {
   virtual double ridge_unit(const Expansion& /*constant_fit*/) const { return 1; }
   virtual double least() const { return 0; }  // What the values leave out.
   virtual double observations() const { return outcomes_.weights.sum(); }
+  // Whether the loss ignores the coefficient of this column, though the column varies.
+  virtual bool absorbs(const ConstVecRef& /*x*/) const { return false; }
 
   // The exact second derivative is diag(curvature) − MᵀM. Where the targets are tied, the first gives each
   // row's curvature along each column of `directions`. Where the rows are, the second gives M x.
@@ -61,12 +65,15 @@ class RowLoss {
   Outcomes outcomes_;
 };
 
+// Stands for a parameter of 0, as that number asks for an estimate.
+constexpr double kLeastParameter = 1e-100;
+
 // What a loss says of itself. Each lives as long as the program.
 //
-// It may own one positive parameter. That is either fixed, as a quantile is, or estimated with the
-// coefficients, as Huber's σ is. A RowLoss finds it in Outcomes::parameter. Where that is 0, expand() takes
-// the best one for its u, and reports it in Expansion::parameters: the solvers see the profile loss, whose
-// second derivative needs ties(). The rows can then be summed in parts only once with_parameters() has run.
+// It may estimate one positive parameter with the coefficients, as Huber's does σ. A RowLoss finds it in
+// Outcomes::parameter. Where that is 0, expand() takes the best one for its u, and reports it in
+// Expansion::parameters: the solvers see the profile loss, whose second derivative needs ties(). The rows can
+// then be summed in parts only once with_parameters() has run.
 struct Loss {
   enum class Minimum {
     local,             // It is not convex.
@@ -82,16 +89,21 @@ struct Loss {
   bool ties_targets = false;  // Then adding one number to all of a row's u changes nothing.
   bool ties_rows = false;     // Unless Outcomes::parameter is given.
   bool estimates_parameter = false;
-  double parameter = 0;  // One that is fixed.
+  // Whether the parameter's best value hardly moves with the coefficients, so that no ties() are needed. A
+  // minimum is then one for that value.
+  bool is_orthogonal = false;
+  double shape = 0;  // A constant that an option sets, such as the quantile.
   // Whether the parameter is a scale of the residuals, at which the loss turns from a parabola to a line.
   bool has_scale = false;
+  bool is_smoothed = false;     // Whether that scale only rounds a corner of the loss that was asked for.
   bool has_dispersion = false;  // Whether the variance of y has a factor that the loss leaves out.
   bool is_survival = false;     // Then y holds times, and there is no intercept.
   // If it is positive, minus twice the log likelihood is this × n × log(value); else it is the value.
   double log_power = 0;
+  bool needs_pearson = false;  // Whether the value can understate the noise, which Pearson's statistic shows.
 
   std::unique_ptr<RowLoss> bind(Outcomes outcomes) const;
-  bool has_parameter() const { return estimates_parameter || parameter > 0; }
+  bool has_ties() const { return ties_rows && !is_orthogonal; }
   bool is_convex() const { return minimum != Minimum::local; }
   bool can_separate() const { return minimum == Minimum::unless_separated; }
   Index width(Index targets) const { return ties_targets ? targets : 1; }  // Of a run of probes.
@@ -105,10 +117,9 @@ std::unique_ptr<RowLoss> bind_as(Outcomes outcomes) {
 // The loss that the options ask for.
 const Loss* loss_of(const CommonOptions& options);
 
-// The same loss with its parameter fixed.
-const Loss* with_parameter(const Loss& loss, double parameter);
+const Loss* with_shape(const Loss& loss, double shape);
 
-// For messages between processes, which also carry any fixed parameter.
+// For messages between processes, which also carry the shape.
 int number_of(const Loss* loss);
 const Loss* loss_numbered(int number);
 

@@ -11,7 +11,8 @@ Outcomes Outcomes::on(const Indices& rows, Range targets) const {
   const auto columns = [&](const Mat& values) {
     return values.size() > 0 ? pick_rows(values.middleCols(targets.begin, targets.size()), rows) : Mat();
   };
-  return {columns(y), some(weights), columns(offset), some(events), some(strata), parameter};
+  return {columns(y),   some(weights), columns(offset), some(events),
+          some(strata), some(entry),   parameter,       shape};
 }
 
 Indices risk_order(const Outcomes& outcomes) {

@@ -13,7 +13,9 @@ struct Outcomes {
   Mat offset;
   Vec events;
   Vec strata;
-  double parameter = 0;  // For a loss that owns one. 0 leaves it to the loss.
+  Vec entry{};
+  double parameter = 0;  // For a loss that estimates one. 0 leaves it to the loss.
+  double shape = 0;      // As in Loss.
 
   Index rows() const { return y.rows(); }
   Outcomes on(const Indices& rows, Range targets) const;

@@ -1,7 +1,6 @@
 // Every loss, listed once.
 #include "loss/registry.hpp"
 
-#include <cmath>
 #include <map>
 #include <mutex>
 
@@ -11,11 +10,20 @@
 namespace bestlin {
 namespace {
 
+// The option that sets a loss's shape, and its open range.
+struct ShapeOption {
+  const char* name = nullptr;
+  double CommonOptions::* value = nullptr;
+  double low = 0;
+  double high = 0;
+  const char* advice = nullptr;
+};
+
 struct Registered {
   LossKind kind;
   Activation activation;
   Loss loss;
-  double CommonOptions::* given = nullptr;  // The option that fixes its parameter, if one does.
+  ShapeOption shape{};
 };
 
 const std::vector<Registered>& all_losses() {
@@ -32,6 +40,15 @@ const std::vector<Registered>& all_losses() {
       {LossKind::gamma, Activation::identity, gamma_loss()},
       {LossKind::huber, Activation::identity, huber_loss()},
       {LossKind::cox, Activation::identity, cox_loss()},
+      {LossKind::negative_binomial, Activation::identity, negative_binomial_loss()},
+      {LossKind::tweedie,
+       Activation::identity,
+       tweedie_loss(),
+       {"power", &CommonOptions::power, 1, 2, "For those two, use the Poisson and the Gamma loss."}},
+      {LossKind::quantile,
+       Activation::identity,
+       quantile_loss(),
+       {"quantile", &CommonOptions::quantile, 0, 1, "The 90th percentile is 0.9."}},
   };
   return losses;
 }
@@ -51,22 +68,22 @@ const Loss* loss_of(const CommonOptions& options) {
     return entry.kind == options.loss && entry.activation == options.activation;
   });
   const Loss* loss = loss_numbered(number);
-  const auto given = all_losses()[number].given;
-  return given != nullptr ? with_parameter(*loss, options.*given) : loss;
+  const ShapeOption& option = all_losses()[number].shape;
+  if (option.name == nullptr) return loss;
+  const double shape = options.*option.value;
+  require(shape > option.low && shape < option.high, option.name, " is ", shape, "; it must lie between ",
+          option.low, " and ", option.high, ". ", option.advice);
+  return with_shape(*loss, shape);
 }
 
 // Each is made once and kept, since probes and settings hold losses by address.
-const Loss* with_parameter(const Loss& loss, double parameter) {
-  require(parameter > 0 && std::isfinite(parameter), "The loss's parameter is ", parameter,
-          "; it must be positive and finite.");
+const Loss* with_shape(const Loss& loss, double shape) {
   static std::mutex mutex;
-  static std::map<std::pair<int, double>, Loss> fixed;
+  static std::map<std::pair<int, double>, Loss> shaped;
   Loss copy = loss;
-  copy.ties_rows &= !loss.estimates_parameter;
-  copy.estimates_parameter = false;
-  copy.parameter = parameter;
+  copy.shape = shape;
   const std::lock_guard lock(mutex);
-  return &fixed.try_emplace({number_of(&loss), parameter}, copy).first->second;
+  return &shaped.try_emplace({number_of(&loss), shape}, copy).first->second;
 }
 
 int number_of(const Loss* loss) {

@@ -9,6 +9,9 @@ namespace bestlin {
 // Gives times that differ only by rounding the least of their values. They are finite, and in any order.
 void tie_times(VecRef times);
 
+// Ties the times and the entry times together, and checks that each row that counts enters before it leaves.
+void prepare_times(Outcomes& outcomes);
+
 // With Efron's treatment of ties, like the loss.
 std::vector<Hazard> baseline_hazard(Outcomes outcomes, const Mat& u);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "loss/survival.hpp"
+#include "runtime/require.hpp"
 
 namespace bestlin {
 namespace {
@@ -69,6 +70,20 @@ void tie_times(VecRef times) {
   for (double& time : times) {
     const auto place = std::lower_bound(moved.begin(), moved.end(), time);
     if (place != moved.end() && *place == time) time = least[place - moved.begin()];
+  }
+}
+
+void prepare_times(Outcomes& outcomes) {
+  const Index entries = outcomes.entry.size();
+  Vec both = (Vec(outcomes.rows() + entries) << outcomes.y.col(0), outcomes.entry).finished();
+  tie_times(both);
+  outcomes.y.col(0) = both.head(outcomes.rows());
+  outcomes.entry = both.tail(entries);
+  for (Index i = 0; i < entries; ++i) {
+    require(outcomes.entry[i] < outcomes.y(i) || outcomes.weights[i] == 0, "Row ", i, " has the entry ",
+            outcomes.entry[i], " and the time ", outcomes.y(i),
+            "; it is at risk after its entry and up to its time, so the entry must come first. Give both on "
+            "one clock, and drop any row with no time at risk.");
   }
 }
 

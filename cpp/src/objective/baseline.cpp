@@ -5,7 +5,7 @@
 namespace bestlin {
 namespace {
 
-constexpr int kConstantSteps = 200;  // Only offsets and Huber's loss need any.
+constexpr int kConstantSteps = 200;  // Only offsets and losses with a scale need any.
 
 Expansion at_constants(const RowLoss& loss, const Vec& constants) {
   return loss.at(constants.transpose().replicate(loss.outcomes().rows(), 1));
@@ -73,6 +73,7 @@ Baseline baseline_of(const Loss& loss, Outcomes outcomes, bool has_intercept) {
   if (!has_intercept) fit = at_constants(*bound, baseline.constants.setZero());
   baseline.value = fit.value();
   baseline.left = fit.left;
+  baseline.deviance = fit.deviance;
   baseline.least = bound->least();
   baseline.observations = bound->observations();
   // The deviance of huge counts dwarfs what a good model leaves, and a constant y has none.

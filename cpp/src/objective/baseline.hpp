@@ -8,8 +8,9 @@ namespace bestlin {
 struct Baseline {
   Vec constants;  // Zero without an intercept.
   double value = 0;
-  double left = 0;   // As in Expansion.
-  double least = 0;  // What values leave out.
+  double left = 0;      // As in Expansion.
+  double deviance = 0;  // Likewise.
+  double least = 0;     // What values leave out.
   double observations = 0;
   double ridge_unit = 1;
   double curvature = 1;  // Of a typical row of weight 1. Damping is a share of it.

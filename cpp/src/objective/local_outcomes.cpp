@@ -32,18 +32,20 @@ void keep_sample(Vec& weights, Index stride, const Vec& strata) {
 }  // namespace
 
 void LocalRows::take_extras(const Data& data) {
-  if (data.offset.size() + data.events.size() + data.strata.size() == 0) return;
+  if (data.offset.size() + data.events.size() + data.strata.size() + data.entry.size() == 0) return;
   Outcomes extras{Eigen::Map<const Mat>(y_, rows(), targets()),
                   {},
                   checked_copy(data.offset, "offset", rows(), targets()),
                   checked_copy(data.events, "events", rows(), 1).reshaped(),
-                  checked_copy(data.strata, "strata", rows(), 1).reshaped()};
+                  checked_copy(data.strata, "strata", rows(), 1).reshaped(),
+                  checked_copy(data.entry, "entry", rows(), 1).reshaped()};
   require((extras.events.array() == 0 || extras.events.array() == 1).all(),
           "The events must be 1 or 0: whether each time is that of an event, or censored.");
-  require(extras.strata.size() == 0 || extras.events.size() > 0,
-          "strata are for the Cox loss alone; leave them out.");
+  require(extras.strata.size() + extras.entry.size() == 0 || extras.events.size() > 0,
+          "strata and entry are for the Cox loss alone; leave them out.");
   if (extras.events.size() > 0) {
-    tie_times(extras.y.col(0));
+    extras.weights = weights_of(0);
+    prepare_times(extras);
     risk_order_ = std::make_shared<const Indices>(risk_order(extras));
   }
   if (extras.offset.size() > 0) own(extras.y - extras.offset, weights_ != nullptr ? weights_of(0) : Vec());

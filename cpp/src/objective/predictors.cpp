@@ -23,9 +23,6 @@ std::vector<Gathered> gather_predictors(RowSums& rows, const std::vector<Probe>&
 }
 
 std::vector<Probe> with_parameters(RowSums& rows, std::vector<Probe> probes) {
-  for (Probe& probe : probes) {
-    if (probe.loss != nullptr && probe.parameter == 0) probe.parameter = probe.loss->parameter;
-  }
   const Indices lacking = where(count(probes), [&](Index i) {
     return probes[i].loss != nullptr && probes[i].loss->estimates_parameter && probes[i].parameter == 0 &&
            probes[i].target != Probe::kNoTarget;

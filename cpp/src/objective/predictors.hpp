@@ -11,7 +11,7 @@ void check_outcomes(const RowSums& rows, const Loss* loss);
 // For each probe, its u as the one column of x, and its target's outcomes.
 std::vector<Gathered> gather_predictors(RowSums& rows, const std::vector<Probe>& probes);
 
-// The probes, with their loss's parameter filled in: the fixed one, or the best for each.
+// The probes, with their loss's parameter filled in: the best for each.
 std::vector<Probe> with_parameters(RowSums& rows, std::vector<Probe> probes);
 
 // The sum of those parameters, for the probes of one model.

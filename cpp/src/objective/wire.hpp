@@ -57,7 +57,7 @@ class Writer {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       message.push_back(static_cast<double>(value));
     } else if constexpr (std::is_same_v<T, const Loss*>) {
-      (*this)(number_of(value), value != nullptr ? value->parameter : 0.0);
+      (*this)(number_of(value), value != nullptr ? value->shape : 0.0);
     } else if constexpr (std::is_same_v<T, Mat> || std::is_same_v<T, Vec>) {
       (*this)(value.rows(), value.cols());
       message.insert(message.end(), value.data(), value.data() + value.size());
@@ -105,8 +105,8 @@ class Reader {
       value = static_cast<T>(*advance(1));
     } else if constexpr (std::is_same_v<T, const Loss*>) {
       value = loss_numbered(read<int>());
-      const auto parameter = read<double>();
-      if (value != nullptr && parameter > 0) value = with_parameter(*value, parameter);
+      const auto shape = read<double>();
+      if (value != nullptr && shape > 0) value = with_shape(*value, shape);
     } else if constexpr (std::is_same_v<T, Mat> || std::is_same_v<T, Vec>) {
       const auto rows = read<Index>();
       const auto columns = read<Index>();

@@ -272,9 +272,9 @@ Trace pgd_rows(RowSums& rows, const Constraint& constraint, const PgdOptions& op
   check_fit(traits_of(constraint), rows.features(), {}, rows.targets());
   const Loss* loss = loss_of(options);
   check_outcomes(rows, loss);
-  require(
-      options.batch_size == 0 || loss == nullptr || !loss->ties_rows,
-      "batch_size cannot be used with the Huber or the Cox loss, which tie the rows together; leave it out.");
+  require(options.batch_size == 0 || loss == nullptr || !loss->ties_rows,
+          "batch_size cannot be used with the Huber, quantile, negative binomial or Cox loss, which tie the "
+          "rows together; leave it out.");
   const auto tied = loss != nullptr && loss->ties_targets
                         ? traits_of(constraint).for_classes(rows.features()).set
                         : nullptr;

@@ -131,6 +131,22 @@ std::vector<Weighed> weigh_squares(const Objective& objective, const std::vector
   return all;
 }
 
+// How many times the noise in the gradient exceeds what the value implies, as it does for amounts that are
+// mostly 0, and for a quantile far from the middle.
+double understatement(const Objective& objective, const Fit& fit, const Loss& loss) {
+  double largest = 1;
+  for (Gathered& rows : gather_predictors(objective.rows(), fit.model.probes(0, 0, &loss))) {
+    const auto bound = loss.bind(std::move(rows.outcomes));
+    const Expansion at = bound->at(rows.x);
+    const Vec& weights = bound->outcomes().weights;
+    const double noise =
+        at.neg_gradient.cwiseAbs2().cwiseQuotient(weights).sum() / bound->information(at, true).sum();
+    const double implied = std::min(at.value(), at.left) / (loss.log_power * weights.sum());
+    if (noise > largest * implied && implied > 0) largest = noise / implied;
+  }
+  return largest;
+}
+
 // The likeliest fit to counts of unknown variance: the smaller of two. The first takes the deviance to show
 // the variance, as an RSS does. Where a few large counts hold most of it, it shows too little. So the second
 // divides each fall in the deviance by the dispersion that is measured on the way.
@@ -177,17 +193,24 @@ std::vector<Weighed> weigh_fits(const Objective& objective, const std::vector<Fi
                          : weigh_squares(objective, fits, candidates, rss, row_weight);
   };
   if (given_row_weight) return weigh(*given_row_weight);
-  if (sampling.counts_weights && !sampling.is_poisson) return weigh(1);
+  const bool needs_pearson = loss != nullptr && loss->needs_pearson;
+  if (sampling.counts_weights && !sampling.is_poisson && !needs_pearson) return weigh(1);
+  const auto factor_at = [&](const Fit& fit) {
+    return needs_pearson ? understatement(objective, fit, *loss) : 1.0;
+  };
+  const auto is_better = [](const Fit& a, const Fit& b) { return a.rss < b.rss; };
 
   // A fit that has taken up noise shows too little of it. So a row's worth is first measured at a cautious
   // choice, and after that it can only fall.
   const double usual = sampling.counts_weights ? 1 : kish_row_weight(objective);
-  Index best = sampling.is_poisson
-                   ? cautious_choice_for_counts(objective, fits, candidates, *loss, sampling, usual)
-                   : likeliest(weigh(usual));
+  Index best =
+      sampling.is_poisson
+          ? cautious_choice_for_counts(objective, fits, candidates, *loss, sampling, usual)
+          : likeliest(weigh(usual * factor_at(*std::max_element(fits.begin(), fits.end(), is_better))));
   std::vector<Weighed> all;
   for (Index measured = -1; best != measured; best = likeliest(all)) {
-    const double row_weight = row_weight_at(objective, fits[measured = best].model, loss, sampling);
+    const Fit& fit = fits[measured = best];
+    const double row_weight = row_weight_at(objective, fit.model, loss, sampling) * factor_at(fit);
     if (!all.empty() && row_weight <= all[0].row_weight) break;
     all = weigh(row_weight);
   }

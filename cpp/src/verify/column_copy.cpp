@@ -194,7 +194,7 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
     return at.curvature.col(t).cwiseMax(request.floor * at.neg_gradient.col(t).cwiseAbs()) +
            damping * outcomes.weights;
   };
-  if (loss == nullptr || !loss->ties_rows) {
+  if (loss == nullptr || !loss->has_ties()) {
     Vec weights = floored(point.loss, run.begin);
     if (!takes_all) {
       const auto is_curved =
@@ -235,7 +235,7 @@ void ColumnCopy::smooth(double width) {
 
 std::optional<ColumnCopy> ColumnCopy::without_far_entries(const Indices& positions) const {
   constexpr double kFarEntry = 1e3;  // Times the median of a column's nonzero sizes.
-  if (problem_.loss->ties_rows) return std::nullopt;
+  if (problem_.loss->has_ties()) return std::nullopt;
   Vec excess = Vec::Ones(x_.rows());
   for (const Index position : positions) {
     Vec sizes = pick_rows(x_.col(position), nonzero_rows(x_.col(position))).cwiseAbs();

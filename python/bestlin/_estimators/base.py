@@ -121,15 +121,21 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
     def _keep_outcome(self, problem: Problem, result: _core.Result) -> None:
         """Stores what only this kind of outcome has."""
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Problem:
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None, entry: Any = None
+    ) -> Problem:
         class_weight = vars(self).get("class_weight")
-        return check_problem(X, y, sample_weight, vars(self), self._loss_name(), offset, strata, class_weight)
+        return check_problem(
+            X, y, sample_weight, vars(self), self._loss_name(), offset, strata, class_weight, entry
+        )
 
-    def _problem_like_the_fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any) -> Problem:
+    def _problem_like_the_fit(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any, entry: Any = None
+    ) -> Problem:
         """For a study of this model, which need not be fitted."""
         if self.__sklearn_is_fitted__() and self._fit.has_offset:
             require_offset(offset)
-        return self._problem(X, y, sample_weight, offset, strata)
+        return self._problem(X, y, sample_weight, offset, strata, entry)
 
     def _choice(self) -> tuple[Constraint | None, Any]:
         """The constraint and the ridge that a refit would use."""
@@ -209,6 +215,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             target_names=problem.target_names,
             activation=activation,
             loss=problem.loss,
+            shape=problem.shape,
             has_offset=problem.offset is not None,
             needs_offset=problem.offset is not None,
             null_rss=result.report.null_rss,

@@ -29,7 +29,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
     loss: str
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
-        """The mean of y, of shape (rows,) or (rows, targets), after the activation or link; lazy if X is."""
+        """y's mean or quantile, of shape (rows,) or (rows, targets), after any link; lazy if X is."""
         return self._predictions(X, offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: ArrayLike | None = None) -> float:
@@ -45,8 +45,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
             )
         return choice(self.loss, "loss", _LOSSES).name
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Problem:
-        problem = super()._problem(X, y, sample_weight, offset, strata)
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None, entry: Any = None
+    ) -> Problem:
+        problem = super()._problem(X, y, sample_weight, offset, strata, entry)
         if not problem.loss.is_nonnegative or problem.y.shape[1:] != (1,):
             return problem
         return replace(problem, y=column_or_1d(computed(problem.y), warn=True))  # As PoissonRegressor does.
@@ -55,7 +57,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearEstimator):
         for loss in _LOSSES.values():
             self.__dict__.pop(loss.parameter or "", None)  # An earlier fit's.
         if (name := problem.loss.parameter) is not None:
-            setattr(self, name, result.scale.copy() if problem.y.ndim == 2 else float(result.scale[0]))
+            values = getattr(result, name.rstrip("_"))
+            setattr(self, name, values.copy() if problem.y.ndim == 2 else float(values[0]))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -78,9 +81,15 @@ class BestLinearModel(Regressor):
     constraint : Constraint, optional
         Such as ``Sparse(20)``. None is ordinary least squares; where that is not unique, the
         coefficients of least norm.
-    loss : {"squared", "poisson", "gamma", "huber"}
-        "poisson" is for counts and "gamma" for positive amounts, both with the log link. "huber" resists
-        outliers in y: it is straight beyond 1.345 σ, and estimates σ with the coefficients.
+    loss : {"squared", "poisson", "negative_binomial", "gamma", "tweedie", "huber", "quantile"}
+        "poisson" is for counts, "negative_binomial" for counts of mean m and variance m + α m², "gamma" for
+        positive amounts and "tweedie" for amounts that may be 0, all with the log link. "huber" resists
+        outliers in y: it is straight beyond 1.345 σ. α and σ are estimated with the coefficients. "quantile"
+        fits a quantile of y, to within 1% of the least check loss.
+    power : float
+        For "tweedie": the variance of y goes as this power of its mean. It lies between 1 and 2.
+    quantile : float
+        For "quantile". It lies between 0 and 1.
     fit_intercept : bool
         The intercept is never constrained or shrunk.
     standardize : bool
@@ -122,6 +131,8 @@ class BestLinearModel(Regressor):
     intercept_ : float or array of shape (targets,)
     scale_ : float or array of shape (targets,)
         Only for the Huber loss: σ.
+    dispersion_ : float or array of shape (targets,)
+        Only for the negative binomial loss: α. It is 0 if the counts vary no more than Poisson's.
     support_ : array of int
         The features with a nonzero coefficient for any target, in rising order.
     atom_weights_ : array or None
@@ -139,6 +150,8 @@ class BestLinearModel(Regressor):
         constraint: Constraint | None = None,
         *,
         loss: str = "squared",
+        power: float = 1.5,
+        quantile: float = 0.5,
         fit_intercept: bool = True,
         standardize: bool = False,
         ridge: float = 0.0,
@@ -157,6 +170,8 @@ class BestLinearModel(Regressor):
     ) -> None:
         self.constraint = constraint
         self.loss = loss
+        self.power = power
+        self.quantile = quantile
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.ridge = ridge
@@ -218,7 +233,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
     weights : {"precision", "frequency"}
         What sample weights mean to a rule without folds, as in `inference`. Only frequencies have a scale
         that matters.
-    loss, fit_intercept, standardize, keep, degree, interaction_only, missing, activation
+    loss, power, quantile, fit_intercept, standardize, keep, degree, interaction_only, missing, activation
         As in `BestLinearModel`.
     search, time_limit, tol, max_iter, random_state, n_threads, verbose
         As in `BestLinearModel`.
@@ -249,6 +264,8 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         max_k: int = 128,
         weights: str = "precision",
         loss: str = "squared",
+        power: float = 1.5,
+        quantile: float = 0.5,
         fit_intercept: bool = True,
         standardize: bool = False,
         keep: Any = None,
@@ -271,6 +288,8 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
         self.max_k = max_k
         self.weights = weights
         self.loss = loss
+        self.power = power
+        self.quantile = quantile
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.keep = keep

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bestlin._losses import DEFAULT_SHAPES
 from bestlin._reports.record import FitRecord
 from bestlin._reports.report import Report
 
@@ -50,6 +51,8 @@ def restored(state: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
         state["_fit"] = state["_fit"] | {name: facts[name] for name in facts if name not in state["_fit"]}
     if version <= 3 and "weights" in parameters:
         state.update(weights="precision")
+    if version <= 3 and "loss" in parameters:
+        state.update(DEFAULT_SHAPES)
     if version <= 3 and "report_" in state:
         state["_fit"] |= _error_facts(state["_fit"], state["report_"])
     if version <= 3 and "hazards" in state.get("_fit", ()):  # It kept no censored times.

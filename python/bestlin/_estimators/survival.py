@@ -79,12 +79,17 @@ class SurvivalModel(LinearEstimator):
         sample_weight: Any = None,
         offset: ArrayLike | None = None,
         strata: ArrayLike | None = None,
+        *,
+        entry: ArrayLike | None = None,
     ) -> float:
         """Harrell's concordance: of the pairs whose order is known, the share that the risks get right.
 
-        A pair counts by the product of its weights. With `strata`, only pairs within a stratum count.
+        A pair counts by the product of its weights. With `strata`, only pairs within a stratum count. With
+        `entry`, an event is compared only with the rows that are at risk then.
         """
-        y, sample_weight, strata = paired(X, y=y, sample_weight=sample_weight, strata=strata)
+        y, sample_weight, strata, entry = paired(
+            X, y=y, sample_weight=sample_weight, strata=strata, entry=entry
+        )
         risks = np.asarray(computed(self.predict(X, offset)))
         n_rows = len(risks)
         times, events = (checked_vector(part, "y", n_rows, 1) for part in read_survival(y))
@@ -94,7 +99,8 @@ class SurvivalModel(LinearEstimator):
         if weights.min() < 0:
             raise ValueError("sample_weight has a negative value; give weights of 0 or more.")
         numbers = np.empty(0) if strata is None else checked_strata(strata, n_rows)[1]
-        return _core.concordance(risks, times, events, weights, numbers)
+        starts = np.empty(0) if entry is None else checked_vector(entry, "entry", n_rows, 1)
+        return _core.concordance(risks, times, events, weights, numbers, starts)
 
     def _risks_and_strata(self, X: Any, offset: Any, strata: Any) -> tuple[Floats, NDArray[np.intp]]:
         (strata,) = paired(X, strata=strata)
@@ -103,7 +109,7 @@ class SurvivalModel(LinearEstimator):
 
     def _baselines(self) -> Baselines:
         assert self._fit.hazards is not None
-        return Baselines(self._fit.hazards)
+        return Baselines(self._fit.hazards, 1 if self._fit.strata is None else len(self._fit.strata))
 
     def _stratum_numbers(self, strata: Any, n_rows: int) -> NDArray[np.intp]:
         known = self._fit.strata
@@ -209,6 +215,8 @@ class BestLinearSurvival(SurvivalModel):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         strata: ArrayLike | None = None,
+        *,
+        entry: ArrayLike | None = None,
     ) -> BestLinearSurvival:
         """Fit the model.
 
@@ -223,8 +231,11 @@ class BestLinearSurvival(SurvivalModel):
             method treats as one event after the other.
         strata : array of shape (rows,), optional
             Rows with the same label share a baseline hazard.
+        entry : array of shape (rows,), optional
+            When each row comes under observation: it is at risk after that, and up to its time. A subject
+            whose covariates change has a row for each period.
         """
-        self._fit_problem(self._problem(X, y, sample_weight, offset, strata))
+        self._fit_problem(self._problem(X, y, sample_weight, offset, strata, entry))
         return self
 
 
@@ -299,15 +310,17 @@ class BestLinearSurvivalCV(ChoosingEstimator, SurvivalModel):
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         strata: ArrayLike | None = None,
+        *,
+        entry: ArrayLike | None = None,
     ) -> BestLinearSurvivalCV:
         """Choose a model, and fit it to all the rows.
 
         Parameters
         ----------
-        X, y, sample_weight, offset, strata
+        X, y, sample_weight, offset, strata, entry
             As in `BestLinearSurvival.fit`.
         groups : array of shape (rows,), optional
-            Rows of one group stay in one fold.
+            Rows of one group, such as those of one subject, stay in one fold.
         """
-        self._choose_and_fit(self._problem(X, y, sample_weight, offset, strata), X, groups)
+        self._choose_and_fit(self._problem(X, y, sample_weight, offset, strata, entry), X, groups)
         return self

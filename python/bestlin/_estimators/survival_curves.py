@@ -6,34 +6,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
+from bestlin import _core
 from bestlin._parameters import Floats
-
-_CERTAIN_EVENT = 7.0  # Beyond this log hazard the survival is below the least double.
 
 
 class Baselines:
-    """The log cumulative hazards of all strata, from rows of (stratum, time, value) in the order of time.
+    """The log cumulative hazards of all strata, from rows of (stratum, time, value) in the order of time."""
 
-    NumPy orders complex numbers by their real part and then their imaginary part. So with stratum + i·time as
-    the key, one binary search serves any number of strata.
-    """
-
-    def __init__(self, hazards: Floats) -> None:
-        strata, times, values = hazards[np.argsort(hazards[:, 0], kind="stable")].T
-        is_first = np.diff(strata, prepend=-1) != 0
-        before = np.where(is_first, times, np.diff(times, prepend=0))
-        after = np.where(np.roll(is_first, -1), np.inf, np.roll(before, -1))
-        # Slightly early, since the time 0.3 has reached an event that rounding put at 3 * 0.1.
-        steps = times - np.minimum(1e-12 * times, 1e-6 * np.minimum(before, after))
-        self._keys = np.r_[-1, strata + 1j * steps]  # The first is below every stratum.
-        self._values = np.r_[-np.inf, values]
+    def __init__(self, hazards: Floats, n_strata: int) -> None:
+        self._given = hazards, n_strata
+        # A stratum that had no event has only this first step, and its survival stays at 1.
+        starts = np.column_stack([np.arange(n_strata), np.tile([0, -np.inf], (n_strata, 1))])
+        self._curves = _core.SurvivalCurves(np.vstack([starts, hazards]))
 
     def survival(self, risks: Floats, strata: NDArray[np.intp], times: Floats) -> Floats:
         """Of shape (rows, times)."""
-        distinct, places = np.unique(strata, return_inverse=True)
-        last = np.searchsorted(self._keys, distinct[:, None] + 1j * times, side="right") - 1
-        values = np.where(self._keys[last].real == distinct[:, None], self._values[last], -np.inf)
-        return np.exp(-np.exp(np.minimum(values[places] + risks[:, None], _CERTAIN_EVENT)))
+        return self._curves.at(risks, times, strata).reshape(len(times), -1).T
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Baselines, self._given
 
 
 class SurvivalFunction:

@@ -209,6 +209,7 @@ def _answer(
         None,
         None,
         [],
+        None,
     )
     checksum = labels.first_row
     for part in (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,):

@@ -33,6 +33,12 @@ def model_options(kind: type[Kind], terms: Terms, activation: Any, n_threads: An
     return options
 
 
+def set_loss(options: _core.CommonOptions, problem: Problem) -> None:
+    options.loss = problem.loss.core
+    if problem.loss.shape is not None:
+        setattr(options, problem.loss.shape, problem.shape)
+
+
 def seed_of(random_state: Any) -> int:
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state) % 2**64
@@ -45,7 +51,7 @@ def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.
     """All of an estimator's parameters but the constraint."""
     terms = problem.terms
     options = model_options(_core.Options, terms, parameters.get("activation"), parameters["n_threads"])
-    options.loss = problem.loss.core
+    set_loss(options, problem)
     options.fit_intercept = (
         flag(parameters["fit_intercept"], "fit_intercept") or not problem.loss.has_intercept
     )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestlin import _core
-from bestlin._losses import OFFERED_LOSSES, SQUARED, Loss, Outcome, loss_of_classes
+from bestlin._losses import OFFERED_LOSSES, SQUARED, Loss, Outcome, loss_of_classes, shape_of
 from bestlin._parameters import Floats, choice, flag, integer
 
 from .encoding import Codes, Encoding, learn_encoding, name_among, names_of
@@ -42,6 +42,8 @@ class Problem:
     kinds: NDArray[Any] | None = None
     strata: NDArray[np.intp] | None = None
     stratum_labels: NDArray[Any] | None = None
+    entry: Floats | None = None
+    shape: float | None = None  # The value of the loss's option, if it has one.
     target_names: list[str] | None = None
     unfilled: Any = None  # X with its gaps, if means have filled any.
     table: Any = None  # X as it was given, if it has categorical columns.
@@ -82,7 +84,9 @@ class Problem:
         offset = None if offset is None else offset.T
         events = self.kinds if self.loss.outcome is Outcome.SURVIVAL else None
         categories = self.terms.categories()
-        return _core.local(view_of(self.X), y.T, self.weights, [], offset, events, self.strata, categories)
+        return _core.local(
+            view_of(self.X), y.T, self.weights, [], offset, events, self.strata, categories, self.entry
+        )
 
     def filled_from(self, rows: NDArray[np.intp]) -> "Problem":
         """With the gaps filled by the means of these rows alone."""
@@ -126,6 +130,7 @@ def check_problem(
     offset: Any = None,
     strata: Any = None,
     class_weight: Any = None,
+    entry: Any = None,
 ) -> Problem:
     """`parameters` are an estimator's, of which this reads those that say how to read the data."""
     if y is None:
@@ -145,8 +150,11 @@ def check_problem(
         )
     if strata is not None and kind.outcome is not Outcome.SURVIVAL:
         raise ValueError(f'strata are for the Cox loss alone, and the loss is "{loss}"; leave them out.')
-    y, sample_weight, offset, strata = paired(
-        X, y=y, sample_weight=sample_weight, offset=offset, strata=strata
+    if entry is not None and kind.outcome is not Outcome.SURVIVAL:
+        raise ValueError(f'entry is for the Cox loss alone, and the loss is "{loss}"; leave it out.')
+    shape = shape_of(kind, parameters)
+    y, sample_weight, offset, strata, entry = paired(
+        X, y=y, sample_weight=sample_weight, offset=offset, strata=strata, entry=entry
     )
     table = X
     X, terms, codes = _read_features(X, parameters, kind, fills_gaps)
@@ -162,10 +170,10 @@ def check_problem(
     if kind.outcome is Outcome.CLASSES:
         problem = _with_classes(Problem(X, y, sample_weight, terms, kind), class_weight)
     elif kind.outcome is Outcome.SURVIVAL:
-        problem = _with_survival(Problem(X, y, sample_weight, terms, kind), strata)
+        problem = _with_survival(Problem(X, y, sample_weight, terms, kind), strata, entry)
     else:
         values = check(y, "y", n_rows, most_axes=2)
-        problem = Problem(X, values, sample_weight, terms, kind, target_names=outcome_names(y))
+        problem = Problem(X, values, sample_weight, terms, kind, shape=shape, target_names=outcome_names(y))
     if codes:
         problem = _with_shares(replace(problem, table=table, codes=codes))
     if not are_frequencies(parameters.get("weights", "precision")) and sample_weight is not None:
@@ -232,10 +240,11 @@ def _with_classes(problem: Problem, class_weight: Any) -> Problem:
     return replace(problem, y=y, weights=weights, loss=loss, classes=classes, kinds=numbers)
 
 
-def _with_survival(problem: Problem, strata: Any) -> Problem:
+def _with_survival(problem: Problem, strata: Any, entry: Any) -> Problem:
     times, events = (checked_vector(part, "y", problem.n_rows, 1) for part in read_survival(problem.y))
     labels, numbers = (None, None) if strata is None else checked_strata(strata, problem.n_rows)
-    return replace(problem, y=times, kinds=events, strata=numbers, stratum_labels=labels)
+    entry = None if entry is None else checked_vector(entry, "entry", problem.n_rows, 1)
+    return replace(problem, y=times, kinds=events, strata=numbers, stratum_labels=labels, entry=entry)
 
 
 def checked_rows(X: Any) -> Any:

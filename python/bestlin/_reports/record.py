@@ -46,6 +46,7 @@ class FitRecord:
     has_gaps: bool
     has_weights: bool
     scale_free_errors: ScaleFreeErrors | None
+    shape: float | None = None  # The value of the loss's option, such as its quantile.
     # For a model that was chosen: the columns of many levels that did not pay for them, and by which rule.
     left_out: list[int] = field(default_factory=list)
     rule: str | None = None
@@ -58,6 +59,8 @@ class FitRecord:
         plain = vars(self) | {"loss": self.loss.name, "encoding": dict(vars(self.encoding))}
         if self.rule is None:
             del plain["rule"]
+        if self.loss.shape is None:
+            del plain["shape"]
         if self.hazards is None:
             del plain["hazards"], plain["strata"]
         return plain

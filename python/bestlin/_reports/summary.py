@@ -38,7 +38,7 @@ class Summary(ShownAsTable):
         terms by falling standardised size. The columns are ``term``, ``coef`` and ``standardized`` (0 for
         the intercept); ``target`` if y is 2-d; and for ordinary least squares of full rank and no gaps,
         ``std_error`` and the 95% interval's ``lower`` and ``upper``. Other losses add exp(coef), as
-        ``odds_ratio``, ``rate_ratio`` (Poisson), ``mean_ratio`` (Gamma) or ``hazard_ratio``; ``target`` then
+        ``odds_ratio``, ``rate_ratio`` (counts), ``mean_ratio`` (amounts) or ``hazard_ratio``; ``target`` then
         names the class.
         There is also ``target_name`` if y's columns have names, and ``group`` if the constraint has groups.
     r_squared : float
@@ -133,6 +133,7 @@ class Summary(ShownAsTable):
         fit, weight = self._fit, self._report.weight
         parts = ["no constraint" if fit.constraint is None else one_line(fit.constraint)]
         parts += [] if self._loss.is_least_squares else [f"{self._loss.name} loss"]
+        parts += [f"{self._loss.shape} {fit.shape:g}"] if self._loss.shape else []
         parts += ["with an offset"] if fit.has_offset else []
         parts += [f"ridge {fit.ridge:g}"] if fit.ridge else []
         parts += [f"degree {fit.degree}" + " without powers" * fit.interaction_only] * (fit.degree > 1)

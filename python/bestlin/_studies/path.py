@@ -67,6 +67,7 @@ def fit_path(
     loss: str = "squared",
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
     class_weight: Any = None,
     **options: Any,
 ) -> Path:
@@ -80,15 +81,16 @@ def fit_path(
         One with its size left out, such as ``Sparse()``, stands for an automatic grid.
     max_k : int
         The largest size on an automatic grid of `Sparse` or `GroupSparse`.
-    loss : {"squared", "poisson", "gamma", "huber", "logistic", "cox"}
-        For the last two, y is as in `BestLinearClassifier` and `BestLinearSurvival`.
-    strata, class_weight
+    loss : str
+        One of `BestLinearModel`'s, "logistic" or "cox". For the last two, y is as in `BestLinearClassifier`
+        and `BestLinearSurvival`.
+    strata, entry, class_weight
         As in those.
     **options
         Any parameter of `BestLinearModel` but the constraint.
     """
     parameters = vars(BestLinearModel(None, **options))
-    problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, class_weight)
+    problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, class_weight, entry)
     settings = fit_options(parameters, problem, parameters["ridge"])
     max_k, constraints, results = integer(max_k, "max_k", 1), [], []
     runs = groupby(

@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from bestlin import _core
 from bestlin._constraints import Constraint
 from bestlin._constraints.coding import coded_for, compile_for
-from bestlin._inputs.options import model_options, seed_of
+from bestlin._inputs.options import model_options, seed_of, set_loss
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import counterparts, restated
 from bestlin._parameters import Floats, flag, integer, number
@@ -53,8 +53,11 @@ def pgd(
     random_state: Any = 0,
     n_threads: int | None = None,
     loss: str = "squared",
+    power: float = 1.5,
+    quantile: float = 0.5,
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
     interaction_only: bool = False,
     missing: str = "error",
 ) -> Trace:
@@ -83,8 +86,9 @@ def pgd(
         Called as ``callback(iteration, coef, intercept, loss)`` after each iteration. Return True to stop.
     random_state : int, RandomState, Generator or None
         Seeds the batches.
-    loss, offset, strata
-        As in `fit_path`. The Huber and Cox losses tie the rows together, and take no `batch_size`.
+    loss, power, quantile, offset, strata, entry
+        As in `fit_path`. The Huber, quantile, negative binomial and Cox losses tie the rows together, and
+        take no `batch_size`.
 
     Raises
     ------
@@ -97,11 +101,12 @@ def pgd(
         "fit_intercept": fit_intercept,
         "missing": missing,
     }
-    problem = check_problem(X, y, sample_weight, features, loss, offset, strata)
+    parameters = dict(features, power=power, quantile=quantile)
+    problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, entry=entry)
     problem = coded_for(problem, constraint, _core.Options())
     options = model_options(_core.PgdOptions, problem.terms, activation, n_threads)
     _set_step(options, step)
-    options.loss = problem.loss.core
+    set_loss(options, problem)
     options.fit_intercept = flag(fit_intercept, "fit_intercept")
     options.iterations = integer(n_iter, "n_iter")
     options.batch_size = 0 if batch_size is None else integer(batch_size, "batch_size", 1)

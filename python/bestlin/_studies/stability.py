@@ -115,6 +115,7 @@ def stability(
     verbose: bool | None = None,
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
 ) -> Stability:
     """How often each column is chosen on random subsets of the rows, and what could replace each chosen one.
 
@@ -126,7 +127,7 @@ def stability(
     model : a bestlin estimator
         It supplies the settings and is not changed. A CV estimator must be fitted, and keeps its
         ``constraint_`` and ``ridge_``; they are not chosen again.
-    X, y, sample_weight, offset, strata
+    X, y, sample_weight, offset, strata, entry
         As in the model's `fit`.
     groups : array of shape (rows,), optional
         Rows with the same label, such as one patient's, are drawn together. Without groups, each resample
@@ -144,7 +145,7 @@ def stability(
     constraint, ridge = _choice_of(model)
     n_resamples = integer(n_resamples, "n_resamples", 1)
     n_substitutes = integer(n_substitutes, "n_substitutes")
-    problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
+    problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata, entry)
     options = fit_options(vars(model), problem, ridge)
     (groups,) = paired(X, groups=groups)
     labels, fraction = _row_groups(computed(groups), problem.n_rows), probability(fraction, "fraction")

@@ -103,7 +103,8 @@ def residuals(
 ) -> Axes:
     """Each row's residual against its prediction, and their mean in bins, which should stay near zero.
 
-    For the Poisson and Gamma losses they are Pearson's, whose spread should not vary with the prediction.
+    For counts and amounts they are Pearson's, whose spread should not vary with the prediction. For the
+    quantile loss the bins show that quantile.
 
     Parameters
     ----------
@@ -121,16 +122,21 @@ def residuals(
     predicted = np.column_stack([computed(model.predict(X, offset))])
     observed = shaped(np.column_stack([computed(y)]), "y", predicted.shape)
     target = checked_target(target, predicted.shape[1])
-    means, power = predicted[:, target], model._fit.loss.variance_power
-    errors = (observed[:, target] - means) / means ** (power / 2)
+    means, loss = predicted[:, target], model._fit.loss
+    errors = observed[:, target] - means
+    errors /= means ** ((model._fit.shape if loss.variance_power is None else loss.variance_power) / 2)
+    if loss.is_overdispersed:
+        errors /= np.sqrt(1 + np.ravel(getattr(model, loss.parameter))[target] * means)
+    level = model._fit.shape if loss.is_quantile else None
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
     ax.plot(means, errors, ".", color=GREY, zorder=1, rasterized=len(means) > MOST_SHAPES)
     if (n_bins := min(len(means) // _LEAST_IN_BIN, _MOST_BINS)) > 1:
-        ax.plot(*_binned(means, errors, n_bins), marker="o", markersize=4, label="mean in bins")
+        label = "mean in bins" if level is None else f"quantile {level:g} in bins"
+        ax.plot(*_binned(means, errors, n_bins, level), marker="o", markersize=4, label=label)
         ax.legend(loc="upper right")
     label_axis(ax.xaxis, "prediction", _target_of(model, target))
-    ax.set_ylabel("Pearson residual" if power else "residual")
+    ax.set_ylabel("Pearson residual" if loss.is_nonnegative else "residual")
     return ax
 
 
@@ -171,8 +177,10 @@ def _target_of(model: LinearEstimator, target: int) -> str | None:
     return target_name(target, n_targets, model._fit.target_names, getattr(model, "classes_", None))
 
 
-def _binned(x: Floats, y: Floats, n_bins: int) -> tuple[Floats, Floats]:
-    """Means over bins of about equal count. Ties share a bin, or the rows' order would draw a trend."""
+def _binned(x: Floats, y: Floats, n_bins: int, level: float | None) -> tuple[Floats, Floats]:
+    """Means, or y's quantiles, in even bins. Ties share a bin, or the rows' order would draw a trend."""
     edges = np.quantile(x, np.arange(1, n_bins) / n_bins)
     _, bins, counts = np.unique(np.searchsorted(edges, x), return_inverse=True, return_counts=True)
-    return np.bincount(bins, x) / counts, np.bincount(bins, y) / counts
+    parts = (y[bins == number] for number in range(len(counts)))
+    heights = [part.mean() if level is None else np.quantile(part, level) for part in parts]
+    return np.bincount(bins, x) / counts, np.array(heights)

@@ -205,7 +205,10 @@ class StateReader {
                                                  {"poisson", LossKind::poisson},
                                                  {"gamma", LossKind::gamma},
                                                  {"huber", LossKind::huber},
-                                                 {"cox", LossKind::cox}});
+                                                 {"cox", LossKind::cox},
+                                                 {"negative_binomial", LossKind::negative_binomial},
+                                                 {"tweedie", LossKind::tweedie},
+                                                 {"quantile", LossKind::quantile}});
     if (fit_["activation"].value.is_null()) return;
     fit_["activation"].expect(result.loss == LossKind::squared);
     result.activation = named<Activation>(fit_["activation"], {{"relu", Activation::relu},

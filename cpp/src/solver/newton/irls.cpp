@@ -168,7 +168,7 @@ class WeightedSteps {
   }
 
   // Where a loss ties rows or targets, its weights only bound its curvature.
-  bool is_bound() const { return settings_.loss->ties_rows || settings_.loss->ties_targets; }
+  bool is_bound() const { return settings_.loss->has_ties() || settings_.loss->ties_targets; }
 
   bool can_give_way() const {
     return traits_.set->convex() && has_last_resort(settings_, objective_.features() * path_.targets.size());

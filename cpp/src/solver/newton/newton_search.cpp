@@ -58,7 +58,7 @@ class CopySearch : public Searcher {
     if (set_.size() > 0) return;
     // The moments hold the first gradient of most losses. For the rest, a constraint needs some column to
     // stand on.
-    const bool is_telling = !settings.loss->ties_rows;
+    const bool is_telling = !settings.loss->has_ties();
     const Mat slope = objective().correlation(path.targets);
     offer(is_telling ? scores_of(slope, {}) : Vec::Ones(column_groups()), is_telling ? first_size() : 1,
           -kInfinity);

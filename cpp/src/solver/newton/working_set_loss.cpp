@@ -40,20 +40,12 @@ void WorkingSetLoss::take_new_columns() {
   layout_ = set_.layout();
   unit_.setConstant(ones_ + count(layout_), 1 / std::sqrt(objective.weight()));
   for (Index i = 0; i < count(layout_); ++i)
-    unit_[ones_ + i] =
-        objective.is_constant(layout_[i]) || is_absorbed(i) ? 0.0 : 1 / objective.norm(layout_[i]);
+    unit_[ones_ + i] = objective.is_constant(layout_[i]) || bound_->absorbs(x_.col(i))
+                           ? 0.0
+                           : 1 / objective.norm(layout_[i]);
   // One column with a large mean must not set the limit for all the others.
   const double error = layout_.empty() ? 0.0 : std::min(objective.errors(layout_).maxCoeff(), 1e-5);
   least_pivot_ = 1e-13 + 2 * error * error;
-}
-
-// Each stratum's baseline hazard takes up a column that never varies within it.
-bool WorkingSetLoss::is_absorbed(Index stored) const {
-  const Vec& strata = bound_->outcomes().strata;
-  for (Index i = 1; i < strata.size(); ++i) {
-    if (strata[i] == strata[i - 1] && x_(i, stored) != x_(i - 1, stored)) return false;
-  }
-  return strata.size() > 0;
 }
 
 Indices WorkingSetLoss::coordinates(const Indices& positions) const {

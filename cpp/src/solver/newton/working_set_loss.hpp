@@ -73,11 +73,10 @@ class WorkingSetLoss {
  private:
   using Pair = std::pair<Index, Index>;
 
-  bool is_absorbed(Index stored) const;
   Mat curvatures(const Expansion& at, double damping) const;
   void scale_rows(const Indices& columns, Range rows, const ConstVecRef& by, MatRef out) const;
   // Several targets that each tie their rows make do with the bound.
-  bool has_ties() const { return loss_.ties_rows && width_ == 1; }
+  bool has_ties() const { return loss_.has_ties() && width_ == 1; }
   Mat ties_of(const Expansion& at, const Indices& columns) const;
   Mat in_basis(const Mat& by_target) const;
   Vec with_ridge(Vec neg_gradient, const Iterate& point) const;
