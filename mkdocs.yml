@@ -18,6 +18,7 @@ nav:
       - Constraints: constraints.md
       - Outcomes: outcomes.md
       - Trust: trust.md
+      - Effects: effects.md
       - Proof: proof.md
       - Data: data.md
       - PLINK files: genotypes.md

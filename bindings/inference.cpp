@@ -19,12 +19,16 @@ void bind_figures(py::module_& module) {
       .value("exact_fit", Inference::Obstacle::exact_fit)
       .value("activation", Inference::Obstacle::activation)
       .value("shrinkage", Inference::Obstacle::shrinkage)
-      .value("loss", Inference::Obstacle::loss);
+      .value("loss", Inference::Obstacle::loss)
+      .value("few_outcomes", Inference::Obstacle::few_outcomes)
+      .value("few_clusters", Inference::Obstacle::few_clusters)
+      .value("small_levels", Inference::Obstacle::small_levels);
   py::class_<Covariance>(module, "Covariance")
       .def_property_readonly("standard_errors", array_of(&Covariance::standard_errors))
       .def_property_readonly("root", array_of(&Covariance::root))
       .def_property_readonly("undetermined", array_of(&Covariance::undetermined))
       .def_readonly("freedom", &Covariance::freedom)
+      .def_readonly("test_freedom", &Covariance::test_freedom)
       .def_readonly("dispersion", &Covariance::dispersion)
       .def_readonly("is_robust", &Covariance::is_robust)
       .def_readonly("is_limit", &Covariance::is_limit);
@@ -33,6 +37,12 @@ void bind_figures(py::module_& module) {
       .def_readonly("robust", &Inference::Splits::robust)
       .def_readonly("separated", &Inference::Splits::separated)
       .def_readonly("too_small", &Inference::Splits::too_small);
+  py::class_<Inference::Kept>(module, "Kept")
+      .def_readonly("terms", &Inference::Kept::terms)
+      .def_readonly("controls", &Inference::Kept::controls)
+      .def_readonly("obstacle", &Inference::Kept::obstacle)
+      .def_readonly("complete_rows", &Inference::Kept::complete_rows)
+      .def_readonly("freedom", &Inference::Kept::freedom);
   py::class_<Inference::Noise>(module, "Noise")
       .def_readonly("variance", &Inference::Noise::variance)
       .def_readonly("critical_value", &Inference::Noise::critical_value);
@@ -48,6 +58,10 @@ void bind_figures(py::module_& module) {
       .def_readonly("complete_rows", &Inference::complete_rows)
       .def_readonly("counts_rows", &Inference::counts_rows)
       .def_readonly("covariance", &Inference::covariance)
+      .def_readonly("dropped_rows", &Inference::dropped_rows)
+      .def_readonly("cluster_counts", &Inference::cluster_counts)
+      .def_property_readonly("effective_clusters", array_of(&Inference::effective_clusters))
+      .def_readonly("kept", &Inference::kept)
       .def_readonly("splits", &Inference::splits)
       .def_readonly("noise", &Inference::noise);
 }
@@ -67,19 +81,25 @@ void bind_inference(py::module_& module) {
       return covariance(data, own);
     });
   });
-  module.def("inference", [](const Source& source, const Constraint& constraint, const FitOptions& given,
-                             const ResamplingArguments& resampling, Errors errors, double level,
-                             bool are_counts, const std::optional<py::function>& filled_rows) {
-    InferenceOptions own;
-    own.errors = errors;
-    own.level = level;
-    own.weights_are_counts = are_counts;
-    if (filled_rows)
-      own.filled_rows = [&](const Indices& terms) { return integers_from(*filled_rows, terms); };
-    return on_resamples(
-        source, given, resampling, std::move(own),
-        [&](const Dataset& data, const auto& options) { return inference(data, constraint, options); });
-  });
+  module.def(
+      "inference", [](const Source& source, const Constraint& constraint, const FitOptions& given,
+                      const ResamplingArguments& resampling, Errors errors, double level, bool are_counts,
+                      const std::optional<py::function>& filled_rows, const std::vector<Integers>& clusters,
+                      std::optional<Index> lags, const std::vector<Integers>& absorb, std::uint64_t seed) {
+        InferenceOptions own;
+        own.errors = errors;
+        own.level = level;
+        own.weights_are_counts = are_counts;
+        own.resampling_seed = seed;
+        own.lags = lags;
+        for (const Integers& labels : clusters) own.clusters.push_back(as_indices(labels));
+        for (const Integers& labels : absorb) own.absorb.push_back(as_indices(labels));
+        if (filled_rows)
+          own.filled_rows = [&](const Indices& terms) { return integers_from(*filled_rows, terms); };
+        return on_resamples(
+            source, given, resampling, std::move(own),
+            [&](const Dataset& data, const auto& options) { return inference(data, constraint, options); });
+      });
 }
 
 }  // namespace bestlin::python

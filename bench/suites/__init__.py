@@ -21,6 +21,8 @@ NAMES = (
     "plink",
     "stability",
     "posterior",
+    "effects",
+    "coverage",
     "l1",
     "path",
     "losses",

@@ -160,6 +160,33 @@ TEST(stability_counts_the_choices_of_separate_fits) {
   CHECK(found.drawn == 20 && found.available == 40 && found.substitutes.at(2).size() == 3);
 }
 
+TEST(absorbed_effects_equal_indicators_and_a_kept_term_has_its_own_figures) {
+  Problem problem(120, 7);
+  InferenceOptions explicit_options;
+  explicit_options.clusters.emplace_back();
+  Indices levels;
+  for (Index i = 0; i < 120; ++i) {
+    levels.push_back(-7 * (i % 4));
+    explicit_options.clusters[0].push_back(i / 5);
+    for (Index l = 1; l < 4; ++l) problem.X(i, 3 + l) = i % 4 == l ? 1 : 0;
+  }
+  InferenceOptions options = explicit_options;
+  options.absorb = {levels};
+  const Mat numbers = problem.X.leftCols(4);
+  const Data data(view_of(numbers), problem.y, problem.weights);
+  const Inference found = inference(data, Unconstrained(), options);
+  const Inference expected = inference(problem.data(), Unconstrained(), explicit_options);
+  CHECK_CLOSE(column_of(found.upper).topRows(4), column_of(expected.upper).topRows(4), 1e-9);
+  CHECK(std::isnan(found.coef[4]) && found.cluster_counts == Indices{24});
+
+  options.keep = {1};
+  const Inference kept = inference(data, Sparse(1), options);
+  CHECK(kept.kept && kept.kept->freedom == 23 && std::isnan(kept.std_error[0]));
+  CHECK(kept.lower[1] < found.coef[1] && found.coef[1] < kept.upper[1]);
+  options.absorb[0].pop_back();
+  CHECK_REFUSED("119 labels", inference(data, Unconstrained(), options));
+}
+
 TEST(seeded_resamples_differ_and_keep_groups_whole) {
   Problem problem = two_true_columns(60, 8);
   StabilityOptions options;

@@ -85,9 +85,10 @@ def test_twins_kept_columns_and_a_model_chosen_by_folds(noise):
     y = X[:, :3].sum(axis=1) + noise * rng.normal(size=120)
     model = bl.BestLinearModelCV([bl.Sparse(4)], ridge=0.01, keep=[2, 3]).fit(X, y)
     table = bl.inference(model, X, y).table
-    assert_array_equal(table["coef"], [model.intercept_, *model.coef_])
+    others = np.delete(np.arange(31), [3, 4])
+    assert_array_equal(table["coef"][others], np.r_[model.intercept_, model.coef_][others])
     assert np.flatnonzero(table["p_value"][1:] < 0.05).tolist() == [1, 2]
-    assert np.isnan([table["p_value"][0], table["lower"][1], *table["std_error"]]).all()
+    assert np.isnan([table["p_value"][0], table["lower"][1], *table["std_error"][others]]).all()
     assert table["lower"][4] <= 0 <= table["upper"][4]
 
 

@@ -34,56 +34,74 @@ std::vector<Indices> copied_blocks(const WeightedData& weighted, const Options& 
   return all;
 }
 
-Covariance in_runs(const CovarianceFactors& factors, double given_weight, bool is_least_squares) {
-  const auto runs = [](const Mat& values) {
-    return std::vector(values.data(), values.data() + values.size());
-  };
-  const Vec errors = Vec::NullaryExpr(factors.root.rows(), [&](Index j) {
-    return factors.unknown.row(j).isZero(0) ? Vec(factors.root.row(j)).stableNorm() : kNoFigure;
-  });
-  return {runs(errors),
-          runs(factors.root),
-          runs(factors.unknown),
-          factors.freedom,
-          factors.dispersion * (is_least_squares ? given_weight : 1.0),
-          factors.is_robust,
-          factors.is_exact,
-          factors.is_limit};
+// The numbers of the rows, in the order in which they are gathered. The Cox loss has one of its own.
+Indices gathered_order(const WeightedData& weighted, const Options& options) {
+  if (options.loss != LossKind::cox || weighted.data().local() == nullptr)
+    return nonzero_rows(weighted.weights());
+  Data numbered = *weighted.data().local();
+  const Vec numbers = Vec::NullaryExpr(numbered.X.rows, [](Index i) { return size_product(i); });
+  numbered.X = MatrixView::dense(numbers.data(), numbers.size(), 1, Order::column_major);
+  const Vec order = open_dataset(numbered, {}, false)->gather({{0, {0}}})[0].x;
+  return {order.begin(), order.end()};
 }
 
-std::pair<Result, Covariance> fit_with_covariance(const WeightedData& weighted,
-                                                  const InferenceOptions& given) {
+std::vector<double> as_runs(const Mat& values) { return {values.data(), values.data() + values.size()}; }
+
+struct WaldFit {
+  Result fit;
+  Covariance covariance;
+  Vec effective_clusters;
+  Indices cluster_counts;
+};
+
+// The caller's `request` has what the options do not: any effects, and whether rows are left out.
+WaldFit fit_with_covariance(const WeightedData& weighted, const InferenceOptions& given,
+                            CovarianceRequest request) {
   const bool is_least_squares = given.loss == LossKind::squared;
   Options options = static_cast<const Options&>(given);
   options.keep.clear();
   // The information is taken at the fit, so a loose tolerance would show in the errors.
   if (!is_least_squares) options.tol = std::min(options.tol, 1e-12);
-  const bool needs_rows = !is_least_squares || given.errors == Errors::robust || !weighted.counts_rows();
+  const bool are_dependent = !given.clusters.empty() || given.lags;
+  const bool needs_rows =
+      !is_least_squares || given.errors == Errors::robust || !weighted.counts_rows() || are_dependent;
   const std::vector<Indices> blocks = needs_rows ? copied_blocks(weighted, options) : std::vector<Indices>();
   const Call call(weighted.data().with_row_sets(as_row_sets(blocks)), options);
   RowSums& rows = call.rows();
+  require(!are_dependent || fits_in_a_copy(weighted.data(), rows.features()), "clusters and lags hold ",
+          rows.rows(), " rows of ", rows.features(),
+          " terms, which is above the limit of 500 million numbers; absorb the columns of many levels.");
   const Unconstrained any;
   const Settings settings = checked_settings(rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   std::vector<Fit> fits = solve(objectives[0], {{any}}, options, settings);
   verify_fits(objectives[0], {{any}}, fits, settings);
   const Fit& fit = fits[0];
-  const bool separates_some =
+  request.errors = given.errors;
+  request.sampling = {weighted.counts_rows(), options.loss == LossKind::poisson};
+  request.blocks = sequence(1, count(blocks) + 1);
+  request.separates_some =
       !fit.has_minimum && fit.null && (!settings.loss->can_separate() || fit.rss > 1e-7 * fit.null->rss);
-  const CovarianceRequest request{given.errors,
-                                  {weighted.counts_rows(), options.loss == LossKind::poisson},
-                                  sequence(1, count(blocks) + 1),
-                                  separates_some};
-  Result result = result_of(objectives[0], fit, options);
-  result.has_offset = weighted.data().has_offset();
-  return {std::move(result), in_runs(covariance_of(objectives[0], sequence(0, rows.features()), fit.model,
-                                                   settings.loss, request),
-                                     weighted.given_weight(), is_least_squares)};
+  if (are_dependent) request.dependence = Dependence(given, gathered_order(weighted, options));
+  const CovarianceFactors factors =
+      covariance_of(objectives[0], sequence(0, rows.features()), fit.model, settings.loss, request);
+  WaldFit found{result_of(objectives[0], fit, options),
+                {as_runs(factors.errors), as_runs(factors.root), as_runs(factors.subtracted),
+                 as_runs(factors.unknown), factors.freedom,
+                 is_least_squares || are_dependent ? request.dependence.freedom(factors.freedom) : kInfinity,
+                 factors.dispersion * (is_least_squares ? weighted.given_weight() : 1.0), factors.is_robust,
+                 factors.is_exact, factors.is_limit},
+                factors.effective_clusters,
+                {}};
+  found.fit.has_offset = weighted.data().has_offset();
+  for (const Indices& way : request.dependence.clusters) found.cluster_counts.push_back(level_count(way));
+  return found;
 }
 
 Inference::Obstacle obstacle_to_wald(const Report& report, const Covariance& covariance) {
   using Obstacle = Inference::Obstacle;
   if (covariance.freedom <= 0) return Obstacle::few_rows;
+  if (covariance.test_freedom <= 0) return Obstacle::few_clusters;
   if (!report.has_minimum && !covariance.is_limit) return Obstacle::separation;
   if (report.status == Status::stopped && report.has_minimum) return Obstacle::stopped;
   return covariance.is_exact ? Obstacle::exact_fit : Obstacle::none;
@@ -112,22 +130,17 @@ Mat along_runs(const MatrixView& X, const std::vector<double>& runs, const Resul
   return Eigen::Map<const Mat>(predict(X, probe, options).data(), X.rows, all.cols());
 }
 
-}  // namespace
-
-std::vector<double> coefficient_run(const Result& fit) {
-  std::vector<double> run = fit.coef;
-  run.push_back(fit.intercept.at(0));
-  return run;
-}
-
-void add_wald_tests(const WeightedData& weighted, const InferenceOptions& options, Inference& found) {
-  auto [fit, covariance] = fit_with_covariance(weighted, options);
+void add_tests(const WeightedData& weighted, const InferenceOptions& options,
+               const CovarianceRequest& request, Inference& found) {
+  auto [fit, covariance, effective_clusters, cluster_counts] =
+      fit_with_covariance(weighted, options, request);
   found.fit = std::move(fit);
   found.coef = coefficient_run(found.fit);
+  found.cluster_counts = std::move(cluster_counts);
   found.obstacle = obstacle_to_wald(found.fit.report, covariance);
   if (found.obstacle != Inference::Obstacle::none) return;
-  const bool is_least_squares = options.loss == LossKind::squared;
-  const double freedom = is_least_squares ? covariance.freedom : kInfinity;
+  std::copy(effective_clusters.begin(), effective_clusters.end(), found.effective_clusters.begin());
+  const double freedom = covariance.test_freedom;
   const double critical = critical_value(1 - options.level, freedom);
   for (Index j = 0; j < count(found.coef); ++j) {
     const double error = covariance.standard_errors[j];
@@ -137,27 +150,99 @@ void add_wald_tests(const WeightedData& weighted, const InferenceOptions& option
     found.lower[j] = found.coef[j] - critical * error;
     found.upper[j] = found.coef[j] + critical * error;
   }
-  if (is_least_squares && options.errors != Errors::robust) {
+  if (options.loss == LossKind::squared && options.errors != Errors::robust && request.effects == nullptr) {
     const double variance = weighted.counts_rows()
                                 ? covariance.dispersion / weighted.given_weight()
-                                : unweighted_rss(weighted.data(), found.fit, options) / freedom;
+                                : unweighted_rss(weighted.data(), found.fit, options) / covariance.freedom;
     found.noise = Inference::Noise{variance, critical};
   }
   found.covariance = std::move(covariance);
 }
 
+}  // namespace
+
+std::vector<double> coefficient_run(const Result& fit) {
+  std::vector<double> run = fit.coef;
+  run.push_back(fit.intercept.at(0));
+  return run;
+}
+
+void clear_figures(Index features, Inference& found) {
+  for (auto* run :
+       {&found.coef, &found.std_error, &found.p_value, &found.lower, &found.upper, &found.effective_clusters})
+    run->assign(features + 1, kNoFigure);
+}
+
+Indices check_panel(const WeightedData& weighted, const InferenceOptions& options) {
+  const Dataset& data = weighted.data();
+  require(options.clusters.size() <= 2, "clusters has ", options.clusters.size(),
+          " columns; give one, or two for two-way clusters.");
+  for (const auto& [name, lists] : {std::pair{"clusters", &options.clusters}, {"absorb", &options.absorb}}) {
+    for (const Indices& labels : *lists)
+      require(count(labels) == data.rows(), "X has ", data.rows(), " rows but ", name, " has ", labels.size(),
+              " labels; give one for each row.");
+  }
+  require(options.absorb.empty() || data.local() != nullptr, "absorb needs the rows of X in memory.");
+  require(options.absorb.empty() || options.loss == LossKind::squared || options.loss == LossKind::logistic ||
+              options.loss == LossKind::poisson,
+          "absorb is for the squared, logistic and Poisson losses; leave it out, and those columns get "
+          "indicators.");
+  if (options.clusters.empty() && !options.lags) return {};
+  require(options.clusters.empty() || !options.lags,
+          "clusters and lags cannot be combined; for a panel, cluster by unit, or by both unit and period.");
+  require(
+      options.errors != Errors::classical,
+      R"(errors="classical" takes the rows to be independent, which clusters and lags deny; use "auto".)");
+  const Indices rows = nonzero_rows(weighted.weights());
+  if (options.lags) {
+    require(*options.lags >= 0 && *options.lags < count(rows), "lags is ", *options.lags,
+            "; it must be from 0 to ", count(rows) - 1, ", and far below that.");
+    require(
+        !weighted.counts_rows() || pick_rows(weighted.weights(), rows).isOnes(1e-12),
+        R"(lags cannot take weights="frequency", since a repeated row has no place in time; use "precision".)");
+  }
+  Indices counts;
+  for (const Indices& way : labels_of(options.clusters, rows)) {
+    require(counts.emplace_back(level_count(way)) > 1,
+            "clusters puts all the rows in one cluster, which leaves nothing to measure the errors by; give "
+            "the labels of many, or leave it out.");
+  }
+  return counts;
+}
+
+void add_wald_tests(const WeightedData& weighted, const InferenceOptions& options, Inference& found) {
+  add_tests(weighted, options, {}, found);
+}
+
+void add_wald_tests(const Within& within, const InferenceOptions& options, bool leaves_out,
+                    Inference& found) {
+  found.obstacle = within.obstacle();
+  if (found.obstacle != Inference::Obstacle::none) return;
+  CovarianceRequest request;
+  request.effects = within.effects();
+  request.leaves_out = leaves_out;
+  clear_figures(within.weighted().data().columns(), found);
+  add_tests(within.weighted(), within.restated(options), request, found);
+  found.dropped_rows = within.dropped_rows();
+}
+
 Covariance covariance(const Dataset& data, const InferenceOptions& options) {
   require(data.targets() == 1, "y has ", data.targets(), " targets; give one at a time.");
-  require(options.ridge == 0 && options.activation == Activation::identity && !options.filled_rows,
-          "covariance takes no ridge, activation or filled_rows; leave them out, or call inference.");
-  return fit_with_covariance(WeightedData(data, options.weights_are_counts), options).second;
+  require(options.ridge == 0 && options.activation == Activation::identity && !options.filled_rows &&
+              options.absorb.empty(),
+          "covariance takes no ridge, activation, filled_rows or absorb; leave them out, or call inference.");
+  const Session session(options.threads, options.poll);
+  const WeightedData weighted(data, options.weights_are_counts);
+  check_panel(weighted, options);
+  return fit_with_covariance(weighted, options, {}).covariance;
 }
 
 std::vector<double> predict_interval(const MatrixView& X, const Inference& found, Span weights, Span offset,
                                      const CommonOptions& options) {
   constexpr double kLeastUndetermined = 1e-5;  // The directions have length 1, and less is their rounding.
   require(found.noise && found.covariance,
-          "predict_interval needs ordinary least squares, with noise to measure, and no Errors::robust.");
+          "predict_interval needs ordinary least squares, with noise to measure, and neither Errors::robust "
+          "nor absorb.");
   require(weights.size() == 0 || weights.size() == X.rows, "X has ", X.rows, " rows but there are ",
           weights.size(), " weights; give one for each row.");
   const std::vector<double> means = predict(X, found.fit, options, offset);

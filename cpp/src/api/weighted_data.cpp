@@ -35,6 +35,13 @@ WeightedData WeightedData::on(const Indices& rows) const {
   return some;
 }
 
+WeightedData WeightedData::with_values(const Data& data) const {
+  WeightedData other = *this;
+  other.data_ = data;
+  other.weights_ = std::make_shared<const Vec>(checked_row_weights(data));
+  return other;
+}
+
 double WeightedData::observations(const Indices& rows) const {
   return counts_rows_ ? pick_rows(weights(), rows).sum() : size_product(rows.size());
 }

@@ -20,6 +20,9 @@ class WeightedData {
 
   // With the weight 0 for all other rows.
   WeightedData on(const Indices& rows) const;
+  // The same rows with other values. Their weights are these, or 0.
+  WeightedData with_values(const Data& data) const;
+
   double observations(const Indices& rows) const;
   // Whether these rows hold what any fit needs: both classes, an event, or a count above 0.
   bool has_outcomes(const Indices& rows, LossKind loss) const;

@@ -2,6 +2,7 @@
 
 #include "linalg/cholesky.hpp"
 #include "linalg/products.hpp"
+#include "objective/level_nuisance.hpp"
 #include "objective/objective.hpp"
 #include "runtime/thresholds.hpp"
 
@@ -99,6 +100,14 @@ bool are_disjoint(const Objective& objective, Indices columns, double share) {
 
 std::shared_ptr<const Nuisance> dense_nuisance(Indices columns, Mat inverse_factor) {
   return std::make_shared<DenseNuisance>(std::move(columns), std::move(inverse_factor));
+}
+
+std::shared_ptr<const Nuisance> gram_nuisance(const Mat& gram) {
+  return std::make_shared<GramNuisance>(sequence(0, gram.cols()), Cholesky(gram, Vec(), kIndicatorError));
+}
+
+std::shared_ptr<const Nuisance> one_hot_nuisance(const Vec& diagonal) {
+  return std::make_shared<OneHotNuisance>(sequence(0, diagonal.size()), diagonal, Mat(diagonal.size(), 0));
 }
 
 std::shared_ptr<const Nuisance> gram_nuisance(const Objective& objective, Indices columns, double ridge) {

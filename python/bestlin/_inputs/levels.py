@@ -74,6 +74,12 @@ def level_numbers(cells: Sequence[Any], levels: Sequence[Any], name: str) -> NDA
     return np.fromiter(map(numbers.__getitem__, cells), np.intp, len(cells))
 
 
+def level_key(value: Any) -> str | None:
+    """The same for values that are one level, and None for a missing one."""
+    level = _tidy(_plain(value))
+    return None if level is None else _spellings(level)[-1]
+
+
 def level_name(level: Any) -> str:
     return "(missing)" if level is None else str(level)
 

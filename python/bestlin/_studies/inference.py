@@ -1,5 +1,7 @@
 """How sure a model's coefficients are."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,20 +14,21 @@ from bestlin._constraints.coding import compile_for
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.observed import complete_rows, may_have_gaps
-from bestlin._inputs.options import fit_options
+from bestlin._inputs.options import fit_options, seed_of
 from bestlin._inputs.pairing import paired
+from bestlin._inputs.panels import Absorbed, cluster_labels
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.recoding import whole_columns
 from bestlin._inputs.unseen import effect_variances
 from bestlin._inputs.vectors import checked_vector, require_offset
 from bestlin._inputs.weights import mean_weight
-from bestlin._parameters import Floats, choice, probability
+from bestlin._parameters import Floats, choice, integer, probability
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 from bestlin._warn import warn
 
-from .inference_notes import method_and_notes
+from .inference_notes import Wording
 from .resampling import require_estimator, resampling
 
 _MOST_ROWS = 30
@@ -81,9 +84,12 @@ class Inference(ShownAsTable):
         Ready for ``pandas.DataFrame``: ``term``, ``coef``, ``std_error``, ``p_value``, and the interval's
         ``lower`` and ``upper``. The intercept comes first, if there is one, and then every term. A figure
         that is not valid is NaN.
+    controls : list of str
+        The terms that double selection put beside the kept ones. It is empty for other methods.
     """
 
     table: dict[str, Any]
+    controls: list[str]
     _level: float
     _facts: dict[str, str]
     _notes: list[str]
@@ -109,8 +115,9 @@ class Inference(ShownAsTable):
 
     def _shown(self) -> Table:
         table, notes = self.table, list(self._notes)
+        has_error = ~np.isnan(table["std_error"])  # After selection, these are the kept terms.
         rows = np.flatnonzero((table["coef"] != 0) | (table["p_value"] < 1))
-        rows = np.sort(rows[np.argsort(table["p_value"][rows], kind="stable")[:_MOST_ROWS]])
+        rows = np.sort(rows[np.lexsort((table["p_value"][rows], ~has_error[rows]))[:_MOST_ROWS]])
         if hidden := len(table["term"]) - len(rows):
             notes.insert(0, f"{hidden:,} more terms are not shown: see .table.")
         headings = ("coef", "std. error", "p-value", f"{100 * self._level:g}% from", "to")
@@ -134,11 +141,15 @@ def inference(
     random_state: Any = 0,
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
+    clusters: Any = None,
+    lags: int | None = None,
+    absorb: Any = None,
 ) -> Inference:
     """Standard errors, p-values and intervals for a model's coefficients, where they are valid.
 
     With no constraint they are the usual ones. If the model chooses columns, they come from repeated splits
-    of the rows, and allow for that choice. They use only the rows without gaps in the tested columns.
+    of the rows, and allow for that choice; its kept terms get theirs by double selection. They use only the
+    rows without gaps in the tested columns.
 
     Parameters
     ----------
@@ -153,18 +164,34 @@ def inference(
     errors : {"auto", "classical", "robust"}
         Robust errors let the variance differ between rows: HC3 for least squares, and otherwise the
         sandwich. "auto" takes them for unequal weights that are not frequencies, and for counts that vary too
-        much. Only a model with no constraint can ask for "robust".
+        much. A model that chooses columns can ask for "robust" only if it keeps some.
     level : float
         The probability that an interval holds its coefficient.
     random_state : int, RandomState, Generator or None
-        Seeds the splits.
+        Seeds the splits and the folds.
+    clusters : array of shape (rows,) or (rows, 2), optional
+        A label for each row, or two for two-way clusters. Rows of one label may depend on each other.
+    lags : int, optional
+        For Newey and West's errors: the rows are in time order, and those this far apart may depend on each
+        other.
+    absorb : name, position or list of them, optional
+        Columns of X whose values are levels, whatever their type: fixed effects. They are regressed out, with
+        the intercept, and the model sees X without them. For squared loss, two classes and counts.
     """
     require_estimator(model)
     counts_weights = model._counts_weights(weights)
     kind_of_errors = choice(errors, "errors", _core.Errors.__members__)
     level = probability(level, "level")
     constraint, ridge = model._choice()
+    lags = None if lags is None else integer(lags, "lags", 0)
+    absorbed = None
+    if absorb is not None and not (isinstance(absorb, list | tuple) and not absorb):
+        absorbed = Absorbed(X, absorb, vars(model)["missing"] == "mean")
+        model = _without(absorbed, model, partial(model._problem, X, y, sample_weight, offset, strata))
+        X = absorbed.rest
     problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
+    if absorbed is not None:  # Columns that are named by their positions keep those names.
+        problem = replace(problem, terms=replace(problem.terms, column_names=absorbed.other_names))
     if problem.n_targets > 1:
         raise ValueError(
             f"inference is for one target or two classes, and y has {problem.n_targets}; give one target, or "
@@ -186,10 +213,14 @@ def inference(
             level,
             problem.counts_weights,
             partial(_filled_rows, problem) if may_have_gaps(problem) else None,
+            cluster_labels(X, clusters, problem.n_rows),
+            lags,
+            [] if absorbed is None else absorbed.labels,
+            seed_of(random_state),
         )
-    if found.method != _core.TestMethod.wald:
+    if found.method != _core.TestMethod.wald and found.fit.coef.size:
         warn_of_fits([constraint], [found.fit])
-    first = 0 if options.fit_intercept and problem.loss.has_intercept else 1
+    first = 0 if options.fit_intercept and problem.loss.has_intercept and absorbed is None else 1
     table: dict[str, Any] = {"term": ["(intercept)", *problem.terms.names(range(len(problem.terms)))][first:]}
     table |= {name: np.roll(getattr(found, name), 1)[first:] for name in _FIGURES}
     kind = "no constraint" if constraint is None else one_line(constraint)
@@ -198,15 +229,36 @@ def inference(
         data = f"{found.complete_rows:,} complete rows of {problem.n_rows:,}"
     if sample_weight is not None:
         data += ", with frequency weights" if counts_weights else ", with weights whose scale does not matter"
-    method, notes = method_and_notes(found, problem, kind_of_errors)
+    wording = Wording(found, problem, options, kind_of_errors, lags)
     facts = {
         "model": f"{kind}, {problem.loss.name} loss" + (f", ridge {ridge:g}" if ridge else ""),
         "data": data,
-        "method": method,
+        **({} if absorbed is None else {"absorbed": ", ".join(absorbed.names)}),
+        **wording.facts(),
     }
+    notes, intervals = wording.notes(), _intervals(found, problem, options, unit)
     if found.obstacle == _core.Obstacle.gaps:
-        return Inference(table, level, facts, notes, f"predict_interval has no model. {notes[0]}")
-    return Inference(table, level, facts, notes, _intervals(found, problem, options, unit))
+        intervals = f"predict_interval has no model. {notes[0]}"
+    if absorbed is not None:
+        intervals = "predict_interval needs the effects that absorb leaves out; call inference without it."
+    controls = [] if found.kept is None else problem.terms.names(found.kept.controls)
+    return Inference(table, controls, level, facts, notes, intervals)
+
+
+def _without(absorbed: Absorbed, model: LinearEstimator, whole: Callable[[], Problem]) -> LinearEstimator:
+    """A copy whose settings are for the other columns. The effects hold an intercept."""
+    model, keep = copy(model), vars(model)["keep"]
+    listed = [] if keep is None else list(keep) if np.iterable(keep) and not isinstance(keep, str) else [keep]
+    if not all(isinstance(entry, str) for entry in listed):  # A position counts the absorbed terms too.
+        terms = whole().terms
+        listed = terms.names(
+            j for j in terms.indices(listed) if set(terms.columns_of([j])).isdisjoint(absorbed.columns)
+        )
+    vars(model).update(keep=[name for name in listed if name not in absorbed.names], fit_intercept=True)
+    if model.__sklearn_is_fitted__() and model.n_features_in_ > len(absorbed.others):
+        left_out = np.flatnonzero(np.isin(absorbed.others, model._fit.left_out))
+        model._fit = replace(model._fit, left_out=left_out.tolist())
+    return model
 
 
 def _filled_rows(problem: Problem, terms: list[int]) -> NDArray[np.intp]:

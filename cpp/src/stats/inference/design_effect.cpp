@@ -53,7 +53,7 @@ double largest_size_biased_weight(const Objective& objective, const Indices& col
 // Of counts, with what the fit took out of them put back. A row's leverage is taken to follow its share of
 // the information, so the largest counts, which weigh most in the dispersion, get most back.
 Array squared_residuals(const RowResiduals& fitted, Index target, const Model& model, Sampling sampling) {
-  const double parameters = size_product(count(nonzero_rows(model.coef.col(target))) + 1);
+  const double parameters = size_product(count(nonzero_rows(model.coef.col(target))) + 1 + sampling.absorbed);
   const Array means = fitted.variances.col(target);
   const Array information = sampling.counts_weights ? means : Array(fitted.weights * means);
   const Array leverages = parameters * information / (fitted.weights * means).sum();

@@ -11,6 +11,7 @@ namespace bestlin {
 struct Sampling {
   bool counts_weights = true;  // Whether a weight is that many rows. If not, its scale means nothing.
   bool is_poisson = false;
+  Index absorbed = 0;  // The coefficients that were fitted beforehand, and are in the offset.
 };
 
 // The variance of counts over their mean, about this model. It is 1 unless it is clearly more.

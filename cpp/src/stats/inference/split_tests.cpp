@@ -35,9 +35,8 @@ class WaldTests {
       const Index place = split_.independent[i];
       const double classical =
           std::sqrt(variance) * split_.inverse.row(i).norm() / objective_->norm(members_[i]);
-      const bool is_known = found.unknown.row(place).isZero(0) && !found.root.row(place).isZero(0);
-      inflations_[i] =
-          is_known ? std::max(found.root.row(place).norm() / classical, least_inflation_) : kInfinity;
+      const double error = found.errors[place];
+      inflations_[i] = error > 0 ? std::max(error / classical, least_inflation_) : kInfinity;
     }
   }
 
@@ -69,6 +68,8 @@ class WaldTests {
         ((rss - added * sums.col(k).head(p).array()).max(1e-12 * rss) / test_->freedom)
             .max(least_variance_)
             .min(most_variance_);
+    const double freedom = test_->dependence.freedom(test_->freedom);
+    const double critical = critical_value(test_->error, freedom);
     for (Index i = 0; i < k; ++i) {
       const auto a = weights.col(i).array();
       // Nothing can be said of a member if the others, with one more column, span it.
@@ -80,9 +81,9 @@ class WaldTests {
       const Index place = split_.independent[i];
       test_->statistic[place] = (coef.abs() / error).minCoeff(&test_->confounders[place]);
       test_->p_values[place] =
-          size_product(test_->columns.size()) * two_sided_p_value(test_->statistic[place], test_->freedom);
-      test_->lower[place] = (coef - test_->critical * error).minCoeff() / objective_->norm(members_[i]);
-      test_->upper[place] = (coef + test_->critical * error).maxCoeff() / objective_->norm(members_[i]);
+          size_product(test_->columns.size()) * two_sided_p_value(test_->statistic[place], freedom);
+      test_->lower[place] = (coef - critical * error).minCoeff() / objective_->norm(members_[i]);
+      test_->upper[place] = (coef + critical * error).maxCoeff() / objective_->norm(members_[i]);
     }
   }
 
@@ -117,8 +118,9 @@ void run_wald_tests(const std::vector<WaldTests>& walds) {
 // `objective` is on the rows as they were given.
 void adapt_errors(WaldTests& wald, const SplitTest& test, const Objective& objective, const Model& model,
                   const Loss* loss, CovarianceRequest request) {
-  if (request.errors == Errors::classical || !needs_robust_errors(objective, model, loss, request.sampling))
-    return;
+  request.dependence = test.dependence;
+  request.leaves_out = test.dependence.exists() || request.errors == Errors::robust;
+  if (request.errors == Errors::classical || !needs_robust_errors(objective, model, loss, request)) return;
   request.blocks = {test.row_set};
   wald.take_sandwich(covariance_of(objective, test.columns, model, loss, request));
 }

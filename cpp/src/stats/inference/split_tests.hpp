@@ -12,8 +12,9 @@ namespace bestlin {
 struct SplitTest {
   Index row_set = 0;
   Indices columns;
-  double freedom = 0;   // Of the residual, with one column added.
-  double critical = 0;  // An interval's half width, in standard errors.
+  double freedom = 0;       // Of the residual, with one column added.
+  double error = 0;         // The chance that an interval misses.
+  Dependence dependence{};  // Of its rows.
 
   // For each of the columns: the smallest size of its statistic, and the union of its intervals.
   Vec statistic{};
