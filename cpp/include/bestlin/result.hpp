@@ -17,6 +17,7 @@ enum class Status {
   swap_optimal,  ///< No exchange of one chosen column for another improves the fit.
   stationary,    ///< The solver's local steps no longer improve it. A better fit may exist.
   stopped,       ///< Feasible, but the solver stopped short of its tolerance.
+  averaged,      ///< A blend of fits, by Rule::average. It minimises nothing, and may leave their sets.
 };
 
 struct Report {
