@@ -30,6 +30,9 @@ def test_it_equals_statsmodels(strata):
     assert model.report_.status == "optimal"
     assert_allclose(model.coef_, peer.params, atol=1e-7)
     assert model.report_.loss == pytest.approx(-peer.llf, rel=1e-10)
+    assert_allclose(
+        bl.inference(model, X, y, strata=strata, entry=ENTRY).table["std_error"], peer.bse, rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("constraint", [None, bl.Sparse(2), bl.L1Ball(1), bl.L2Ball(0.5)], ids=repr)
@@ -83,6 +86,15 @@ def test_curves_and_concordance_follow_their_definitions():
     pairs = is_at_risk * y[:, 1:] * (1 - np.eye(N))
     expected = np.sum(pairs * (risks[:, None] > risks)) / pairs.sum()
     assert model.score(X, np.c_[times, y[:, 1]], entry=ENTRY) == pytest.approx(expected)
+
+
+def test_robust_errors_are_those_of_the_same_risk_sets_as_strata():
+    late = y + np.c_[1e3 * STRATA, np.zeros(N)]
+    errors = [
+        bl.inference(bl.BestLinearSurvival(), X, outcomes, errors="robust", **extras).table["std_error"]
+        for outcomes, extras in [(late, {"entry": 1e3 * STRATA}), (y, {"strata": STRATA})]
+    ]
+    assert_allclose(*errors, rtol=1e-6)
 
 
 def test_the_studies_take_it():

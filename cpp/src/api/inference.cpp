@@ -19,7 +19,7 @@ Obstacle obstacle_to_splits(bool selects, const Options& options) {
   if (!selects) return Obstacle::shrinkage;
   // Simulations of these hold the error rate.
   const bool is_tested = options.loss == LossKind::squared || options.loss == LossKind::logistic ||
-                         options.loss == LossKind::poisson;
+                         options.loss == LossKind::poisson || options.loss == LossKind::negative_binomial;
   return is_tested ? Obstacle::none : Obstacle::loss;
 }
 

@@ -47,7 +47,9 @@ double WeightedData::observations(const Indices& rows) const {
 }
 
 bool WeightedData::has_outcomes(const Indices& rows, LossKind loss) const {
-  if (loss != LossKind::logistic && loss != LossKind::poisson && loss != LossKind::cox) return !rows.empty();
+  CommonOptions options;
+  options.loss = loss;
+  if (loss == LossKind::squared || loss_of(options)->minimum == Loss::Minimum::always) return !rows.empty();
   const Index positive = count(nonzero_rows(pick_rows(row_outcomes(data_, loss), rows)));
   return positive > 0 && (loss != LossKind::logistic || positive < count(rows));
 }

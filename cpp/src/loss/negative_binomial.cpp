@@ -97,11 +97,11 @@ class NegativeBinomialLoss final : public RowLoss {
   }
 
   // Adds up what `part` gives for blocks of rows, which stay in cache.
-  template <class Part>
-  Taylor sum_over_rows(const Part& part) const {
+  template <int kSums, class Part>
+  Eigen::Array<double, kSums, 1> sum_over_rows(const Part& part) const {
     constexpr Index kSlab = 64 * kCountsAtOnce;
     const Index rows = outcomes().rows();
-    Eigen::Array3Xd sums = Eigen::Array3Xd::Zero(3, ceil_div(rows, kSlab));
+    auto sums = Eigen::Array<double, kSums, Eigen::Dynamic>::Zero(kSums, ceil_div(rows, kSlab)).eval();
     parallel_ranges({0, rows}, kSlab, size_product(64, rows), [&](Range slab) {
       for (Index i = slab.begin; i < slab.end; i += kCountsAtOnce)
         sums.col(slab.begin / kSlab) += part(Eigen::seqN(i, std::min(kCountsAtOnce, slab.end - i)));
@@ -125,7 +125,7 @@ class NegativeBinomialLoss final : public RowLoss {
 
   // The loss's derivatives in log α. They come second and third.
   Taylor slopes(Index target, const ConstVecRef& means, double alpha) const {
-    return price(target, alpha) + sum_over_rows([&](auto rows) {
+    return price(target, alpha) + sum_over_rows<3>([&](auto rows) {
              const auto y = outcomes().y.col(target).array()(rows);
              const auto weights = outcomes().weights.array()(rows);
              const Block shrink = (1 + alpha * means.array()(rows)).inverse();
@@ -135,22 +135,22 @@ class NegativeBinomialLoss final : public RowLoss {
            });
   }
 
-  // A moment estimate, which counts the rows alike where `evenness` is 1 and by their means where it is 0.
-  double moment_estimate(Index target, const ConstVecRef& means, double evenness) const {
-    const Taylor sums = sum_over_rows([&](auto rows) {
+  // Moment estimates of α. The first counts the rows about alike. The second counts them by their means, and
+  // is positive unless α = 0 is a local minimum.
+  std::pair<double, double> moment_estimates(Index target, const ConstVecRef& means) const {
+    const Eigen::Array4d sums = sum_over_rows<4>([&](auto rows) {
       const auto y = outcomes().y.col(target).array()(rows);
       const auto mu = means.array()(rows);
-      const Block weights = outcomes().weights.array()(rows) / (1 + evenness * mu).square();
-      return Taylor((weights * ((y - mu).square() - y)).sum(), (weights * mu.square()).sum(), 0);
+      const Block excess = outcomes().weights.array()(rows) * ((y - mu).square() - y);
+      const Block squares = outcomes().weights.array()(rows) * mu.square();
+      const Block shares = (1 + mu).square().inverse();
+      return Eigen::Array4d((shares * excess).sum(), (shares * squares).sum(), excess.sum(), squares.sum());
     });
-    return sums[0] / sums[1];
+    return {sums[0] / sums[1], sums[2] / sums[3]};
   }
 
-  // Newton's steps in log α, inside a bracket. A few large counts that are fitted closely make α = 0 a local
-  // minimum, so the start is an estimate in which they weigh little.
-  double best_dispersion(Index target, const ConstVecRef& means) const {
-    double start = moment_estimate(target, means, 1);
-    if (!(start > 0)) start = moment_estimate(target, means, 0);
+  // Newton's steps in log α, inside a bracket.
+  double best_dispersion(Index target, const ConstVecRef& means, double start) const {
     const double floor =
         std::log(kLeastExcess / std::max(means.maxCoeff(), outcomes().y.col(target).maxCoeff()));
     double low = floor;
@@ -161,7 +161,7 @@ class NegativeBinomialLoss final : public RowLoss {
       const Taylor at = slopes(target, means, std::exp(here));
       (at[1] > 0 ? high : low) = here;
       const double step = std::clamp(-at[1] / std::max(at[2], 1e-300), -2.0, 2.0);
-      if (std::abs(step) < 1e-5) return std::exp(here + step);
+      if (std::abs(step) < 3e-4) return std::exp(here + step);
       if (here + step <= floor) return kLeastParameter;
       here = here + step > low && here + step < high ? here + step : (low + high) / 2;
     }
@@ -170,7 +170,7 @@ class NegativeBinomialLoss final : public RowLoss {
 
   // Fills in the target's derivatives, and returns its deviance.
   double deviance(Index target, const Mat& u, double alpha, Expansion& there) const {
-    return 2 * sum_over_rows([&](auto rows) {
+    return 2 * sum_over_rows<3>([&](auto rows) {
              const auto y = outcomes().y.col(target).array()(rows);
              const auto means = there.by_row.col(target).array()(rows);
              const auto weights = outcomes().weights.array()(rows);
@@ -199,10 +199,14 @@ class NegativeBinomialLoss final : public RowLoss {
     there.deviance = 0;
     for (Index t = 0; t < u.cols(); ++t) {
       const auto means = there.by_row.col(t);
-      double alpha = outcomes().parameter > 0 ? outcomes().parameter : best_dispersion(t, means);
+      const bool is_given = outcomes().parameter > 0;
+      // A few large counts that are fitted closely make α = 0 a local minimum, so they weigh little at the
+      // start.
+      const auto [even, by_means] = is_given ? std::pair(1.0, 1.0) : moment_estimates(t, means);
+      double alpha = is_given ? outcomes().parameter : best_dispersion(t, means, even > 0 ? even : by_means);
       double own = deviance(t, u, alpha, there);
       double paid = alpha > kLeastParameter ? 2 * price(t, alpha)[0] : 0.0;
-      if (outcomes().parameter == 0 && paid > 0 && !(moment_estimate(t, means, 0) > 0)) {
+      if (paid > 0 && !(by_means > 0)) {
         // Then α = 0 is a minimum too, and may be the lower.
         if (deviance(t, u, kLeastParameter, there) <= own + paid) {
           alpha = kLeastParameter;

@@ -10,7 +10,15 @@ from scipy import sparse
 
 from bestlin._parameters import Floats
 
-from .frames import category_columns, column_names, is_frame, is_missing, numbers_of, table_columns
+from .frames import (
+    category_columns,
+    coded_cells,
+    column_names,
+    is_frame,
+    is_missing,
+    numbers_of,
+    table_columns,
+)
 from .genotypes import Genotypes
 from .levels import UNSEEN, find_levels, level_numbers
 from .matrices import checked_matrix
@@ -75,7 +83,10 @@ class Encoding:
         return replace(other, means=means)
 
     def codes(self, X: Any, name: Namer) -> Codes:
-        return {j: level_numbers(cells, self.levels[j], name(j)) for j, cells in cells_of(X, self.levels)}
+        return {
+            j: level_numbers(cells, self.levels[j], name(j))[places]
+            for j, cells, places in _coded_cells_of(X, self.levels)
+        }
 
     def matrix(self, X: Any, codes: Codes, name: Namer) -> Any:
         """A `checked_matrix` of X in memory, with any gaps still in it. An unseen level has no indicator."""
@@ -123,8 +134,7 @@ class Encoding:
         dtype = np.result_type(np.bool_, *numeric)
         is_mostly_zero = widths.sum() > 8 * len(columns) and n_rows * widths.sum() > _SMALL_MATRIX
         if widths.max() > _MOST_DENSE_LEVELS or is_mostly_zero:
-            blocks = [self._block(j, values, widths[j], dtype) for j, values in enumerate(columns)]
-            return sparse.hstack(blocks, format="csc")
+            return self._compressed(columns, widths, dtype)
         by_column = np.empty((widths.sum(), n_rows), dtype)
         for j, end in enumerate(np.cumsum(widths)):
             is_numeric = j not in self.levels
@@ -133,17 +143,25 @@ class Encoding:
             )
         return by_column.T
 
-    def _block(self, column: int, values: NDArray[Any], width: int, dtype: Any) -> Any:
-        shape = (len(values), width)
-        if column not in self.levels:
-            rows = np.arange(len(values), dtype=np.int32)
-            return sparse.csc_array(
-                (values.astype(dtype), rows, np.array([0, len(rows)], np.int32)), shape=shape
-            )
-        rows = np.flatnonzero(values >= 0).astype(np.int32)
-        return sparse.csc_array(
-            (np.ones(len(rows), dtype), (rows, values[rows].astype(np.int32))), shape=shape
-        )
+    def _compressed(self, columns: Sequence[NDArray[Any]], widths: NDArray[np.intp], dtype: Any) -> Any:
+        n_rows = len(columns[0])
+        index_type = np.int32 if n_rows * len(columns) < 2**31 else np.int64
+        every_row, rows, sizes, values = np.arange(n_rows, dtype=index_type), [], [], []
+        for j, cells in enumerate(columns):
+            if j in self.levels:
+                # NumPy sorts narrow integers in linear time. The rows without an indicator come first.
+                keys = np.maximum(cells + 1, 0)
+                counts = np.bincount(keys, minlength=widths[j] + 1)
+                rows.append(keys.astype(np.min_scalar_type(widths[j])).argsort(kind="stable")[counts[0] :])
+                sizes.append(counts[1:])
+                values.append(np.broadcast_to(True, len(rows[-1])))
+            else:
+                rows.append(every_row)
+                sizes.append([n_rows])
+                values.append(cells)
+        starts = np.concatenate([[0], *sizes]).cumsum(dtype=index_type)
+        arrays = np.concatenate(values, dtype=dtype), np.concatenate(rows, dtype=index_type), starts
+        return sparse.csc_array(arrays, shape=(n_rows, widths.sum()))
 
 
 def learn_encoding(X: Any, name: Namer, drops_first: bool, takes_gaps: bool) -> Encoding:
@@ -158,10 +176,18 @@ def learn_encoding(X: Any, name: Namer, drops_first: bool, takes_gaps: bool) -> 
 
 def cells_of(X: Any, columns: Collection[int]) -> Iterator[tuple[int, list[Any]]]:
     """The values in each of these columns, which for Genotypes are covariates."""
+    for j, cells, places in _coded_cells_of(X, columns):
+        yield j, cells if isinstance(places, slice) else [cells[place] for place in places]
+
+
+def _coded_cells_of(X: Any, columns: Collection[int]) -> Iterator[tuple[int, list[Any], Any]]:
     table, first = (X.covariates, X._n_variants) if isinstance(X, Genotypes) else (X, 0)
     listed = table_columns(table) if columns and is_frame(table) else None
     for j in columns:
-        yield j, table[:, j - first].tolist() if listed is None else listed[j - first].to_list()
+        if listed is None:
+            yield j, table[:, j - first].tolist(), slice(None)
+        else:
+            yield j, *coded_cells(listed[j - first])
 
 
 def names_of(X: Any) -> list[str] | None:

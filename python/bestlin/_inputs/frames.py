@@ -89,6 +89,15 @@ def is_declared(column: Any) -> bool:
     return column.dtype in (nw.Categorical, nw.Enum)
 
 
+def coded_cells(column: Any) -> tuple[list[Any], NDArray[np.integer[Any]] | slice]:
+    """Values, and where each row's is among them. A pandas category needs no Python object for each row."""
+    native = column.to_native()
+    if not hasattr(getattr(native, "dtype", None), "categories") or not hasattr(native, "iloc"):
+        return column.to_list(), slice(None)
+    places, values = native.factorize(use_na_sentinel=False)
+    return values.tolist(), places
+
+
 def declared_levels(column: Any) -> list[Any] | None:
     if hasattr(getattr(native := column.to_native(), "dtype", None), "pyarrow_dtype"):
         column = nw.from_native(native.array.__arrow_array__(), series_only=True)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bestlin._warn import warn
 
 from .amounts import refuse_amounts
-from .frames import declared_levels, is_declared, is_missing
+from .frames import coded_cells, declared_levels, is_declared, is_missing
 
 UNSEEN = -1  # The number of a level that the fit never saw.
 
@@ -37,7 +37,7 @@ class NewLevel:
 
 def find_levels(column: Any, name: str, takes_gaps: bool) -> list[Any]:
     """Those that occur: a declared level without rows would pass for the first at prediction."""
-    seen = {_tidy(_plain(value)) for value in set(column.to_list())}
+    seen = {_tidy(_plain(value)) for value in set(coded_cells(column)[0])}
     # A large file that is read in parts may give 1 in some rows and "1" in others.
     present = {
         level for level in seen - {None} if isinstance(level, str) or seen.isdisjoint(_spellings(level))

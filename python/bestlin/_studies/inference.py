@@ -141,6 +141,7 @@ def inference(
     random_state: Any = 0,
     offset: ArrayLike | None = None,
     strata: ArrayLike | None = None,
+    entry: ArrayLike | None = None,
     clusters: Any = None,
     lags: int | None = None,
     absorb: Any = None,
@@ -156,7 +157,7 @@ def inference(
     model : a bestlin estimator, for one target or two classes
         It supplies the settings for a fit to these data, and is not changed. A CV estimator must be fitted,
         and keeps its ``constraint_`` and ``ridge_``.
-    X, y, sample_weight, offset, strata
+    X, y, sample_weight, offset, strata, entry
         As in the model's `fit`.
     weights : {"precision", "frequency"}, optional
         With "precision", the default unless a CV estimator has the other, only the weights' ratios matter:
@@ -176,7 +177,7 @@ def inference(
         other.
     absorb : name, position or list of them, optional
         Columns of X whose values are levels, whatever their type: fixed effects. They are regressed out, with
-        the intercept, and the model sees X without them. For squared loss, two classes and counts.
+        the intercept, and the model sees X without them. For the squared, logistic and Poisson losses.
     """
     require_estimator(model)
     counts_weights = model._counts_weights(weights)
@@ -187,9 +188,9 @@ def inference(
     absorbed = None
     if absorb is not None and not (isinstance(absorb, list | tuple) and not absorb):
         absorbed = Absorbed(X, absorb, vars(model)["missing"] == "mean")
-        model = _without(absorbed, model, partial(model._problem, X, y, sample_weight, offset, strata))
+        model = _without(absorbed, model, partial(model._problem, X, y, sample_weight, offset, strata, entry))
         X = absorbed.rest
-    problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata)
+    problem = model._problem_like_the_fit(X, y, sample_weight, offset, strata, entry)
     if absorbed is not None:  # Columns that are named by their positions keep those names.
         problem = replace(problem, terms=replace(problem.terms, column_names=absorbed.other_names))
     if problem.n_targets > 1:
@@ -231,7 +232,9 @@ def inference(
         data += ", with frequency weights" if counts_weights else ", with weights whose scale does not matter"
     wording = Wording(found, problem, options, kind_of_errors, lags)
     facts = {
-        "model": f"{kind}, {problem.loss.name} loss" + (f", ridge {ridge:g}" if ridge else ""),
+        "model": f"{kind}, {problem.loss.name} loss"
+        + (f", {problem.loss.shape} {problem.shape:g}" if problem.loss.shape else "")
+        + (f", ridge {ridge:g}" if ridge else ""),
         "data": data,
         **({} if absorbed is None else {"absorbed": ", ".join(absorbed.names)}),
         **wording.facts(),

@@ -39,6 +39,15 @@ Tolerance ranking_tolerance(const NewtonPath& path, const Settings& settings) {
   return {tol, (loss.can_separate() ? tol : 1e-14) * path.baseline.magnitude};
 }
 
+void sharpen(const NewtonPath& path, const Loss& loss,
+             const std::function<double(double scale, const Tolerance&)>& solve_at) {
+  constexpr double kRatio = 5;
+  const double rows = path.objective->weight() * size_product(path.targets.size());
+  // A smoothed corner is far narrower than its scale.
+  double scale = (loss.is_smoothed ? 10 : 0.1) * path.baseline.value / (2 * rows);
+  while (scale > 0 && kRatio * solve_at(scale, {0, 1e-5 * rows * scale}) < scale) scale /= kRatio;
+}
+
 void record(Ending ending, bool is_convex, Fit& fit) {
   fit.has_minimum = ending != Ending::no_minimum;
   fit.status = ending != Ending::converged ? Status::stopped

@@ -22,4 +22,13 @@ inline bool has_last_resort(const Settings& settings, Index unknowns) {
 }
 constexpr Index kMostUnsolvedSteps = 2;  // Where it has one.
 
+// A loss with a scale has sharp corners once the fit passes through many rows, and Newton's steps pass them
+// one at a time. After so many steps, sharpen() is the quicker.
+constexpr Index kStepsAmongCorners = 50;
+
+// Continuation: it rounds the corners, and then sharpens them by degrees. `solve_at` fits at a fixed scale,
+// and returns the scale that its fit would choose.
+void sharpen(const NewtonPath& path, const Loss& loss,
+             const std::function<double(double scale, const Tolerance&)>& solve_at);
+
 }  // namespace bestlin

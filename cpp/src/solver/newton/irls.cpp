@@ -6,6 +6,7 @@
 #include "constraints/projections.hpp"
 #include "linalg/anderson.hpp"
 #include "objective/local_rows.hpp"
+#include "objective/predictors.hpp"
 #include "solver/linear.hpp"
 #include "solver/newton/inner_solver.hpp"
 #include "solver/newton/newton_steps.hpp"
@@ -81,8 +82,30 @@ class WeightedSteps {
   }
 
   Fit descend(Fit fit) const {
+    const Index most = settings_.limit(kNewtonSteps);
+    if (!settings_.loss->has_scale || !traits_.set->convex()) return descend(std::move(fit), most);
+    fit = descend(std::move(fit), std::min(most, kStepsAmongCorners));
+    if (fit.status != Status::stopped) return fit;
+    Index steps = fit.iterations;
+    const auto go_on = [&](const WeightedSteps& with) {
+      fit = with.descend(with.measured(fit.model), most - steps);
+      fit.iterations = steps += fit.iterations;
+    };
+    if (steps == most) return fit;
+    sharpen(path_, *settings_.loss, [&](double scale, const Tolerance& rough) {
+      WeightedSteps rounded = *this;
+      rounded.scale_ = scale;
+      rounded.tolerance_ = rough;
+      go_on(rounded);
+      return total_scale(objective_.rows(), probes_at(fit.model)) / size_product(path_.targets.size());
+    });
+    go_on(*this);
+    return fit;
+  }
+
+  Fit descend(Fit fit, Index most_steps) const {
     const bool is_convex = settings_.loss->is_convex() && traits_.set->convex();
-    NewtonOptions options{tolerance_, settings_.limit(kNewtonSteps), is_convex};
+    NewtonOptions options{tolerance_, most_steps, is_convex};
     // One short step may only be one that extrapolation failed to lengthen.
     if (is_convex && is_bound()) options.small_steps = 2;
     if (can_give_way()) {
@@ -107,7 +130,9 @@ class WeightedSteps {
 
  private:
   std::vector<Probe> probes_at(const Model& model) const {
-    return model.probes(objective_.row_set(), path_.targets.begin, settings_.loss);
+    std::vector<Probe> probes = model.probes(objective_.row_set(), path_.targets.begin, settings_.loss);
+    for (Probe& probe : probes) probe.parameter = scale_;
+    return probes;
   }
 
   Fit step_from(const Fit& fit, double damping, bool is_warm = true) const {
@@ -168,7 +193,9 @@ class WeightedSteps {
   }
 
   // Where a loss ties rows or targets, its weights only bound its curvature.
-  bool is_bound() const { return settings_.loss->has_ties() || settings_.loss->ties_targets; }
+  bool is_bound() const {
+    return (settings_.loss->has_ties() && scale_ == 0) || settings_.loss->ties_targets;
+  }
 
   bool can_give_way() const {
     return traits_.set->convex() && has_last_resort(settings_, objective_.features() * path_.targets.size());
@@ -297,6 +324,7 @@ class WeightedSteps {
   const Options& options_;
   Settings settings_;
   Tolerance tolerance_;
+  double scale_ = 0;  // If the loss's is fixed.
 };
 
 class IrlsSolver final : public InnerSolver {

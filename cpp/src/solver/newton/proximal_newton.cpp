@@ -33,11 +33,23 @@ class ProximalNewton final : public InnerSolver {
     Iterate point = start(i, smaller);
     const Tolerance tolerance = tolerance_for(path_, i, settings_);
     Index steps = 0;
-    admit(point, tolerance, true);
-    do {
-      point = descend(std::move(point), i, tolerance, steps);
-      steps += point.steps;
-    } while (point.ending == Ending::converged && admit(point, tolerance, false));
+    const Index most = settings_.limit(kNewtonSteps);
+    const bool has_scale = loss_.loss().has_scale;
+    solve(point, i, tolerance, steps, has_scale ? std::min(most, kStepsAmongCorners) : most);
+    if (has_scale && point.ending == Ending::going && steps < most) {
+      const auto fix_scale = [&](double scale) {
+        loss_.fix_parameter(scale);
+        point = loss_.at(point.columns, point.coef, point.ridge);
+      };
+      sharpen(path_, loss_.loss(), [&](double scale, const Tolerance& rough) {
+        fix_scale(scale);
+        renew(point, true);
+        solve(point, i, rough, steps, most);
+        fix_scale(0);
+        return point.loss.parameters.mean();
+      });
+      solve(point, i, tolerance, steps, most);
+    }
     steps += fit.iterations;
     fit = loss_.fit_of(point);
     fit.penalty += 2 * penalty(point);
@@ -209,13 +221,18 @@ class ProximalNewton final : public InnerSolver {
     double trial_penalty_ = 0;
   };
 
-  // To the minimum on the active set, after so many steps on smaller ones.
-  Iterate descend(Iterate point, Index i, const Tolerance& tolerance, Index steps) {
-    model_.extend(point);
-    NewtonOptions options{tolerance, settings_.limit(kNewtonSteps) - steps};
-    options.slowest_progress = kSlowestProgress;
-    if (has_last_resort(settings_, point.coef.size())) options.most_unsolved_steps = kMostUnsolvedSteps;
-    return ProximalModel(*this, std::move(point), path_.traits(i), tolerance, steps == 0).minimise(options);
+  // To the minimum on the active set, and again each time that it grows, until `steps` reaches `most`.
+  void solve(Iterate& point, Index i, const Tolerance& tolerance, Index& steps, Index most) {
+    admit(point, tolerance, true);
+    do {
+      model_.extend(point);
+      NewtonOptions options{tolerance, most - steps};
+      options.slowest_progress = kSlowestProgress;
+      if (has_last_resort(settings_, point.coef.size())) options.most_unsolved_steps = kMostUnsolvedSteps;
+      point =
+          ProximalModel(*this, std::move(point), path_.traits(i), tolerance, steps == 0).minimise(options);
+      steps += point.steps;
+    } while (point.ending == Ending::converged && admit(point, tolerance, false));
   }
 
   NewtonPath& path_;

@@ -48,6 +48,12 @@ void WorkingSetLoss::take_new_columns() {
   least_pivot_ = 1e-13 + 2 * error * error;
 }
 
+void WorkingSetLoss::fix_parameter(double parameter) {
+  Outcomes outcomes = bound_->outcomes();
+  outcomes.parameter = parameter;
+  bound_ = loss_.bind(std::move(outcomes));
+}
+
 Indices WorkingSetLoss::coordinates(const Indices& positions) const {
   Indices all;
   all.reserve(positions.size() * width_);

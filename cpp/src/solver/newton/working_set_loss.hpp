@@ -31,6 +31,7 @@ class WorkingSetLoss {
   // The set's copy must be up to date.
   WorkingSetLoss(const NewtonPath& path, GatheredSet& set, const Loss& loss);
   void take_new_columns();
+  void fix_parameter(double parameter);  // 0 leaves it to the loss again.
 
   const GatheredSet& set() const { return set_; }
   const Loss& loss() const { return loss_; }
