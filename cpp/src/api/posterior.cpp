@@ -4,6 +4,8 @@
 #include "api/entry.hpp"
 #include "api/results.hpp"
 #include "api/settings.hpp"
+#include "design/design.hpp"
+#include "linalg/symmetric.hpp"
 #include "runtime/require.hpp"
 #include "stats/posterior/posterior.hpp"
 #include "stats/row_labels.hpp"
@@ -30,6 +32,21 @@ double weight_worth_one_row(const Dataset& data, RowSums& rows, Options options)
   return weigh_rows(rows, candidates, false, std::nullopt, options)[0].row_weight;
 }
 
+Kinship checked_kinship(const Dataset& data, Span values, const Options& options, const RowSums& rows) {
+  require(data.local() != nullptr, "kinship needs the rows of X in this process, and not their chunks or sums.");
+  const Index n = data.rows();
+  require(values.size() == n * n, "X has ", n, " rows but kinship has ", values.size(),
+          " entries; give it a row and a column for each row of X.");
+  const Eigen::Map<const Mat> matrix(values.data(), n, n);
+  require(matrix.allFinite(), "kinship contains NaN or infinity; give 0 for rows that are not related.");
+  require(matrix.diagonal().minCoeff() >= 0 && matrix.diagonal().maxCoeff() > 0,
+          "kinship has a diagonal that is negative, or all 0; give each row's relatedness to itself there.");
+  require_symmetric(matrix, "kinship");
+  const std::shared_ptr<const Design> design = make_design(data.local()->X, options);
+  return {matrix, checked_row_weights(data),
+          [design, &rows](const Mat& vectors) { return design->shifted(rows.shifts().x)->transposed_times(vectors); }};
+}
+
 }  // namespace
 
 Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
@@ -50,8 +67,10 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   require(observations >= size_product(objective.fixed_rank() + 3) * (1 - 1e-12), "The posterior needs ",
           objective.fixed_rank() + 3, " or more rows, and there are ", observations,
           ". Weights count as fewer rows the more unequal they are, and frequencies as their sum.");
+  PosteriorRequest request{observations, given.level, given.weights_are_counts, given.background, true};
+  if (given.kinship.size() > 0) request.kinship.emplace(checked_kinship(data, given.kinship, options, objective.rows()));
   Fit average;
-  Posterior found = sample_posterior(objective, observations, given.level, options, settings, average.model);
+  Posterior found = sample_posterior(objective, request, settings, average.model);
   found.average = result_of(objective, average, options);
   found.average.has_offset = data.has_offset();
   found.average.report.passes = rows.passes();

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bestlin import _core
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
+from bestlin._inputs.kinship import checked_kinship
 from bestlin._inputs.options import model_options, seed_of
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import check_problem
@@ -47,7 +48,10 @@ class Posterior(ShownAsTable):
         Each holds a true column with probability `level`. Its columns are too alike to tell apart. Where
         `table` names a first level, the set has the terms of all the others.
     coef, intercept
-        Averaged over the models.
+        Averaged over the models, with the columns' small effects.
+    background_ : float
+        The share of y's variance that is in many small effects, with those of `kinship`. It is 0 where the
+        data do not support any.
     sampling_error : float
         The largest standard error of an inclusion, from the spread between the chains.
     table : dict of columns
@@ -60,6 +64,7 @@ class Posterior(ShownAsTable):
     credible_sets: list[NDArray[np.intp]]
     coef: Floats
     intercept: float
+    background_: float
     sampling_error: float
     table: dict[str, Any]
     _predictor: Predictor
@@ -85,7 +90,8 @@ class Posterior(ShownAsTable):
             ),
         ]
         notes = [
-            "Each set holds a true column with that probability, if y is linear in a few of the columns."
+            "Each set holds a true column with that probability, if y is linear in a few of the columns"
+            + (" and the background." if self.background_ else ".")
         ]
         if not self.credible_sets:
             columns, notes = [], ["No credible set: no group of like columns is probable enough."]
@@ -108,6 +114,8 @@ def posterior(
     y: ArrayLike,
     *,
     keep: Any = None,
+    background: str | bool = "auto",
+    kinship: Any = None,
     level: float = 0.95,
     sample_weight: ArrayLike | None = None,
     weights: str = "precision",
@@ -125,6 +133,11 @@ def posterior(
         As in `BestLinearModel.fit`, with one target. Each level of a categorical column counts as a column.
     keep : list of int or str, optional
         Columns that are in every model, such as covariates.
+    background : "auto" or False
+        Whether the model may also hold many small effects of all the columns, with a variance that is
+        estimated. A set then holds an effect that stands out from them. It needs 40 columns or more.
+    kinship : array of shape (rows, rows), optional
+        How related the rows are, on any scale, for small effects that lie outside X.
     level : float
         The probability that a credible set must reach.
     sample_weight : array of shape (rows,), optional
@@ -138,7 +151,10 @@ def posterior(
         As in `BestLinearModel`.
     """
     level = probability(level, "level")
+    if not isinstance(background, bool | np.bool_) and not (isinstance(background, str) and background == "auto"):
+        raise ValueError(f'background is {background!r}; give "auto" or False.')
     problem = check_problem(X, y, sample_weight, {"missing": missing, "weights": weights})
+    kinship = None if kinship is None else checked_kinship(kinship, X, problem.n_rows)
     terms = problem.terms
     options = model_options(_core.Options, terms, None, n_threads)
     kept_terms = terms.indices(keep)
@@ -147,7 +163,7 @@ def posterior(
     coded, options = sampled.terms, options_on(sampled.terms, options)
     with coded.naming_errors():
         source = sampled.with_relative_weights().source(with_outcomes=not problem.counts_weights)
-        found = _core.posterior(source, options, level, problem.counts_weights)
+        found = _core.posterior(source, options, level, problem.counts_weights, bool(background), kinship)
     (average,) = in_original_terms([found.average], coded)
     _warn_of_doubts(found)
     inclusion, coef, intercept = found.inclusion.copy(), average.coef.copy(), float(average.intercept[0])
@@ -165,6 +181,8 @@ def posterior(
         "credible sets": f"{len(sets):,}, at {100 * level:g}%",
         "sampling": f"{found.sweeps:,} sweeps; standard errors up to {found.sampling_error:.3f}",
     }
+    if found.background > 0:
+        facts["background"] = f"many small effects, with {100 * found.background:.2g}% of y's variance"
     predictor = Predictor(
         coef, intercept, problem.terms_to_predict(np.flatnonzero(coef)), None, "squared", n_threads
     )
@@ -173,6 +191,7 @@ def posterior(
         [original_support(one, coded) for one in sets],
         coef,
         intercept,
+        found.background,
         found.sampling_error,
         table,
         predictor,

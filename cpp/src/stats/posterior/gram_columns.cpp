@@ -1,5 +1,7 @@
 #include "stats/posterior/gram_columns.hpp"
 
+#include "linalg/products.hpp"
+
 namespace bestlin {
 
 GramColumns::GramColumns(const Objective& objective) : objective_(objective) {
@@ -20,6 +22,19 @@ Mat GramColumns::from_rows(const Indices& columns) const {
 
 Mat GramColumns::among(const Indices& columns) const {
   return is_whole() || columns.empty() ? pick_block(whole_, columns, columns) : from_rows(columns);
+}
+
+Mat GramColumns::columns(const Indices& wanted) {
+  Mat all(objective_.features(), count(wanted));
+  Index next = 0;
+  visit(wanted, [&](Index, const double* gram) { std::copy_n(gram, all.rows(), all.col(next++).data()); });
+  return all;
+}
+
+Mat GramColumns::products(const Mat& beta) const {
+  if (is_whole()) return transposed_times(whole_, beta);
+  const Indices varying = objective_.varying_columns();
+  return objective_.products(varying, pick_rows(beta, varying));
 }
 
 void GramColumns::fetch(Indices wanted) {

@@ -22,6 +22,8 @@ class GramColumns {
   void visit(const Indices& columns, const std::function<void(Index, const double*)>& use);
 
   Mat among(const Indices& columns) const;  // For any columns.
+  Mat columns(const Indices& wanted);
+  Mat products(const Mat& beta) const;  // With a row of β for every feature.
 
  private:
   Index capacity() const { return std::max<Index>(objective_.rows().room() / objective_.features(), 16); }

@@ -1,9 +1,10 @@
 #include "stats/posterior/posterior.hpp"
 
 #include "linalg/ranking.hpp"
-#include "solver/solve.hpp"
+#include "stats/posterior/background.hpp"
 #include "stats/posterior/credible_sets.hpp"
 #include "stats/posterior/pairs.hpp"
+#include "stats/posterior/rare_columns.hpp"
 
 namespace bestlin {
 namespace {
@@ -16,36 +17,6 @@ constexpr Index kFirstSweeps = 64;
 constexpr Index kMostSweeps = 1024;
 constexpr double kEnoughPrecision = 0.02;  // The standard error of an inclusion.
 constexpr double kLogEvidenceMargin = 6;   // Odds of 400 to 1: such a chain holds next to no probability.
-
-// The likeliest of some best subsets, of sizes that double.
-Solution likeliest_start(const Objective& objective, const Evidence& evidence, const Options& options,
-                         Settings settings) {
-  constexpr Index kAlwaysTried = 32;
-  const Index p = count(objective.free_columns());
-  const auto largest = static_cast<Index>(std::min({evidence.freedom() / 3, size_product(p), 128.0}));
-  settings.effort = Effort::fast;
-  Solution best;
-  best.beta.resize(0, 1);
-  double best_evidence = 0;
-  for (Index size = 0; size < largest && (size == 0 || 2 * count(best.columns) > size);) {
-    std::vector<Sparse> sizes;
-    do {
-      size = std::min(std::max<Index>(2 * size, 1), largest);
-      sizes.emplace_back(size);
-    } while (size < std::min(kAlwaysTried, largest));
-    std::vector<Candidate> candidates;
-    for (const Sparse& constraint : sizes) candidates.push_back({constraint});
-    for (const Fit& fit : solve(objective, candidates, options, settings)) {
-      Solution found = as_warm_start(objective, fit);
-      const Index k = count(found.columns);
-      const double score = evidence.log_factor(k, fit.rss / objective.total()[0]) + log_subset_prior(p, k);
-      if (score <= best_evidence) continue;
-      best_evidence = score;
-      best = std::move(found);
-    }
-  }
-  return best;
-}
 
 // Runs the chains until each has this many samples, as many at once as there is room for.
 void run_chains(TargetDensity& density, std::vector<Chain>& chains, Index samples) {
@@ -114,37 +85,67 @@ std::vector<Chain> burnt_in_chains(TargetDensity& density, std::uint64_t seed) {
   return chains;
 }
 
+// The sets are of columns that are alike as the user sees them, in `plain`.
+Findings sample(TargetDensity& density, TargetDensity& plain, double level, std::uint64_t seed, Posterior& facts) {
+  std::vector<Chain> chains = burnt_in_chains(density, seed);
+  for (Index sweeps = kFirstSweeps / (density.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps; sweeps *= 2) {
+    run_chains(density, chains, sweeps);
+    facts.sampling_error = sampling_error(chains);
+    if (facts.sampling_error <= kEnoughPrecision) break;
+  }
+  std::vector<Indices> samples;
+  for (const Chain& chain : chains) samples.insert(samples.end(), chain.samples.begin(), chain.samples.end());
+  facts.sweeps = count(samples);
+  for (const Indices& one : samples) {
+    if (count(one) == density.largest_size && count(one) < density.candidates)
+      facts.share_at_limit += 1 / size_product(facts.sweeps);
+  }
+  const Vec inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
+  return {inclusion, mean_of(chains, &Chain::beta),
+          credible_sets(inclusion, samples, plain.grams, plain.objective.variance(), level)};
+}
+
 }  // namespace
 
-Posterior sample_posterior(const Objective& objective, double observations, double level,
-                           const Options& options, Settings settings, Model& average) {
+Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request, const Settings& settings,
+                           Model& average) {
   const Index p = objective.features();
   Posterior found;
   found.inclusion.resize(p);
   average = objective.model({}, Mat(0, 1), 0);
   if (objective.total()[0] > 0 && count(objective.kept()) < p) {
-    const Evidence evidence(observations, observations - size_product(objective.fixed_rank()));
-    const Solution start = likeliest_start(objective, evidence, options, settings);
-    TargetDensity density(objective, evidence, start.columns, start.beta);
-    std::vector<Chain> chains = burnt_in_chains(density, settings.seed);
-    for (Index sweeps = kFirstSweeps / (density.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps;
-         sweeps *= 2) {
-      run_chains(density, chains, sweeps);
-      found.sampling_error = sampling_error(chains);
-      if (found.sampling_error <= kEnoughPrecision) break;
+    const Evidence evidence(request.observations, request.observations - size_product(objective.fixed_rank()));
+    TargetDensity plain(objective, evidence, p - count(objective.kept()), settings);
+    std::unique_ptr<Background> related;
+    if (request.kinship)
+      related = Background::find(plain, *covariance_of_kinship(plain, *request.kinship, settings.seed), settings);
+    TargetDensity& unrelated = related ? related->density() : plain;
+    std::unique_ptr<Background> small;
+    if (request.has_background)
+      small = Background::find(unrelated, *covariance_of_columns(unrelated, settings.seed), settings);
+    TargetDensity& density = small ? small->density() : unrelated;
+
+    Findings findings = sample(density, plain, request.level, settings.seed, found);
+    if (request.has_rows) discount_rare_columns(objective, request.weights_are_counts, density, findings);
+    found.inclusion.assign(findings.inclusion.begin(), findings.inclusion.end());
+    found.sets = std::move(findings.sets);
+
+    Vec& beta = findings.beta;
+    double squares = 0;
+    if (small) {
+      beta = small->unwhitened(beta);
+      beta += small->small_effects(beta);
+      squares = small->sum_of_squares();
     }
-    std::vector<Indices> samples;
-    for (const Chain& chain : chains)
-      samples.insert(samples.end(), chain.samples.begin(), chain.samples.end());
-    found.sweeps = count(samples);
-    const Vec inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
-    found.inclusion.assign(inclusion.begin(), inclusion.end());
-    average = objective.model(sequence(0, p), mean_of(chains, &Chain::beta), 0);
-    found.sets = credible_sets(inclusion, samples, density.grams, objective.variance(), level);
-    for (const Indices& sample : samples) {
-      if (count(sample) == density.largest_size && count(sample) < density.candidates)
-        found.share_at_limit += 1 / size_product(found.sweeps);
+    if (related) {
+      beta = related->unwhitened(beta);
+      // Columns of length 1 after that whitening were longer before it.
+      squares *= related->unwhitened(objective.variance().cwiseSqrt()).squaredNorm() /
+                 std::max(unrelated.objective.variance().sum(), 1.0);
+      squares += related->sum_of_squares();
     }
+    found.background = std::min(squares / objective.null_rss()[0], 1.0);
+    average = objective.model(sequence(0, p), beta, 0);
   }
   for (const Index j : objective.kept()) found.inclusion[j] = 1;
   return found;

@@ -2,14 +2,21 @@
 #pragma once
 
 #include "bestlin/posterior.hpp"
-#include "objective/objective.hpp"
-#include "solver/task.hpp"
+#include "stats/posterior/spectrum.hpp"
 
 namespace bestlin {
 
-// For least squares on one target, whose rows are worth so many observations. The average over the models
-// goes to `average`, and not into the answer.
-Posterior sample_posterior(const Objective& objective, double observations, double level,
-                           const Options& options, Settings settings, Model& average);
+struct PosteriorRequest {
+  double observations;  // What the rows are worth.
+  double level;
+  bool weights_are_counts;
+  bool has_background;
+  bool has_rows;
+  std::optional<Kinship> kinship{};
+};
+
+// For least squares on one target. The average over the models goes to `average`, and not into the answer.
+Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request, const Settings& settings,
+                           Model& average);
 
 }  // namespace bestlin

@@ -12,7 +12,8 @@ namespace bestlin {
 
 // The posterior that the chains sample, with the sums that they share.
 struct TargetDensity {
-  TargetDensity(const Objective& given, Evidence prior, Indices columns, Vec beta);
+  // It searches for its reference.
+  TargetDensity(const Objective& given, Evidence prior, Index free_columns, const Settings& settings);
 
   const Objective& objective;
   Evidence evidence;
