@@ -140,6 +140,7 @@ void bind_constraints(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_choice(py::module_& module);
 void bind_posterior(py::module_& module);
+void bind_sufficient_statistics(py::module_& module);
 void bind_stability(py::module_& module);
 void bind_inference(py::module_& module);
 

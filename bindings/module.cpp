@@ -59,6 +59,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_solvers(module);
   python::bind_choice(module);
   python::bind_posterior(module);
+  python::bind_sufficient_statistics(module);
   python::bind_stability(module);
   python::bind_inference(module);
   module.def("simd_levels", simd_levels);

@@ -15,4 +15,5 @@
 #include "bestlin/simd.hpp"
 #include "bestlin/stability.hpp"
 #include "bestlin/stored_model.hpp"
+#include "bestlin/sufficient_statistics.hpp"
 #include "bestlin/survival.hpp"

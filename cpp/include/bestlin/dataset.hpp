@@ -1,4 +1,4 @@
-// What every function of the library is given: rows that are in this process, or in chunks elsewhere.
+// What every function of the library is given: rows in this process, in chunks elsewhere, or as sums.
 #pragma once
 
 #include <functional>
@@ -47,12 +47,15 @@ struct Chunks {
   bool has_offset = false;  ///< Whether their Data has one, so that predict() is to ask for one too.
 };
 
+struct SufficientStatistics;
+
 /// A cheap handle. Like Data, which converts to it, it borrows the caller's memory.
 class BESTLIN_API Dataset {
  public:
   Dataset(const Data& data);
   Dataset(const MatrixView& X, Span y, Span weights = {}, Index targets = 1);
   explicit Dataset(Chunks chunks);
+  Dataset(const SufficientStatistics& statistics);
 
   /// The same rows, with these columns declared categorical. Sparse then counts each once, and in a fold a
   /// level that the training rows lack gets the average of its column's effects. They must rise.
@@ -69,12 +72,13 @@ class BESTLIN_API Dataset {
   const std::vector<Category>& categories() const { return *categories_; }
   const std::vector<RowSet>& row_sets() const { return *row_sets_; }
 
-  /// One of these two is null.
+  /// All but one of these are null.
   const Data* local() const { return std::get_if<Data>(&rows_); }
   const Chunks* chunks() const { return std::get_if<Chunks>(&rows_); }
+  const SufficientStatistics* sums() const;
 
  private:
-  std::variant<Data, Chunks> rows_;
+  std::variant<Data, Chunks, const SufficientStatistics*> rows_;
   std::shared_ptr<const std::vector<Category>> categories_ = std::make_shared<std::vector<Category>>();
   std::shared_ptr<const std::vector<RowSet>> row_sets_ = std::make_shared<std::vector<RowSet>>();
 };

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "api/call.hpp"
+#include "api/sums.hpp"
+#include "stats/row_labels.hpp"
 #include "constraints/sparse_groups.hpp"
 #include "objective/remote_rows.hpp"
 #include "runtime/require.hpp"
@@ -29,6 +31,8 @@ Dataset::Dataset(Chunks chunks) : rows_(std::move(chunks)) {
           "The copies of y and the weights must be empty, or have values for all ", rows(), " rows.");
 }
 
+Dataset::Dataset(const SufficientStatistics& statistics) : rows_(&statistics) {}
+
 Dataset Dataset::with_categories(std::vector<Category> categories) const {
   const Index variants =
       local() != nullptr && local()->X.is_plink ? columns() - local()->X.covariate_columns() : 0;
@@ -52,18 +56,28 @@ Dataset Dataset::with_categories(std::vector<Category> categories) const {
 }
 
 Dataset Dataset::with_row_sets(std::vector<RowSet> row_sets) const {
+  require(sums() == nullptr || row_sets.empty(), kDrawsNeedRows);
   Dataset other = *this;
   other.row_sets_ = std::make_shared<std::vector<RowSet>>(std::move(row_sets));
   return other;
 }
 
-Index Dataset::rows() const { return local() != nullptr ? local()->X.rows : chunks()->rows; }
-Index Dataset::columns() const { return local() != nullptr ? local()->X.columns : chunks()->columns; }
-Index Dataset::targets() const { return local() != nullptr ? local()->targets : chunks()->targets; }
-Span Dataset::y() const { return local() != nullptr ? local()->y : chunks()->y; }
-Span Dataset::weights() const { return local() != nullptr ? local()->weights : chunks()->weights; }
+const SufficientStatistics* Dataset::sums() const {
+  return local() == nullptr && chunks() == nullptr ? std::get<const SufficientStatistics*>(rows_) : nullptr;
+}
+
+Index Dataset::rows() const { return local() != nullptr ? local()->X.rows : chunks() != nullptr ? chunks()->rows : sums()->rows; }
+
+Index Dataset::columns() const { return local() != nullptr ? local()->X.columns : chunks() != nullptr ? chunks()->columns : sums()->columns; }
+
+Index Dataset::targets() const { return local() != nullptr ? local()->targets : chunks() != nullptr ? chunks()->targets : sums()->targets; }
+
+Span Dataset::y() const { return local() != nullptr ? local()->y : chunks() != nullptr ? chunks()->y : Span(); }
+
+Span Dataset::weights() const { return local() != nullptr ? local()->weights : chunks() != nullptr ? chunks()->weights : Span(); }
+
 bool Dataset::has_offset() const {
-  return local() != nullptr ? local()->offset.size() > 0 : chunks()->has_offset;
+  return local() != nullptr ? local()->offset.size() > 0 : chunks() != nullptr && chunks()->has_offset;
 }
 
 Message answer(const Dataset& chunk, Span question, const CommonOptions& options) {
@@ -75,6 +89,7 @@ Message answer(const Dataset& chunk, Span question, const CommonOptions& options
 
 std::unique_ptr<RowSums> open_dataset(const Dataset& data, const CommonOptions& options, bool shifted) {
   if (data.local() != nullptr) return std::make_unique<LocalRows>(open_local(data, options, shifted));
+  if (data.sums() != nullptr) return open_sums(*data.sums(), options, shifted);
   const Index features = Terms(data.columns(), options).size();
   return std::make_unique<RemoteRows>(data.chunks()->connect(data.row_sets()), data.rows(), features,
                                       data.targets(), shifted);

@@ -4,6 +4,7 @@
 #include "api/entry.hpp"
 #include "api/results.hpp"
 #include "api/settings.hpp"
+#include "bestlin/sufficient_statistics.hpp"
 #include "design/design.hpp"
 #include "linalg/symmetric.hpp"
 #include "runtime/require.hpp"
@@ -60,14 +61,15 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   const Call call(data, options);
   RowSums& rows = call.rows();
   const Settings settings = checked_settings(rows, options);
-  const double row_weight = given.weights_are_counts ? 1 : weight_worth_one_row(data, rows, options);
+  const double row_weight = given.weights_are_counts || data.sums() != nullptr ? 1 : weight_worth_one_row(data, rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Objective& objective = objectives[0];
   const double observations = objective.weight() / row_weight;
   require(observations >= size_product(objective.fixed_rank() + 3) * (1 - 1e-12), "The posterior needs ",
           objective.fixed_rank() + 3, " or more rows, and there are ", observations,
           ". Weights count as fewer rows the more unequal they are, and frequencies as their sum.");
-  PosteriorRequest request{observations, given.level, given.weights_are_counts, given.background, true};
+  PosteriorRequest request{observations, given.level, given.weights_are_counts, given.background, data.sums() == nullptr};
+  if (data.sums() != nullptr) request.conflicts = data.sums()->conflicts;
   if (given.kinship.size() > 0) request.kinship.emplace(checked_kinship(data, given.kinship, options, objective.rows()));
   Fit average;
   Posterior found = sample_posterior(objective, request, settings, average.model);

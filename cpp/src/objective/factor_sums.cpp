@@ -32,10 +32,23 @@ FactorSums::FactorSums(const RowSums& source, const CrossProducts& common, const
       held_(rows.rows()),
       common_rows_(common.rows),
       row_sets_(std::make_shared<const std::vector<RowSet>>(std::move(row_sets))) {
+  stack(common, rows, weights);
+}
+
+FactorSums::FactorSums(const CrossProducts& common, Index targets, bool shifted, const Vec& precision)
+    : common_rows_(common.rows), row_sets_(std::make_shared<const std::vector<RowSet>>()) {
+  const Vec centre = shifted ? common.means : Vec::Zero(common.means.size());
+  shifts_ = {centre.head(centre.size() - targets), centre.tail(targets)};
+  precision_ = std::make_shared<const Vec>(precision);
+  stack(common, Mat(0, centre.size()), Vec());
+}
+
+void FactorSums::stack(const CrossProducts& common, const Mat& rows, const Vec& weights) {
   const Index height = held_ + 1 + common.centred_factor.rows();
-  Mat values(height, rows.cols());
-  values << rows, common.means.transpose(), common.centred_factor;
-  values_ = std::make_shared<const Mat>(std::move(values));
+  unshifted_.resize(held_ + 1, rows.cols());
+  unshifted_ << rows, common.means.transpose();
+  shifted_ = large_zeros(height, rows.cols());
+  shifted_.bottomRows(common.centred_factor.rows()) = common.centred_factor;
   ones_.setZero(height);
   ones_.head(held_ + 1).setOnes();
   weights_.setOnes(height);
@@ -62,8 +75,7 @@ std::vector<RowSet> FactorSums::renumbered(std::vector<RowSet> row_sets, const I
 
 void FactorSums::set_shifts(Shifts shifts) {
   shifts_ = std::move(shifts);
-  shifted_ = *values_;
-  shifted_.topRows(held_ + 1).rowwise() -= side_by_side(shifts_).transpose();
+  shifted_.topRows(held_ + 1) = unshifted_.rowwise() - side_by_side(shifts_).transpose();
 }
 
 Vec FactorSums::weights_of(Index row_set) const {
@@ -133,10 +145,10 @@ std::vector<Mat> FactorSums::grams(const std::vector<GramRequest>& requests) {
 }
 
 Vec FactorSums::group_grams(Index row_set, const Groups& groups) {
-  const Mat lines = weighted(weights_of(row_set), shifted_);
+  const Vec weights = weights_of(row_set);
   Vec packed(groups.packed_size());
   for (Index g = 0; g < groups.count(); ++g)
-    groups.block(packed, g) = gram_of(pick_columns(lines, groups.of(g)));
+    groups.block(packed, g) = gram_of(weighted(weights, pick_columns(shifted_, groups.of(g))));
   return packed;
 }
 
@@ -163,11 +175,11 @@ std::unique_ptr<RowSums> FactorSums::condensed(const Indices& row_sets) const {
   if (held.empty()) return nullptr;
   FactorSums rest(*this);
   for (const Index row : held) rest.weights_[row] = 0;
-  const Vec means = values_->row(held_).transpose();
+  const Vec means = unshifted_.row(held_).transpose();
   rest.set_shifts({means.head(features()), means.tail(targets())});
   const CrossProducts common(rest.factor({0, sequence(0, features()), {0, targets()}}), rest.shifts_,
                              common_rows_ + (rest.weights_.head(held_).array() > 0).count());
-  return std::make_unique<FactorSums>(*this, common, pick_rows(*values_, held), pick_rows(weights_, held),
+  return std::make_unique<FactorSums>(*this, common, pick_rows(unshifted_, held), pick_rows(weights_, held),
                                       renumbered(std::move(wanted), held));
 }
 

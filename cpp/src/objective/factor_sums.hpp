@@ -11,6 +11,8 @@ namespace bestlin {
 struct CrossProducts {
   // From RowSums::factor() of all the columns and targets, under these shifts.
   CrossProducts(Mat factor, const Shifts& shifts, Index row_count);
+  CrossProducts(Index row_count, double total, Vec centre, Mat factor)
+      : rows(row_count), weight(total), means(std::move(centre)), centred_factor(std::move(factor)) {}
 
   Index rows;
   double weight;
@@ -25,6 +27,8 @@ class FactorSums final : public RowSums {
   // takes the shifts of `source`, and adds to its count of passes.
   FactorSums(const RowSums& source, const CrossProducts& common, const Mat& rows, const Vec& weights,
              std::vector<RowSet> row_sets);
+  // With no rows at all. `precision` is that of each column, or empty.
+  FactorSums(const CrossProducts& common, Index targets, bool shifted, const Vec& precision);
 
   // The rows that these row sets list, or none if condensing all the others would save little.
   static Indices rows_to_hold(const RowSums& source, Index height, const std::vector<RowSet>& row_sets);
@@ -32,7 +36,7 @@ class FactorSums final : public RowSums {
   static std::vector<RowSet> renumbered(std::vector<RowSet> row_sets, const Indices& held);
 
   Index rows() const override { return held_ + common_rows_; }
-  double stored() const override { return size_product(values_->size()); }
+  double stored() const override { return size_product(shifted_.size()); }
   std::vector<Moments> moments(const Indices& row_sets) override;
   Mat gradients(const std::vector<Probe>& probes, bool precise) override;
   Vec rss(const std::vector<Probe>& probes) override;
@@ -45,6 +49,7 @@ class FactorSums final : public RowSums {
   std::unique_ptr<RowSums> linearized(const Linearization& at) override;
 
  private:
+  void stack(const CrossProducts& common, const Mat& rows, const Vec& weights);
   void set_shifts(Shifts shifts);
   Vec weights_of(Index row_set) const;
   Vec residuals(const Probe& probe) const;
@@ -52,11 +57,11 @@ class FactorSums final : public RowSums {
   Mat weighted(const Vec& weights, const Mat& lines) const;
 
   // Its lines are the held rows, the others' means, and their centred factor.
-  std::shared_ptr<const Mat> values_;
   Mat shifted_;  // [d, y less its shift]
+  Mat unshifted_;  // Its lines before the factor, as they were given.
   Vec ones_;     // The intercept's column, which is 0 on the factor.
   Vec weights_;
-  Index held_;
+  Index held_ = 0;
   Index common_rows_;
   std::shared_ptr<const std::vector<RowSet>> row_sets_;
 };

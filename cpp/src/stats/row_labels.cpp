@@ -5,6 +5,7 @@
 namespace bestlin {
 
 Eigen::Map<const Mat> row_outcomes(const Dataset& data, LossKind loss) {
+  require(data.sums() == nullptr, kDrawsNeedRows);
   const bool has_events = loss == LossKind::cox && data.local() != nullptr;
   const Span values = has_events ? data.local()->events : data.y();
   const Index width = has_events ? 1 : data.targets();

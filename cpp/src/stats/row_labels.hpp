@@ -6,6 +6,10 @@
 
 namespace bestlin {
 
+constexpr const char* kDrawsNeedRows =
+    "Folds, resamples, robust errors and tests after selection need the rows, and sufficient statistics hold only "
+    "their sums; give the rows.";
+
 // Ones if there are none.
 Vec checked_row_weights(const Dataset& data);
 

@@ -105,6 +105,14 @@ Findings sample(TargetDensity& density, TargetDensity& plain, double level, std:
           credible_sets(inclusion, samples, plain.grams, plain.objective.variance(), level)};
 }
 
+void drop_sets_resting_on(const Indices& doubted, Findings& found) {
+  const auto rests_on_them = [&](const CredibleSet& set) {
+    const Indices held = filtered(set.columns, [&](Index j) { return holds(doubted, j); });
+    return pick_rows(found.inclusion, held).sum() >= 0.499 * set.probability;
+  };
+  found.sets.erase(std::remove_if(found.sets.begin(), found.sets.end(), rests_on_them), found.sets.end());
+}
+
 }  // namespace
 
 Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request, const Settings& settings,
@@ -127,6 +135,7 @@ Posterior sample_posterior(const Objective& objective, const PosteriorRequest& r
 
     Findings findings = sample(density, plain, request.level, settings.seed, found);
     if (request.has_rows) discount_rare_columns(objective, request.weights_are_counts, density, findings);
+    drop_sets_resting_on(request.conflicts, findings);
     found.inclusion.assign(findings.inclusion.begin(), findings.inclusion.end());
     found.sets = std::move(findings.sets);
 

@@ -12,6 +12,7 @@ struct PosteriorRequest {
   bool weights_are_counts;
   bool has_background;
   bool has_rows;
+  Indices conflicts{};  // No set may rest on these.
   std::optional<Kinship> kinship{};
 };
 

@@ -5,7 +5,7 @@
 #include "linalg/elementary.hpp"
 #include "linalg/products.hpp"
 #include "linalg/ranking.hpp"
-#include "solver/solve.hpp"
+#include "stats/likeliest_subset.hpp"
 
 namespace bestlin {
 namespace {
@@ -14,37 +14,6 @@ constexpr Index kLargestSupport = 128;    // A sweep costs the columns times the
 constexpr int kJumpsPerSweep = 4;         // Each costs at most one scan, as a member's update does.
 constexpr Index kSweepsPerRebuild = 32;   // Rank-one updates gather rounding errors.
 constexpr double kResolvedShare = 1e-12;  // Of an RSS. What one more column leaves below this is rounding.
-
-// The likeliest of some best subsets, of sizes that double.
-Solution likeliest_start(const Objective& objective, const Evidence& evidence, Index p, Settings settings) {
-  constexpr Index kAlwaysTried = 32;
-  Options options;
-  options.fit_intercept = objective.centred();
-  options.keep = objective.kept();
-  const auto largest = static_cast<Index>(std::min({evidence.freedom() / 3, size_product(p), 128.0}));
-  settings.effort = Effort::fast;
-  Solution best;
-  best.beta.resize(0, 1);
-  double best_evidence = 0;
-  for (Index size = 0; size < largest && (size == 0 || 2 * count(best.columns) > size);) {
-    std::vector<Sparse> sizes;
-    do {
-      size = std::min(std::max<Index>(2 * size, 1), largest);
-      sizes.emplace_back(size);
-    } while (size < std::min(kAlwaysTried, largest));
-    std::vector<Candidate> candidates;
-    for (const Sparse& constraint : sizes) candidates.push_back({constraint});
-    for (const Fit& fit : solve(objective, candidates, options, settings)) {
-      Solution found = as_warm_start(objective, fit);
-      const Index k = count(found.columns);
-      const double score = evidence.log_factor(k, fit.rss / objective.total()[0]) + log_subset_prior(p, k);
-      if (score <= best_evidence) continue;
-      best_evidence = score;
-      best = std::move(found);
-    }
-  }
-  return best;
-}
 
 }  // namespace
 
@@ -56,7 +25,7 @@ TargetDensity::TargetDensity(const Objective& given, Evidence prior, Index free_
           std::clamp(evidence.freedom() - 2, 0.0, size_product(std::min(candidates, kLargestSupport))))),
       rounding(given.rounding({0, 1})),
       grams(given) {
-  Solution start = likeliest_start(given, evidence, candidates, settings);
+  Solution start = likeliest_subset(given, evidence, candidates, settings);
   reference = std::move(start.columns);
   reference_beta = start.beta;
   residual = given.residual(reference, reference_beta, 0);
