@@ -31,7 +31,9 @@ def resampled(rng: np.random.Generator, X: np.ndarray, rows: int) -> np.ndarray:
     return np.hstack([block[rng.integers(len(X), size=rows)] for block in blocks])
 
 
-def planted(rng: np.random.Generator, X: np.ndarray, effects: int, share: float, background: float = 0) -> Trait:
+def planted(
+    rng: np.random.Generator, X: np.ndarray, effects: int, share: float, background: float = 0
+) -> Trait:
     """Equal effects explain `share` of the variance, and small ones of all the columns `background`."""
     Z = standardised(X)
     causal = rng.choice(np.flatnonzero(Z.any(axis=0)), effects, replace=False)

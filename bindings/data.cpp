@@ -54,11 +54,14 @@ Matrix compressed(const py::array& values, const py::array& indices, const py::a
   return {view, py::make_tuple(values, indices, starts)};
 }
 
-// `file` is all of a .bed file. A list that is None means all.
-Matrix plink(const py::array_t<std::uint8_t, py::array::c_style>& file, Index samples, Index variants,
-             const std::optional<Integers>& rows, const std::optional<Integers>& columns,
+// Each file is all of a .bed, with its number of variants. A list that is None means all.
+Matrix plink(const std::vector<std::pair<py::array_t<std::uint8_t, py::array::c_style>, Index>>& files,
+             Index samples, const std::optional<Integers>& rows, const std::optional<Integers>& columns,
              const std::optional<Doubles>& missing_as, const std::optional<Matrix>& covariates) {
-  MatrixView view = MatrixView::plink(file.data(), file.size(), samples, variants);
+  std::vector<BedFile> beds;
+  beds.reserve(files.size());
+  for (const auto& [bytes, variants] : files) beds.push_back({bytes.data(), bytes.size(), variants});
+  MatrixView view = MatrixView::plink(std::move(beds), samples);
   if (rows) view = view.with_samples(rows->data(), rows->size());
   if (columns) view = view.with_variants(columns->data(), columns->size());
   if (missing_as) {
@@ -67,7 +70,7 @@ Matrix plink(const py::array_t<std::uint8_t, py::array::c_style>& file, Index sa
     view = view.with_missing_as(missing_as->data());
   }
   if (covariates) view = view.with_covariates(covariates->view);
-  return {view, py::make_tuple(file, rows, columns, missing_as, covariates)};
+  return {view, py::make_tuple(files, rows, columns, missing_as, covariates)};
 }
 
 // The entries of X, as a fit reads them.

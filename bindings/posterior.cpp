@@ -17,10 +17,12 @@ void bind_posterior(py::module_& module) {
       .def_readonly("share_at_limit", &Posterior::share_at_limit)
       .def_readonly("background", &Posterior::background)
       .def_readonly("sweeps", &Posterior::sweeps);
-  module.def("posterior", [](const Source& source, const FitOptions& given, double level, bool are_counts, bool background, const std::optional<Doubles>& kinship) {
+  module.def("posterior", [](const Source& source, const FitOptions& given, double level, bool are_counts,
+                             bool background, const std::optional<Doubles>& kinship) {
     const Span relatedness = as_span(kinship);
     return on_data(source, given, [&](const Dataset& data, const Options& options) {
-      return posterior(data, {static_cast<const CommonOptions&>(options), options.keep, level, are_counts, background, relatedness});
+      return posterior(data, {static_cast<const CommonOptions&>(options), options.keep, level, are_counts,
+                              background, relatedness});
     });
   });
 }

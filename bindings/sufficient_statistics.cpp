@@ -8,8 +8,9 @@ namespace {
 using Sums = SufficientStatistics;
 
 py::tuple state_of(const Sums& sums) {
-  return py::make_tuple(sums.rows, sums.columns, sums.targets, sums.weight, sums.least_weight, sums.largest_weight,
-                        as_array(sums.means), as_array(sums.factor), as_array(sums.precision), sums.conflicts);
+  return py::make_tuple(sums.rows, sums.columns, sums.targets, sums.weight, sums.least_weight,
+                        sums.largest_weight, as_array(sums.means), as_array(sums.factor),
+                        as_array(sums.precision), sums.conflicts);
 }
 
 Sums from_state(const py::tuple& state) {
@@ -17,8 +18,16 @@ Sums from_state(const py::tuple& state) {
     const auto array = state[place].cast<Doubles>();
     return std::vector<double>(array.data(), array.data() + array.size());
   };
-  return {state[0].cast<Index>(), state[1].cast<Index>(), state[2].cast<Index>(), state[3].cast<double>(),
-          state[4].cast<double>(), state[5].cast<double>(), values(6), values(7), values(8), state[9].cast<Indices>()};
+  return {state[0].cast<Index>(),
+          state[1].cast<Index>(),
+          state[2].cast<Index>(),
+          state[3].cast<double>(),
+          state[4].cast<double>(),
+          state[5].cast<double>(),
+          values(6),
+          values(7),
+          values(8),
+          state[9].cast<Indices>()};
 }
 
 }  // namespace
@@ -35,17 +44,19 @@ void bind_sufficient_statistics(py::module_& module) {
       .def_property_readonly("means", array_of(&Sums::means))
       .def("source", [](const py::object& self) { return Source{Dataset(self.cast<const Sums&>()), self}; })
       .def("with_relative_weights", with_relative_weights)
-      .def("join", [](const Sums& first, const Sums& second) {
-        return released([&] { return join(first, second, with_threads(0)); });
-      })
+      .def("join",
+           [](const Sums& first, const Sums& second) {
+             return released([&] { return join(first, second, with_threads(0)); });
+           })
       .def(py::pickle(&state_of, &from_state));
   module.def("sums_of_rows", [](const Source& source, int threads) {
     return released([&] { return statistics_of(source.data, with_threads(threads)); });
   });
-  module.def("sums_of_study", [](const Doubles& z, const Doubles& ld, double samples, double reference, int threads) {
-    const ZScores study{as_span(z), as_span(ld), samples, reference};
-    return released([&] { return statistics_of(study, with_threads(threads)); });
-  });
+  module.def("sums_of_study",
+             [](const Doubles& z, const Doubles& ld, double samples, double reference, int threads) {
+               const ZScores study{as_span(z), as_span(ld), samples, reference};
+               return released([&] { return statistics_of(study, with_threads(threads)); });
+             });
 }
 
 }  // namespace bestlin::python

@@ -36,6 +36,7 @@ from ._studies.path import Path, best_subsets, fit_path
 from ._studies.pgd import Trace, pgd
 from ._studies.posterior import Posterior, posterior
 from ._studies.stability import Stability, stability
+from ._studies.sufficient_statistics import SufficientStatistics
 
 __version__ = _version("bestlin")
 
@@ -67,6 +68,7 @@ __all__ = [
     "Sparse",
     "Stability",
     "Subspace",
+    "SufficientStatistics",
     "Summary",
     "Trace",
     "best_subsets",

@@ -5,6 +5,7 @@
 #include <memory>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace bestlin {
 
@@ -27,6 +28,13 @@ class Span {
  private:
   const double* data_ = nullptr;
   Index size_ = 0;
+};
+
+/// All the bytes of a PLINK 1 .bed file.
+struct BedFile {
+  const void* bytes = nullptr;
+  Index size = 0;
+  Index variants = 0;
 };
 
 /// A dense, CSR or CSC matrix of double, float, std::int8_t or std::uint8_t, or the genotypes of a PLINK
@@ -77,6 +85,15 @@ struct MatrixView {
     view.bed.size = size;
     view.bed.samples = samples;
     view.bed.variants = variants;
+    return view;
+  }
+
+  /// Files of the same samples, such as one for each chromosome, as one. Their variants follow each other.
+  static MatrixView plink(std::vector<BedFile> files, Index samples) {
+    Index variants = 0;
+    for (const BedFile& file : files) variants += file.variants;
+    MatrixView view = plink(nullptr, 0, samples, variants);
+    view.bed.files = std::make_shared<const std::vector<BedFile>>(std::move(files));
     return view;
   }
 
@@ -137,7 +154,8 @@ struct MatrixView {
     Index variants = 0;
     const Index* listed_samples = nullptr;  ///< Null means all, in the file's order.
     const Index* listed_variants = nullptr;
-    const double* missing_as = nullptr;  ///< Null means the file's means.
+    const double* missing_as = nullptr;                 ///< Null means the file's means.
+    std::shared_ptr<const std::vector<BedFile>> files;  ///< Null for one file.
   } bed;
   std::shared_ptr<const MatrixView> covariates;
 

@@ -7,8 +7,8 @@
 
 namespace bestlin {
 
-/// A Dataset made from these serves fit(), fit_path(), best_subsets(), the rules without folds, posterior() and
-/// inference(), under the squared loss. What needs rows throws. Their weights count as frequencies.
+/// A Dataset made from these serves fit(), fit_path(), best_subsets(), the rules without folds, posterior()
+/// and inference(), under the squared loss. What needs rows throws. Their weights count as frequencies.
 struct SufficientStatistics {
   Index rows = 0;  ///< Of positive weight.
   Index columns = 0;

@@ -4,10 +4,10 @@
 
 #include "api/call.hpp"
 #include "api/sums.hpp"
-#include "stats/row_labels.hpp"
 #include "constraints/sparse_groups.hpp"
 #include "objective/remote_rows.hpp"
 #include "runtime/require.hpp"
+#include "stats/row_labels.hpp"
 
 namespace bestlin {
 namespace {
@@ -66,15 +66,25 @@ const SufficientStatistics* Dataset::sums() const {
   return local() == nullptr && chunks() == nullptr ? std::get<const SufficientStatistics*>(rows_) : nullptr;
 }
 
-Index Dataset::rows() const { return local() != nullptr ? local()->X.rows : chunks() != nullptr ? chunks()->rows : sums()->rows; }
+Index Dataset::rows() const {
+  return local() != nullptr ? local()->X.rows : chunks() != nullptr ? chunks()->rows : sums()->rows;
+}
 
-Index Dataset::columns() const { return local() != nullptr ? local()->X.columns : chunks() != nullptr ? chunks()->columns : sums()->columns; }
+Index Dataset::columns() const {
+  return local() != nullptr ? local()->X.columns : chunks() != nullptr ? chunks()->columns : sums()->columns;
+}
 
-Index Dataset::targets() const { return local() != nullptr ? local()->targets : chunks() != nullptr ? chunks()->targets : sums()->targets; }
+Index Dataset::targets() const {
+  return local() != nullptr ? local()->targets : chunks() != nullptr ? chunks()->targets : sums()->targets;
+}
 
-Span Dataset::y() const { return local() != nullptr ? local()->y : chunks() != nullptr ? chunks()->y : Span(); }
+Span Dataset::y() const {
+  return local() != nullptr ? local()->y : chunks() != nullptr ? chunks()->y : Span();
+}
 
-Span Dataset::weights() const { return local() != nullptr ? local()->weights : chunks() != nullptr ? chunks()->weights : Span(); }
+Span Dataset::weights() const {
+  return local() != nullptr ? local()->weights : chunks() != nullptr ? chunks()->weights : Span();
+}
 
 bool Dataset::has_offset() const {
   return local() != nullptr ? local()->offset.size() > 0 : chunks() != nullptr && chunks()->has_offset;

@@ -34,7 +34,8 @@ double weight_worth_one_row(const Dataset& data, RowSums& rows, Options options)
 }
 
 Kinship checked_kinship(const Dataset& data, Span values, const Options& options, const RowSums& rows) {
-  require(data.local() != nullptr, "kinship needs the rows of X in this process, and not their chunks or sums.");
+  require(data.local() != nullptr,
+          "kinship needs the rows of X in this process, and not their chunks or sums.");
   const Index n = data.rows();
   require(values.size() == n * n, "X has ", n, " rows but kinship has ", values.size(),
           " entries; give it a row and a column for each row of X.");
@@ -44,8 +45,9 @@ Kinship checked_kinship(const Dataset& data, Span values, const Options& options
           "kinship has a diagonal that is negative, or all 0; give each row's relatedness to itself there.");
   require_symmetric(matrix, "kinship");
   const std::shared_ptr<const Design> design = make_design(data.local()->X, options);
-  return {matrix, checked_row_weights(data),
-          [design, &rows](const Mat& vectors) { return design->shifted(rows.shifts().x)->transposed_times(vectors); }};
+  return {matrix, checked_row_weights(data), [design, &rows](const Mat& vectors) {
+            return design->shifted(rows.shifts().x)->transposed_times(vectors);
+          }};
 }
 
 }  // namespace
@@ -61,16 +63,19 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   const Call call(data, options);
   RowSums& rows = call.rows();
   const Settings settings = checked_settings(rows, options);
-  const double row_weight = given.weights_are_counts || data.sums() != nullptr ? 1 : weight_worth_one_row(data, rows, options);
+  const double row_weight =
+      given.weights_are_counts ? 1 : weight_worth_one_row(data, rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Objective& objective = objectives[0];
   const double observations = objective.weight() / row_weight;
   require(observations >= size_product(objective.fixed_rank() + 3) * (1 - 1e-12), "The posterior needs ",
           objective.fixed_rank() + 3, " or more rows, and there are ", observations,
           ". Weights count as fewer rows the more unequal they are, and frequencies as their sum.");
-  PosteriorRequest request{observations, given.level, given.weights_are_counts, given.background, data.sums() == nullptr};
+  PosteriorRequest request{observations, given.level, given.weights_are_counts, given.background,
+                           data.sums() == nullptr};
   if (data.sums() != nullptr) request.conflicts = data.sums()->conflicts;
-  if (given.kinship.size() > 0) request.kinship.emplace(checked_kinship(data, given.kinship, options, objective.rows()));
+  if (given.kinship.size() > 0)
+    request.kinship.emplace(checked_kinship(data, given.kinship, options, objective.rows()));
   Fit average;
   Posterior found = sample_posterior(objective, request, settings, average.model);
   found.average = result_of(objective, average, options);

@@ -20,21 +20,25 @@ void require_room(Index rows, Index width) {
 
 void check_sums(const SufficientStatistics& sums) {
   const Index width = sums.columns + sums.targets;
-  require(sums.rows > 0 && sums.columns > 0 && sums.targets > 0 && sums.weight > 0 && count(sums.means) == width &&
-              count(sums.factor) % width == 0 && count(sums.precision) == sums.columns &&
+  require(sums.rows > 0 && sums.columns > 0 && sums.targets > 0 && sums.weight > 0 &&
+              count(sums.means) == width && count(sums.factor) % width == 0 &&
+              count(sums.precision) == sums.columns &&
               std::all_of(sums.conflicts.begin(), sums.conflicts.end(),
                           [&](Index j) { return j >= 0 && j < sums.columns; }),
           "The parts of these statistics do not fit together; take them from statistics_of() or join().");
 }
 
-Eigen::Map<const Vec> means_of(const SufficientStatistics& sums) { return {sums.means.data(), count(sums.means)}; }
+Eigen::Map<const Vec> means_of(const SufficientStatistics& sums) {
+  return {sums.means.data(), count(sums.means)};
+}
 
 Eigen::Map<const Mat> centred_factor_of(const SufficientStatistics& sums) {
   return {sums.factor.data(), count(sums.factor) / count(sums.means), count(sums.means)};
 }
 
 SufficientStatistics as_statistics(const CrossProducts& products, Index targets) {
-  SufficientStatistics sums{products.rows, products.means.size() - targets, targets, products.weight, 1, 1, {}, {}, {}, {}};
+  SufficientStatistics sums{
+      products.rows, products.means.size() - targets, targets, products.weight, 1, 1, {}, {}, {}, {}};
   sums.means.assign(products.means.begin(), products.means.end());
   const Mat& factor = products.centred_factor;
   sums.factor.assign(factor.data(), factor.data() + factor.size());
@@ -44,14 +48,17 @@ SufficientStatistics as_statistics(const CrossProducts& products, Index targets)
 
 }  // namespace
 
-std::unique_ptr<RowSums> open_sums(const SufficientStatistics& sums, const CommonOptions& options, bool shifted) {
+std::unique_ptr<RowSums> open_sums(const SufficientStatistics& sums, const CommonOptions& options,
+                                   bool shifted) {
   check_sums(sums);
   require(options.loss == LossKind::squared && options.activation == Activation::identity,
           "Sufficient statistics serve only the squared loss, with no activation; give the rows.");
-  require(options.degree == 1,
-          "A degree above 1 needs the rows, and these are only their sums; add the products as columns first.");
-  return std::make_unique<FactorSums>(CrossProducts(sums.rows, sums.weight, means_of(sums), centred_factor_of(sums)),
-                                      sums.targets, shifted, Eigen::Map<const Vec>(sums.precision.data(), sums.columns));
+  require(
+      options.degree == 1,
+      "A degree above 1 needs the rows, and these are only their sums; add the products as columns first.");
+  return std::make_unique<FactorSums>(
+      CrossProducts(sums.rows, sums.weight, means_of(sums), centred_factor_of(sums)), sums.targets, shifted,
+      Eigen::Map<const Vec>(sums.precision.data(), sums.columns));
 }
 
 SufficientStatistics statistics_of(const Dataset& data, const CommonOptions& given) {
@@ -65,7 +72,8 @@ SufficientStatistics statistics_of(const Dataset& data, const CommonOptions& giv
   const std::vector<Objective> objectives = Objective::of(call.rows(), {0}, options);
   RowSums& rows = objectives[0].rows();
   const Mat factor = rows.factor({0, sequence(0, rows.features()), {0, rows.targets()}});
-  SufficientStatistics sums = as_statistics({factor, rows.shifts(), objectives[0].row_count()}, rows.targets());
+  SufficientStatistics sums =
+      as_statistics({factor, rows.shifts(), objectives[0].row_count()}, rows.targets());
   sums.weight = objectives[0].weight();
   for (Index j = 0; j < sums.columns; ++j) sums.precision[j] = rows.precision(j);
   if (data.weights().size() == 0) return sums;
@@ -81,8 +89,8 @@ SufficientStatistics join(const SufficientStatistics& first, const SufficientSta
   check_sums(first);
   check_sums(second);
   require(first.columns == second.columns && first.targets == second.targets, "One batch has ", first.columns,
-          " columns and ", first.targets, " target(s), and the other ", second.columns, " and ", second.targets,
-          "; give all the batches the same.");
+          " columns and ", first.targets, " target(s), and the other ", second.columns, " and ",
+          second.targets, "; give all the batches the same.");
   require_room(first.rows + second.rows, count(first.means));
   const Session session(options.threads, options.poll);
   const double weight = first.weight + second.weight;
@@ -90,13 +98,16 @@ SufficientStatistics join(const SufficientStatistics& first, const SufficientSta
   Mat stacked(centred_factor_of(first).rows() + centred_factor_of(second).rows() + 1, distance.size());
   stacked << centred_factor_of(first), centred_factor_of(second),
       std::sqrt(first.weight / weight * second.weight) * distance.transpose();
-  SufficientStatistics sums = as_statistics(
-      {first.rows + second.rows, weight, means_of(first) + second.weight / weight * distance, compress_rows(std::move(stacked))},
-      first.targets);
+  SufficientStatistics sums =
+      as_statistics({first.rows + second.rows, weight, means_of(first) + second.weight / weight * distance,
+                     compress_rows(std::move(stacked))},
+                    first.targets);
   sums.least_weight = std::min(first.least_weight, second.least_weight);
   sums.largest_weight = std::max(first.largest_weight, second.largest_weight);
-  for (Index j = 0; j < sums.columns; ++j) sums.precision[j] = std::max(first.precision[j], second.precision[j]);
-  sums.conflicts = joined(first.conflicts, filtered(second.conflicts, [&](Index j) { return !holds(first.conflicts, j); }));
+  for (Index j = 0; j < sums.columns; ++j)
+    sums.precision[j] = std::max(first.precision[j], second.precision[j]);
+  sums.conflicts = joined(first.conflicts,
+                          filtered(second.conflicts, [&](Index j) { return !holds(first.conflicts, j); }));
   return sums;
 }
 
@@ -114,11 +125,12 @@ SufficientStatistics with_relative_weights(SufficientStatistics statistics) {
 SufficientStatistics statistics_of(const ZScores& study, const CommonOptions& options) {
   const Index p = study.z.size();
   require(p > 0, "z is empty; give a z-score for each column.");
-  require(study.correlations.size() == p * p, "There are ", p, " z-scores, and ld has ", study.correlations.size(),
-          " entries; give it a row and a column for each.");
-  require(study.samples >= 4 && study.samples <= 1e15, "n is ", study.samples, "; give the study's number of samples, 4 or more.");
-  require(study.reference_samples == 0 || study.reference_samples >= 2, "reference_size is ", study.reference_samples,
-          "; give the number of samples behind ld, 2 or more.");
+  require(study.correlations.size() == p * p, "There are ", p, " z-scores, and ld has ",
+          study.correlations.size(), " entries; give it a row and a column for each.");
+  require(study.samples >= 4 && study.samples <= 1e15, "n is ", study.samples,
+          "; give the study's number of samples, 4 or more.");
+  require(study.reference_samples == 0 || study.reference_samples >= 2, "reference_size is ",
+          study.reference_samples, "; give the number of samples behind ld, 2 or more.");
   require_room(p, p + 1);
   const Session session(options.threads, options.poll);
   const StudySums found = sums_of_study(Eigen::Map<const Vec>(study.z.data(), p),

@@ -6,6 +6,7 @@
 namespace bestlin {
 
 // As open_dataset().
-std::unique_ptr<RowSums> open_sums(const SufficientStatistics& sums, const CommonOptions& options, bool shifted);
+std::unique_ptr<RowSums> open_sums(const SufficientStatistics& sums, const CommonOptions& options,
+                                   bool shifted);
 
 }  // namespace bestlin

@@ -18,24 +18,32 @@ void check_listed(const Index* listed, Index size, Index total, const char* what
   }
 }
 
-Lines checked_lines(const MatrixView& X) {
-  const auto* file = static_cast<const std::uint8_t*>(X.values);
-  const MatrixView::Bed& bed = X.bed;
+void append_file(const BedFile& bed, Index samples, Lines& lines) {
+  const auto [bytes, size, variants] = bed;
+  const auto* file = static_cast<const std::uint8_t*>(bytes);
   require(file != nullptr, "X points to no memory; pass the address of the .bed file's first byte.");
-  require(bed.size >= kBedHeader && file[0] == 0x6C && file[1] == 0x1B && file[2] <= 1,
+  require(size >= kBedHeader && file[0] == 0x6C && file[1] == 0x1B && file[2] <= 1,
           "X does not start as a PLINK 1 .bed file does; pass the whole file, from its first byte.");
   require(file[2] == 1, "The .bed file is sample-major; rewrite it with plink --make-bed.");
-  require(bed.samples > 0 && bed.variants > 0 && (bed.size - kBedHeader) % bed.variants == 0 &&
-              (bed.size - kBedHeader) / bed.variants == (bed.samples - 1) / 4 + 1,
-          "The .bed file has ", bed.size, " bytes, which does not fit ", bed.samples, " samples and ",
-          bed.variants, " variants; pass the whole file, and the numbers of lines in its .fam and .bim.");
+  require(samples > 0 && variants > 0 && (size - kBedHeader) % variants == 0 &&
+              (size - kBedHeader) / variants == (samples - 1) / 4 + 1,
+          "The .bed file has ", size, " bytes, which does not fit ", samples, " samples and ", variants,
+          " variants; pass the whole file, and the numbers of lines in its .fam and .bim.");
+  lines.append(file + kBedHeader, samples, variants);
+}
+
+Lines checked_lines(const MatrixView& X) {
+  const MatrixView::Bed& bed = X.bed;
+  Lines lines(bed.listed_variants);
+  if (!bed.files) append_file({X.values, bed.size, bed.variants}, bed.samples, lines);
+  for (Index i = 0; bed.files && i < count(*bed.files); ++i) append_file((*bed.files)[i], bed.samples, lines);
   check_listed(bed.listed_samples, X.rows, bed.samples, "sample");
   check_listed(bed.listed_variants, X.columns - X.covariate_columns(), bed.variants, "variant");
   for (Index j = 0; bed.missing_as != nullptr && j < X.columns - X.covariate_columns(); ++j) {
     require(bed.missing_as[j] >= 0 && bed.missing_as[j] <= 2, "A missing call of variant ", j, " is to be ",
             bed.missing_as[j], "; give a number of copies, from 0 to 2.");
   }
-  return {file + kBedHeader, bed.samples, bed.variants, bed.listed_variants};
+  return lines;
 }
 
 void pack_codes(const std::uint8_t* line, const Indices& places, std::uint8_t* to) {
@@ -61,13 +69,12 @@ std::vector<std::uint8_t> packed_rows(const Calls& calls, const Indices& rows) {
 
 }  // namespace
 
-Lines::Lines(const std::uint8_t* first, Index length, Index total, const Index* listed)
-    : first_(first),
-      stride_(bytes_for(length)),
-      listed_(listed),
-      in_place_(std::max<Index>(total - ceil_div(kernels::kCallSlack, stride_), 0)),
-      last_(first + in_place_ * stride_, first + total * stride_) {
-  last_.resize(last_.size() + kernels::kCallSlack);
+Lines& Lines::append(const std::uint8_t* first, Index length, Index total) {
+  stride_ = bytes_for(length);
+  const Index in_place = std::max<Index>(total - ceil_div(kernels::kCallSlack, stride_), 0);
+  parts_.push_back({first, total, in_place, {first + in_place * stride_, first + total * stride_}});
+  parts_.back().last.resize(parts_.back().last.size() + kernels::kCallSlack);
+  return *this;
 }
 
 std::vector<std::uint8_t> call_mask(const ConstVecRef& entries) {
@@ -113,7 +120,7 @@ Calls::Calls(const Calls& all, const Indices& rows)
     : rows_(count(rows)),
       columns_(all.columns_),
       copy_(std::make_shared<const std::vector<std::uint8_t>>(packed_rows(all, rows))),
-      lines_(copy_->data(), rows_, columns_, nullptr),
+      lines_(Lines(nullptr).append(copy_->data(), rows_, columns_)),
       census_(all.census_) {}
 
 Indices Calls::places(Indices rows) const {

@@ -18,20 +18,30 @@ inline unsigned code_at(const std::uint8_t* line, Index place) {
 // A line of codes for each column, with room after it for a kernel to read on.
 class Lines {
  public:
-  // `listed` picks the columns among the `total` lines, unless it is null.
-  Lines(const std::uint8_t* first, Index length, Index total, const Index* listed);
+  // `listed` picks the columns among all the lines, unless it is null.
+  explicit Lines(const Index* listed) : listed_(listed) {}
+  // Adds `total` lines of `length` codes.
+  Lines& append(const std::uint8_t* first, Index length, Index total);
 
   const std::uint8_t* operator[](Index column) const {
-    const Index line = listed_ != nullptr ? listed_[column] : column;
-    return line < in_place_ ? first_ + line * stride_ : &last_[(line - in_place_) * stride_];
+    Index line = listed_ != nullptr ? listed_[column] : column;
+    const Part* part = parts_.data();
+    for (; line >= part->total; ++part) line -= part->total;
+    return line < part->in_place ? part->first + line * stride_
+                                 : &part->last[(line - part->in_place) * stride_];
   }
 
  private:
-  const std::uint8_t* first_;
-  Index stride_;
+  struct Part {
+    const std::uint8_t* first;
+    Index total;
+    Index in_place;
+    std::vector<std::uint8_t> last;  // A copy of the others, since a mapped file may end with its last page.
+  };
+
   const Index* listed_;
-  Index in_place_;
-  std::vector<std::uint8_t> last_;  // A copy of the others, since a mapped file may end with its last page.
+  Index stride_ = 0;
+  std::vector<Part> parts_;
 };
 
 // A mask for CallTable::tally(), of the entries that are not 0.

@@ -1,5 +1,6 @@
 // The block Lanczos method with full reorthogonalisation. It learns a symmetric matrix from its products with
-// a few vectors at a time: its leading eigenvectors, and Gauss's quadrature for vᵀ f(A) v for each starting v.
+// a few vectors at a time: its leading eigenvectors, and Gauss's quadrature for vᵀ f(A) v for each starting
+// v.
 #pragma once
 
 #include <functional>

@@ -26,8 +26,8 @@ void require_symmetric(const ConstMatRef& matrix, const char* name) {
     for (Index i = first; i < matrix.rows(); ++i) {
       for (Index j = first; j < std::min(first + kTile, i); ++j) {
         if (std::abs(matrix(i, j) - matrix(j, i)) <= allowed) continue;
-        require(false, name, " is not symmetric: its entries for ", j, " and ", i, " are ", matrix(i, j), " and ",
-                matrix(j, i), ". Give the whole matrix, with its rows and columns in one order.");
+        require(false, name, " is not symmetric: its entries for ", j, " and ", i, " are ", matrix(i, j),
+                " and ", matrix(j, i), ". Give the whole matrix, with its rows and columns in one order.");
       }
     }
   }

@@ -57,9 +57,9 @@ class FactorSums final : public RowSums {
   Mat weighted(const Vec& weights, const Mat& lines) const;
 
   // Its lines are the held rows, the others' means, and their centred factor.
-  Mat shifted_;  // [d, y less its shift]
+  Mat shifted_;    // [d, y less its shift]
   Mat unshifted_;  // Its lines before the factor, as they were given.
-  Vec ones_;     // The intercept's column, which is 0 on the factor.
+  Vec ones_;       // The intercept's column, which is 0 on the factor.
   Vec weights_;
   Index held_ = 0;
   Index common_rows_;

@@ -18,7 +18,7 @@ Eigen::Map<const Mat> row_outcomes(const Dataset& data, LossKind loss) {
 Vec checked_row_weights(const Dataset& data) {
   const Span given = data.weights();
   require(data.rows() > 0, "X has ", data.rows(), " rows; it needs at least one.");
-  if (given.size() == 0) return Vec::Ones(data.rows());
+  if (given.size() == 0) return Vec::Ones(data.sums() != nullptr ? 1 : data.rows());
   require(given.size() == data.rows(), "X has ", data.rows(), " rows but there are ", given.size(),
           " sample weights; give one for each row.");
   Vec weights = Eigen::Map<const Vec>(given.data(), given.size());

@@ -7,10 +7,11 @@
 namespace bestlin {
 
 constexpr const char* kDrawsNeedRows =
-    "Folds, resamples, robust errors and tests after selection need the rows, and sufficient statistics hold only "
+    "Folds, resamples, robust errors and tests after selection need the rows, and sufficient statistics hold "
+    "only "
     "their sums; give the rows.";
 
-// Ones if there are none.
+// Ones if there are none. Sums may stand for more rows than memory could list, and get a single 1.
 Vec checked_row_weights(const Dataset& data);
 
 // y, or under the Cox loss the events.

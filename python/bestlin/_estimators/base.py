@@ -1,5 +1,6 @@
 """What all the estimators share: one path from data to a fitted model, and all that can be done with it."""
 
+import os
 from copy import copy
 from typing import Any
 
@@ -29,6 +30,7 @@ from bestlin._parameters import Floats
 from bestlin._reports.equations import equations_of
 from bestlin._reports.record import FitRecord
 from bestlin._reports.report import is_ols, report_of
+from bestlin._reports.scores import write_scores
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.summary import Summary
 from bestlin._warn import warn
@@ -84,6 +86,15 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         return json_models.to_json(self)
 
+    def to_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write the variants of a model that was fitted to `Genotypes`, for ``plink2 --score``.
+
+        Under a header, each line has an identifier, the allele that is counted, and a weight for each target.
+        The intercept and the covariates are left out.
+        """
+        check_is_fitted(self)
+        write_scores(path, self.coef_, self._terms())
+
     def transform(self, X: Any) -> Any:
         """The columns of X that the model uses, as they are: neither encoded nor filled.
 
@@ -92,7 +103,10 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         if not (is_frame(X) or is_dask(X) or isinstance(X, Genotypes)):
             return super().transform(X)
-        X, used = with_columns_of(X, self._terms(), self._explain_columns), self.get_support(indices=True)
+        X, used = (
+            with_columns_of(X, self._terms(), self.support_, self._explain_columns),
+            self.get_support(indices=True),
+        )
         # scikit-learn wraps the result in that kind of table, and can read only arrays and its own kinds.
         output = getattr(self, "_sklearn_output_config", {}).get(
             "transform", get_config()["transform_output"]

@@ -11,6 +11,7 @@ from bestlin import _core
 from bestlin._constraints.arguments import group_numbers
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
+from bestlin._inputs.sums import require_rows_for
 from bestlin._parameters import integer
 from bestlin._warn import warn
 
@@ -19,6 +20,7 @@ Subsets = list[NDArray[np.intp] | None]
 
 def fold_subsets(cv: Any, X: Any, problem: Problem, groups: Any, seed: int) -> Subsets:
     """Each fold's training rows and then its test rows. None stands for all the rows that the test lacks."""
+    require_rows_for("A rule with folds", X, 'use rule="evidence", "bic" or "ebic"')
     groups = computed(groups)
     members = None if groups is None else _group_of_each_row(groups, problem.n_rows)
     if cv is None or isinstance(cv, Integral):

@@ -189,7 +189,12 @@ class BestLinearModel(Regressor):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, offset: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
     ) -> BestLinearModel:
         """Fit the model.
 
@@ -199,6 +204,7 @@ class BestLinearModel(Regressor):
             A table's text and categories become indicators, named ``column=level``. Shrinkage treats all
             the levels alike, and at prediction a new level gets the average of their effects.
         y : array of shape (rows,) or (rows, targets)
+            Leave it out where X is `SufficientStatistics`.
         sample_weight : array of shape (rows,), optional
             A weight of 2 is the same as the row twice.
         offset : float, or array of shape (rows,) or (rows, targets), optional
@@ -308,7 +314,7 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
     def fit(
         self,
         X: Any,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         *,

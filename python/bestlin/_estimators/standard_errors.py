@@ -8,6 +8,7 @@ import numpy as np
 from bestlin import _core
 from bestlin._inputs.observed import complete_rows
 from bestlin._inputs.problem import Problem
+from bestlin._inputs.sums import Sums
 
 # Of rows × terms² × targets. Past it the errors would add more than about a tenth of a second to the fit.
 _MOST_WORK = 2.5e8
@@ -21,6 +22,8 @@ def error_facts(
     facts: dict[str, Any] = {"has_gaps": False, "has_weights": False, "scale_free_errors": None}
     if not is_ols:
         return facts
+    if isinstance(problem.X, Sums):
+        return _facts_of_sums(problem.X, result)
     weights, n_terms = problem.row_weights(), len(problem.terms)
     n_rows = np.count_nonzero(weights)
     facts["has_weights"] = problem.weights is not None and bool((weights[weights != 0] != 1).any())
@@ -36,6 +39,21 @@ def error_facts(
             "freedom": found[0].freedom,
             "is_robust": found[0].is_robust,
         }
+    return facts
+
+
+def _facts_of_sums(sums: Sums, result: _core.Result) -> dict[str, Any]:
+    """Equal weights change only the degrees of freedom. Unequal ones would need the rows."""
+    facts = {"has_gaps": sums._has_gaps, "has_weights": sums._has_weights, "scale_free_errors": None}
+    rank, errors = result.report.rank or 0, result.standard_errors
+    if (
+        sums._has_weights
+        and sums._has_equal_weights
+        and errors.size
+        and (freedom := sums.shape[0] - rank) > 0
+    ):
+        values = errors.reshape(len(result.intercept), -1) * np.sqrt((result.report.weight - rank) / freedom)
+        facts["scale_free_errors"] = {"values": values, "freedom": float(freedom), "is_robust": False}
     return facts
 
 

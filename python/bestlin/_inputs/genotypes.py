@@ -1,8 +1,5 @@
 """The genotypes of a PLINK file as an X: a selection of its samples and variants, and covariates."""
 
-import os
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -14,23 +11,23 @@ from bestlin._parameters import Floats
 
 from .arrays import array_view, checked_array
 from .frames import column_names, is_frame, table_part
-from .plink_files import PlinkFiles
+from .plink_files import Paths, PlinkFiles
 from .samples import Cohort, by_sample
 
 # Libraries call np.asarray on whatever they are given, and doubles take 32 times the file's size.
 _MOST_DECODED = 2**28
-_UNKNOWN_ALLELES = {"0", "."}  # What PLINK writes for one that a cohort never shows.
 
 Listed = NDArray[np.int64] | None  # None is all, in order.
 
 
-def read_plink(path: str | os.PathLike[str], *, covariates: Any = None) -> "Genotypes":
+def read_plink(path: Paths, *, covariates: Any = None) -> "Genotypes":
     """Open a PLINK 1 data set as an X. The .bed file is mapped, and stays at two bits an entry.
 
     Parameters
     ----------
-    path : str or path
-        The .bed file or its stem. The .bim and .fam files must lie beside it.
+    path : str or path, or a list of them
+        The .bed file or its stem. The .bim and .fam files must lie beside it. A list is of
+        files with the same samples, such as one for each chromosome, whose variants then follow each other.
     covariates : array or table, optional
         More columns, which follow the variants. A table or Series with sample identifiers (a column ``IID``
         or ``#IID``, with or without ``FID``, or its index) is matched by them. Anything else has a row for
@@ -67,9 +64,11 @@ class Genotypes:
         variants: Listed,
         covariates: Any,
         call_means: Floats | None = None,
+        is_swapped: NDArray[np.bool_] | None = None,
     ) -> None:
         self._files, self._rows, self._variants, self.covariates = files, rows, variants, covariates
         self._call_means = call_means  # What each variant's missing calls are, if not the file's means.
+        self._is_swapped = is_swapped  # Marks the variants that count allele 2, as a fit's did.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -99,7 +98,12 @@ class Genotypes:
     @property
     def alleles(self) -> NDArray[Any]:
         """For each variant, the allele that is counted and the other, as text."""
-        return _picked(self._files.bim[:, 4:], self._variants)
+        alleles = _picked(self._files.bim[:, 4:], self._variants)
+        return (
+            alleles
+            if self._is_swapped is None
+            else np.where(self._is_swapped[:, None], alleles[:, ::-1], alleles)
+        )
 
     @property
     def chromosomes(self) -> NDArray[Any]:
@@ -127,6 +131,7 @@ class Genotypes:
             _within(self._variants, variants),
             _selected(self.covariates, rows, others),
             None if self._call_means is None else _picked(self._call_means, variants),
+            None if self._is_swapped is None else _picked(self._is_swapped, variants),
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -144,20 +149,21 @@ class Genotypes:
     def __repr__(self) -> str:
         more = "" if self.covariates is None else f" and {self.covariates.shape[1]:,} covariate(s)"
         size = f"{len(self):,} samples × {self._n_variants:,} variants{more}"
-        return f"<Genotypes of {self._files.bed_path.name}: {size}>"
+        first, *others = self._files.parts
+        return f"<Genotypes of {first.bed_path.name}{f' and {len(others)} more' * bool(others)}: {size}>"
 
     def __getstate__(self) -> tuple[Any, ...]:
-        selection = self._rows, self._variants, self.covariates, self._call_means
-        return str(self._files.bed_path), self._files.fingerprint, *selection
+        selection = self._rows, self._variants, self.covariates, self._call_means, self._is_swapped
+        return [str(part.bed_path) for part in self._files.parts], self._files.fingerprint, *selection
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        path, fingerprint, self._rows, self._variants, self.covariates, *means = state
-        self._call_means = means[0] if means else None
+        path, fingerprint, self._rows, self._variants, self.covariates, *later = state
+        self._call_means, self._is_swapped = [*later, None, None][:2]
         self._files = PlinkFiles(path)
         if self._files.fingerprint != fingerprint:
             raise ValueError(
-                f"{path} has other samples, variants or alleles than when it was pickled; "
-                "call read_plink again."
+                f"{self._files.parts[0].bed_path} has other samples, variants or alleles than when it was "
+                "pickled; call read_plink again."
             )
 
     @property
@@ -177,35 +183,23 @@ class Genotypes:
             names[j] = f"{chromosome}:{position}"
         return names + (column_names(self.covariates) or [f"x{j}" for j in range(len(names), self.shape[1])])
 
-    def _require_like(self, names: Sequence[str], alleles: NDArray[Any] | None) -> None:
-        """Those of a fit. Counting another variant, or the other allele, would give wrong predictions."""
-        own = self._column_names()
-        if own != list(names):
-            j, pair = next((j, pair) for j, pair in enumerate(zip_longest(own, names)) if pair[0] != pair[1])
-            found, fitted = ("absent" if name is None else repr(name) for name in pair)
-            raise ValueError(
-                f"Column {j} of these genotypes is {found}, and in the fit it was {fitted}; select the fit's "
-                "variants and covariates (feature_names_in_) in its order."
-            )
-        if alleles is None:
-            return
-        if len(alleles) != self._n_variants:
-            raise ValueError(f"The fit had {len(alleles):,} variants before its covariates; give the same.")
-        here = self.alleles
-        for j in np.flatnonzero((here != alleles).any(axis=1)).tolist():
-            if any(
-                a != b and not {a, b} & _UNKNOWN_ALLELES for a, b in zip(here[j], alleles[j], strict=True)
-            ):
-                raise ValueError(
-                    f"Variant {own[j]!r} has the alleles {'/'.join(here[j])}, and in the fit it had "
-                    f"{'/'.join(alleles[j])}; the first is the one counted. Rewrite the file with the fit's "
-                    "alleles: plink --a1-allele fitted.bim 5 2 --make-bed."
-                )
+    def _rearranged(
+        self, places: NDArray[np.int64], is_swapped: NDArray[np.bool_], covariates: Any, means: Floats | None
+    ) -> "Genotypes":
+        """These variants, of which some count their other allele, and with these means for missing calls."""
+        if self._is_swapped is not None:
+            is_swapped = is_swapped ^ self._is_swapped[places]
+        variants = _within(self._variants, places)
+        return Genotypes(
+            self._files, self._rows, variants, covariates, means, is_swapped if is_swapped.any() else None
+        )
 
     def _with_covariates(self, matrix: Any) -> "Genotypes":
         """The same samples and variants, with this matrix in place of the covariates."""
         covariates = _selected(matrix, None, None)
-        return Genotypes(self._files, self._rows, self._variants, covariates, self._call_means)
+        return Genotypes(
+            self._files, self._rows, self._variants, covariates, self._call_means, self._is_swapped
+        )
 
     def _with_excluded(self, n_variants: int) -> "Genotypes":
         """With the variants at negative positions, if that makes so many. Earlier releases fitted them."""
@@ -216,9 +210,6 @@ class Genotypes:
         is_whole = included is not None and np.array_equal(listed, included)
         return Genotypes(files, self._rows, None, self.covariates) if is_whole else self
 
-    def _with_call_means(self, means: Floats | None) -> "Genotypes":
-        return Genotypes(self._files, self._rows, self._variants, self.covariates, means)
-
     def _means_of_calls(self, variants: NDArray[np.intp]) -> Floats:
         """What a missing call stands for in each of these variants, which alone are read. The rest get 0."""
         means = np.zeros(self._n_variants)
@@ -226,6 +217,7 @@ class Genotypes:
             means[variants] = self._call_means[variants]
         elif variants.size:
             everyone = Genotypes(self._files, None, _within(self._variants, variants), None)
+            everyone._is_swapped = None if self._is_swapped is None else self._is_swapped[variants]
             sums = _core.correlate(everyone._view(), np.ones((len(everyone), 1)))
             means[variants] = np.clip(sums.ravel() / len(everyone), 0, 2)
         return means
@@ -235,14 +227,17 @@ class Genotypes:
 
     def _view(self) -> _core.Matrix:
         """Of Genotypes that are `_checked`."""
-        files = self._files
-        files.check_unchanged()
+        files, variants = self._files, self._variants
+        beds = files.beds()
+        if self._is_swapped is not None and self._is_swapped.any():
+            variants = _picked(np.arange(len(files.bim)), variants)
+            beds.append(files.swapped_bed(variants[self._is_swapped]))
+            variants[self._is_swapped] = len(files.bim) + np.arange(beds[-1][1])
         return _core.plink(
-            files.bytes,
+            beds,
             len(files.fam),
-            len(files.bim),
             self._rows,
-            self._variants,
+            variants,
             self._call_means,
             None if self.covariates is None else array_view(self.covariates),
         )

@@ -23,7 +23,7 @@ def checked_kinship(kinship: Any, X: Any, n_rows: int) -> Floats:
         )
     if sparse.issparse(kinship) and n_rows > _MOST_ROWS_IF_SPARSE:
         raise ValueError(
-            f"A sparse kinship is made dense, for up to {_MOST_ROWS_IF_SPARSE:,} rows, and this has {n_rows:,}; "
+            f"A sparse kinship is made dense, for up to {_MOST_ROWS_IF_SPARSE:,} rows; "
             "leave out one of each pair of close relatives instead."
         )
     try:

@@ -1,10 +1,12 @@
-"""The three files of a PLINK 1 data set: read, and checked against each other."""
+"""The three files of each PLINK 1 data set: read, and checked against each other."""
 
 import mmap
 import os
 import zlib
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +30,82 @@ _OTHER_FORMATS = {
     ".bgen": "--bgen {path} ref-first",
 }
 
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
 
 class PlinkFiles:
-    """`fam` and `bim` hold the fields of those files as text, and `bytes` is the mapped .bed."""
+    """One data set, or several of the same samples. `fam` and `bim` hold their fields as text."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, paths: Paths) -> None:
+        listed = (
+            list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+        )
+        if not listed:
+            raise ValueError("The list of paths is empty; give the name of at least one .bed file.")
+        self.parts = [_DataSet(path) for path in listed]
+        first = self.parts[0]
+        for number, part in enumerate(self.parts[1:], 1):
+            if any(part.bed_path.samefile(other.bed_path) for other in self.parts[:number]):
+                raise ValueError(f"{part.bed_path} is listed twice; give each file once.")
+            if not np.array_equal(part.fam[:, :2], first.fam[:, :2]):
+                raise ValueError(
+                    f"{part.fam_path} does not list the samples of {first.fam_path} in the same order; "
+                    "rewrite both with plink --keep and --indiv-sort natural."
+                )
+        self.fam, self.fam_path = first.fam, first.fam_path
+        self.bim = first.bim if len(listed) == 1 else np.concatenate([part.bim for part in self.parts])
+        self._starts = np.cumsum([0, *(len(part.bim) for part in self.parts)])
+
+    @cached_property
+    def phenotype(self) -> Floats:
+        return plink_text.phenotypes(self.fam[:, 5], self.fam_path)
+
+    @cached_property
+    def positions(self) -> NDArray[np.int64]:
+        return np.concatenate([plink_text.positions(part.bim[:, 3], part.bim_path) for part in self.parts])
+
+    def included_variants(self) -> NDArray[np.int64] | None:
+        """None is all."""
+        excluded = plink_text.excluded(self.bim[:, 3])
+        return np.delete(np.arange(len(self.bim)), excluded) if excluded else None
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Of what gives rows and columns their meaning."""
+        return zlib.crc32(" ".join([*self.fam[:, 1], *self.bim[:, [1, 4, 5]].flat]).encode())
+
+    def beds(self) -> list[tuple[NDArray[np.uint8], int]]:
+        """The bytes of each .bed file, and its number of variants."""
+        for part in self.parts:
+            part.check_unchanged()
+        return [(part.bytes, len(part.bim)) for part in self.parts]
+
+    def swapped_bed(self, variants: NDArray[np.int64]) -> tuple[NDArray[np.uint8], int]:
+        """As one of `beds`, in memory: these variants, with the other allele counted."""
+        width = (len(self.fam) + 3) // 4
+        bed = np.empty(_HEADER + len(variants) * width, np.uint8)
+        bed[:_HEADER] = list(_MAGIC + b"\x01")
+        for line, calls in zip(bed[_HEADER:].reshape(-1, width), self._lines(variants), strict=True):
+            line[:] = calls ^ (~(calls ^ calls >> 1) & 0x55) * 3  # The codes 00 and 11 change places.
+        return bed, len(variants)
+
+    def lacks_calls(self, variants: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Marks the samples with a missing call, which is the bits 01, in any of these variants."""
+        marks = np.zeros((len(self.fam) + 3) // 4, np.uint8)
+        for calls in self._lines(variants):
+            marks |= calls & ~(calls >> 1)
+        return np.unpackbits(marks, bitorder="little")[: 2 * len(self.fam) : 2].astype(bool)
+
+    def _lines(self, variants: NDArray[np.int64]) -> Iterator[NDArray[np.uint8]]:
+        lines = [bed[_HEADER:].reshape(count, -1) for bed, count in self.beds()]
+        parts = np.searchsorted(self._starts, variants, "right") - 1
+        return (lines[part][place] for part, place in zip(parts, variants - self._starts[parts], strict=True))
+
+
+class _DataSet:
+    """`bytes` is the mapped .bed."""
+
+    def __init__(self, path: Any) -> None:
         stem = _stem(path)
         self.bed_path, self.bim_path, self.fam_path = (Path(stem + suffix) for suffix in _SUFFIXES)
         for file in (self.bed_path, self.bim_path, self.fam_path):
@@ -48,33 +121,6 @@ class PlinkFiles:
         self.fam, self.bim = plink_text.read_fam(self.fam_path), plink_text.read_bim(self.bim_path)
         self._check_size()
         self._check_padding()
-
-    @cached_property
-    def phenotype(self) -> Floats:
-        return plink_text.phenotypes(self.fam[:, 5], self.fam_path)
-
-    @cached_property
-    def positions(self) -> NDArray[np.int64]:
-        return plink_text.positions(self.bim[:, 3], self.bim_path)
-
-    def included_variants(self) -> NDArray[np.int64] | None:
-        """None is all."""
-        excluded = plink_text.excluded(self.bim[:, 3])
-        return np.delete(np.arange(len(self.bim)), excluded) if excluded else None
-
-    @cached_property
-    def fingerprint(self) -> int:
-        """Of what gives rows and columns their meaning."""
-        return zlib.crc32(" ".join([*self.fam[:, 1], *self.bim[:, [1, 4, 5]].flat]).encode())
-
-    def lacks_calls(self, variants: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Marks the samples with a missing call, which is the bits 01, in any of these variants."""
-        self.check_unchanged()
-        calls = self.bytes[_HEADER:].reshape(len(self.bim), -1)
-        marks = np.zeros(calls.shape[1], np.uint8)
-        for variant in variants:
-            marks |= calls[variant] & ~(calls[variant] >> 1)
-        return np.unpackbits(marks, bitorder="little")[: 2 * len(self.fam) : 2].astype(bool)
 
     def check_unchanged(self) -> None:
         """New calls would go under the old names, and reading past a new end would end the process.

@@ -22,6 +22,7 @@ from .matrices import checked_matrix, is_dask, view_of
 from .outcomes import read_classes, read_survival
 from .pairing import paired
 from .recoding import recoded
+from .sums import Sums
 from .terms import Terms
 from .unseen import nesting
 from .vectors import checked_lazy_vector, checked_offset, checked_strata, checked_vector, require_rows
@@ -66,12 +67,16 @@ class Problem:
         """Weights that are not counts get the mean 1. Equal ones are then counts after all."""
         if self.counts_weights:
             return self
+        if isinstance(self.X, Sums):
+            return replace(self, X=self.X._with_relative_weights(), counts_weights=self.X._has_equal_weights)
         weights = self.row_weights()
         mean, are_equal = mean_weight(weights)
         return replace(self, weights=weights / mean, counts_weights=are_equal)
 
     def source(self, with_outcomes: bool = False) -> _core.Source:
         """`with_outcomes` brings a Dask array's y and weights into memory, for the core to draw rows by."""
+        if isinstance(self.X, Sums):
+            return self.X._source(is_scale_free=with_outcomes and not self.counts_weights)
         y, offset = self.y if self.y.ndim == 2 else self.y[:, None], self.offset
         if is_dask(self.X):
             from . import cluster
@@ -133,6 +138,26 @@ def check_problem(
     entry: Any = None,
 ) -> Problem:
     """`parameters` are an estimator's, of which this reads those that say how to read the data."""
+    if isinstance(X, Sums):
+        X._check_use(
+            parameters,
+            loss,
+            y=y,
+            sample_weight=sample_weight,
+            offset=offset,
+            strata=strata,
+            class_weight=class_weight,
+            entry=entry,
+        )
+        are_counts = are_frequencies(parameters.get("weights", "precision")) or not X._has_weights
+        return Problem(
+            X,
+            np.empty((0, *X._target_shape)),
+            None,
+            X._terms,
+            target_names=X._target_names,
+            counts_weights=are_counts,
+        )
     if y is None:
         raise ValueError("bestlin requires y to be passed, but the target y is None.")
     fills_gaps = choice(parameters.get("missing", "error"), "missing", {"error": False, "mean": True})

@@ -14,7 +14,9 @@ def write_scores(path: str | os.PathLike[str], coef: Floats, terms: Terms) -> No
     """With a column of weights for each target or class."""
     alleles, weights = terms.encoding.alleles, np.atleast_2d(coef).T
     if alleles is None:
-        raise ValueError("to_scores needs the variants' alleles; fit the model to the Genotypes of read_plink.")
+        raise ValueError(
+            "to_scores needs the variants' alleles; fit the model to the Genotypes of read_plink."
+        )
     counts, lines = Counter(map(terms.column_name, range(len(alleles)))), []
     for term in np.flatnonzero(weights.any(axis=1)).tolist():
         variant, *others = sorted(terms.numbering.factors(term))
@@ -22,13 +24,13 @@ def write_scores(path: str | os.PathLike[str], coef: Floats, terms: Terms) -> No
             continue
         if others:
             raise ValueError(
-                f"The model holds {terms.name(term)!r}, and PLINK cannot score a product; fit it with degree=1."
+                f"The model holds {terms.name(term)!r}, and PLINK scores no product; fit it with degree=1."
             )
         name = terms.column_name(variant)
         if counts[name] > 1 or name.split() != [name]:
             raise ValueError(
-                f"PLINK could not find the variant {name!r}, whose identifier is listed twice or has a space; "
-                "rename it, as plink2 --set-all-var-ids does."
+                f"PLINK could not find the variant {name!r}, whose identifier is listed twice or has a "
+                "space; rename it, as plink2 --set-all-var-ids does."
             )
         lines.append([name, alleles[variant, 0], *map(repr, weights[term].tolist())])
     headings = ["WEIGHT"] if weights.shape[1] == 1 else [f"WEIGHT{t + 1}" for t in range(weights.shape[1])]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bestlin._estimators.regression import BestLinearModel
 from bestlin._inputs.options import fit_options, with_progress
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import in_original_terms
+from bestlin._inputs.sums import Sums
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
 from bestlin._reports.report import Report, is_ols, report_of
@@ -59,8 +61,8 @@ class Path:
 
 def fit_path(
     X: Any,
-    y: ArrayLike,
-    candidates: Constraint | Sequence[Constraint | None],
+    y: Any = None,
+    candidates: Constraint | Sequence[Constraint | None] | EllipsisType = ...,
     *,
     sample_weight: ArrayLike | None = None,
     max_k: int = 128,
@@ -76,7 +78,7 @@ def fit_path(
     Parameters
     ----------
     X, y, sample_weight, offset
-        As in `BestLinearModel.fit`.
+        As in `BestLinearModel.fit`. With `SufficientStatistics`, the candidates follow X.
     candidates : constraint or list of constraints
         One with its size left out, such as ``Sparse()``, stands for an automatic grid.
     max_k : int
@@ -89,6 +91,7 @@ def fit_path(
     **options
         Any parameter of `BestLinearModel` but the constraint.
     """
+    y, candidates = _after_y(X, y, candidates, "candidates")
     parameters = vars(BestLinearModel(None, **options))
     problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, class_weight, entry)
     settings = fit_options(parameters, problem, parameters["ridge"])
@@ -110,8 +113,8 @@ def fit_path(
 
 def best_subsets(
     X: Any,
-    y: ArrayLike,
-    k: int,
+    y: Any = None,
+    k: int | EllipsisType = ...,
     *,
     n_best: int = 10,
     sample_weight: ArrayLike | None = None,
@@ -126,11 +129,12 @@ def best_subsets(
     Parameters
     ----------
     X, y, sample_weight, offset
-        As in `BestLinearModel.fit`, with one target.
+        As in `BestLinearModel.fit`, with one target. With `SufficientStatistics`, k follows X.
     k, n_best : int
     **options
         Any parameter of `BestLinearModel` but the constraint, such as `ridge`, `keep` and `time_limit`.
     """
+    y, k = _after_y(X, y, k, "k")
     parameters = vars(BestLinearModel(None, **options))
     problem = check_problem(X, y, sample_weight, parameters, parameters["loss"], offset)
     settings = fit_options(parameters, problem, parameters["ridge"])
@@ -138,6 +142,15 @@ def best_subsets(
     with problem.terms.naming_errors(), with_progress(settings, parameters["verbose"], "subsets") as shown:
         results = _core.best_subsets(problem.source(), k, n_best, shown)
     return _path_of(problem, [Sparse(k) for _ in results], results, settings)
+
+
+def _after_y(X: Any, y: Any, argument: Any, name: str) -> tuple[Any, Any]:
+    """y, and the argument after it, which takes its place where X is sums."""
+    if argument is not ...:
+        return y, argument
+    if isinstance(X, Sums) and y is not None:
+        return None, y
+    raise TypeError(f"The argument {name!r} is missing; give it after X and y.")
 
 
 def _path_of(

@@ -14,6 +14,7 @@ from bestlin._constraints.coding import coded_for, compile_for
 from bestlin._inputs.options import model_options, seed_of, set_loss
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import counterparts, restated
+from bestlin._inputs.sums import require_rows_for
 from bestlin._parameters import Floats, flag, integer, number
 
 _STEP_RULES = {name: rule for name, rule in _core.StepRule.__members__.items() if name != "fixed"}
@@ -102,6 +103,7 @@ def pgd(
         "missing": missing,
     }
     parameters = dict(features, power=power, quantile=quantile)
+    require_rows_for("pgd", X)
     problem = check_problem(X, y, sample_weight, parameters, loss, offset, strata, entry=entry)
     problem = coded_for(problem, constraint, _core.Options())
     options = model_options(_core.PgdOptions, problem.terms, activation, n_threads)

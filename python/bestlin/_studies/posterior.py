@@ -1,5 +1,6 @@
 """Which columns are real: the posterior over sparse linear models."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +15,10 @@ from bestlin._inputs.options import model_options, seed_of
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import check_problem
 from bestlin._inputs.recoding import in_original_terms, original_chances, original_support
+from bestlin._inputs.sums import require_rows_for
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, probability
+from bestlin._reports.scores import write_scores
 from bestlin._reports.table import Column, ShownAsTable, Table, printable
 from bestlin._warn import warn
 
@@ -77,6 +80,10 @@ class Posterior(ShownAsTable):
         model, rows = self._predictor.reading(X)
         return model(rows)
 
+    def to_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write the variants' coefficients for ``plink2 --score``, as `BestLinearModel.to_scores` does."""
+        write_scores(path, self.coef, self._predictor.terms)
+
     def _shown(self) -> Table:
         rows = {name: values[:_MOST_ROWS] for name, values in self.table.items()}
         columns = [
@@ -111,7 +118,7 @@ class Posterior(ShownAsTable):
 
 def posterior(
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     keep: Any = None,
     background: str | bool = "auto",
@@ -131,6 +138,7 @@ def posterior(
     ----------
     X, y
         As in `BestLinearModel.fit`, with one target. Each level of a categorical column counts as a column.
+        X may be `SufficientStatistics`, with no y.
     keep : list of int or str, optional
         Columns that are in every model, such as covariates.
     background : "auto" or False
@@ -151,8 +159,12 @@ def posterior(
         As in `BestLinearModel`.
     """
     level = probability(level, "level")
-    if not isinstance(background, bool | np.bool_) and not (isinstance(background, str) and background == "auto"):
+    if not isinstance(background, bool | np.bool_) and not (
+        isinstance(background, str) and background == "auto"
+    ):
         raise ValueError(f'background is {background!r}; give "auto" or False.')
+    if kinship is not None:
+        require_rows_for("kinship", X)
     problem = check_problem(X, y, sample_weight, {"missing": missing, "weights": weights})
     kinship = None if kinship is None else checked_kinship(kinship, X, problem.n_rows)
     terms = problem.terms

@@ -43,8 +43,8 @@ class SufficientStatistics(Sums):
         problem = check_problem(X, y, sample_weight, {})
         if levels := problem.terms.encoding.levels:
             raise ValueError(
-                f"Column {problem.terms.column_name(min(levels))!r} is categorical, and its levels could differ "
-                "between batches; give each batch the same indicators, as a fitted OneHotEncoder does."
+                f"Column {problem.terms.column_name(min(levels))!r} is categorical, and its levels could "
+                "differ between batches; give each the same indicators, as a fitted OneHotEncoder does."
             )
         with problem.terms.naming_errors():
             sums = _core.sums_of_rows(problem.source(sample_weight is not None), thread_count(n_threads))
@@ -89,17 +89,21 @@ class SufficientStatistics(Sums):
             )
         labels = labels if names is None else [str(name) for name in names]
         if labels is not None and len(labels) != len(scores):
-            raise ValueError(f"There are {len(labels):,} names for {len(scores):,} z-scores; give one for each.")
+            raise ValueError(
+                f"There are {len(labels):,} names for {len(scores):,} z-scores; give one for each."
+            )
         terms = Terms(len(scores), labels, 1)
         if (gaps := np.flatnonzero(~np.isfinite(scores))).size:
             raise ValueError(
-                f"z is missing or infinite for {gaps.size:,} column(s), such as {terms.name(gaps[0])!r}; drop "
-                "them from z and from ld."
+                f"z is missing or infinite for {gaps.size:,} column(s), such as {terms.name(gaps[0])!r}; "
+                "drop them from z and from ld."
             )
         if reference_size is not None and not number(reference_size, "reference_size") >= 2:
             raise ValueError(f"reference_size is {reference_size}; give the number of samples behind ld.")
         matrix = matrix.T if matrix.flags.f_contiguous else matrix  # It is symmetric, so this saves a copy.
-        sums = _core.sums_of_study(scores, matrix, number(n, "n"), reference_size or 0, thread_count(n_threads))
+        sums = _core.sums_of_study(
+            scores, matrix, number(n, "n"), reference_size or 0, thread_count(n_threads)
+        )
         if sums.conflicts:
             warn(
                 f"{len(sums.conflicts):,} z-score(s) have the wrong sign for their neighbours', as after an "
@@ -141,7 +145,9 @@ class SufficientStatistics(Sums):
 
 def _numbers(values: Any, name: str) -> Floats:
     try:
-        return np.ma.filled(np.ma.asarray(values.toarray() if sparse.issparse(values) else values, float), np.nan)
+        return np.ma.filled(
+            np.ma.asarray(values.toarray() if sparse.issparse(values) else values, float), np.nan
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold only numbers, with no gaps: {error}.") from None
 
@@ -158,8 +164,12 @@ def _matched(z: Any, ld: Any) -> tuple[Any, list[str] | None]:
         return ld, wanted or listed
     places = {name: place for place, name in enumerate(listed)}
     if len(places) < len(listed):
-        raise ValueError("ld lists a name twice, so it cannot be matched to z; give both in one order, as arrays.")
+        raise ValueError(
+            "ld lists a name twice, so it cannot be matched to z; give both in one order, as arrays."
+        )
     if absent := [name for name in wanted if name not in places]:
-        raise ValueError(f"ld lacks {len(absent):,} of the columns of z, such as {absent[0]!r}; drop them from z.")
+        raise ValueError(
+            f"ld lacks {len(absent):,} of the columns of z, such as {absent[0]!r}; drop them from z."
+        )
     order = [places[name] for name in wanted]
     return _numbers(ld, "ld")[np.ix_(order, order)], wanted

@@ -15,7 +15,7 @@ class Profile {
  public:
   struct Point {
     double tau;
-    double score;  // The log of the posterior density, but for a constant.
+    double score;       // The log of the posterior density, but for a constant.
     Indices members{};  // Places in the pool.
     Vec beta{};         // On the whole pool.
     double rss = 0;
@@ -29,7 +29,8 @@ class Profile {
         pool_(std::move(pool)),
         loadings_(pick_rows(spectrum.loadings, pool_)),
         gram_(density.grams.among(pool_)),
-        reference_(spread_rows(density.reference_beta, sequence(0, count(density.reference)), count(pool_))) {}
+        reference_(spread_rows(density.reference_beta, sequence(0, count(density.reference)), count(pool_))) {
+  }
 
   // The best τ, and what it gains over 0.
   std::pair<double, double> maximise() {
@@ -68,8 +69,12 @@ class Profile {
         whitening.scale * pick_rows(density_.residual.neg_gradient, pool_) + weighted * spectrum_.residual;
     const Refit whole({gram, gradient, Vec::Zero(count(pool_)), reference_rss(whitening), {}, {}}, 0,
                       sequence(0, count(pool_)));
-    Point point{tau, 0, whole.support(), reference_ + spread_rows(whole.beta, whole.support(), count(pool_)),
-                whole.value, reference_rss(whitening) + reference_.dot(2 * gradient + gram * reference_)};
+    Point point{tau,
+                0,
+                whole.support(),
+                reference_ + spread_rows(whole.beta, whole.support(), count(pool_)),
+                whole.value,
+                reference_rss(whitening) + reference_.dot(2 * gradient + gram * reference_)};
     Mat inverse = Mat::Zero(count(pool_), count(pool_));
     inverse(whole.support(), whole.support()) = gram_of(whole.inverse_transposed);
     const double base =
@@ -100,16 +105,18 @@ class Profile {
     const Vec gradient = whitening.scale * density_.residual.neg_gradient +
                          times(loadings, whitening.extra.cwiseProduct(spectrum_.residual)) -
                          cross * (point.beta - reference_);
-    const Neighbours near(pick(pool_, point.members), pick_columns(cross, point.members),
-                          whitening.scale * density_.objective.variance() + loadings.cwiseAbs2() * whitening.extra,
-                          gradient, pick_rows(point.beta, point.members), point.rss);
+    const Neighbours near(
+        pick(pool_, point.members), pick_columns(cross, point.members),
+        whitening.scale * density_.objective.variance() + loadings.cwiseAbs2() * whitening.extra, gradient,
+        pick_rows(point.beta, point.members), point.rss);
     const Index k = count(near.support());
     double sum = 0;
     for (Index position = 0; position <= k && position < std::min(p, density_.largest_size); ++position) {
       const Eigen::ArrayXd gains = near.gains(position);
       const Eigen::ArrayXd left = (near.rss_without(position) - gains).max(1e-12 * point.rss);
       const double least = left.minCoeff();
-      const double others = (gains > 0).select((least / left).pow(density_.evidence.freedom() / 2), 0.0).sum();
+      const double others =
+          (gains > 0).select((least / left).pow(density_.evidence.freedom() / 2), 0.0).sum();
       const double odds = evidence(position < k ? k : k + 1, least / point.total) + std::log(others) -
                           evidence(k, point.rss / point.total);
       sum += position < k ? std::max(odds, 0.0) : std::max(odds, 0.0) + std::log1p(std::exp(-std::abs(odds)));
@@ -133,8 +140,8 @@ Objective uncentred(RowSums& sums) {
 
 }  // namespace
 
-Background::Background(const TargetDensity& plain, const std::shared_ptr<const Spectrum>& spectrum, double tau,
-                       const Settings& settings)
+Background::Background(const TargetDensity& plain, const std::shared_ptr<const Spectrum>& spectrum,
+                       double tau, const Settings& settings)
     : plain_(plain),
       tau_(tau),
       trace_(spectrum->trace()),
@@ -156,7 +163,8 @@ std::unique_ptr<Background> Background::find(TargetDensity& plain, BackgroundCov
   }
   // Whitening may show columns that the background hid, and that were so far taken for a part of it.
   auto found = std::make_unique<Background>(plain, spectrum, tau, settings);
-  const Indices shown = filtered(found->density_.reference, [&](Index j) { return !holds(plain.reference, j); });
+  const Indices shown =
+      filtered(found->density_.reference, [&](Index j) { return !holds(plain.reference, j); });
   if (!shown.empty())
     std::tie(tau, gain) = Profile(plain, *spectrum, joined(plain.reference, shown)).maximise();
   if (!(gain > kClearGain)) return nullptr;

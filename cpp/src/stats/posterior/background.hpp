@@ -18,7 +18,9 @@ class Background {
 
   TargetDensity& density() { return density_; }
   // From the coordinates of density() to those of the plain one.
-  Vec unwhitened(const Vec& beta) const { return beta.cwiseQuotient(objective_.norms(sequence(0, beta.size()))); }
+  Vec unwhitened(const Vec& beta) const {
+    return beta.cwiseQuotient(objective_.norms(sequence(0, beta.size())));
+  }
   // The sum of squares that it is expected to add to y.
   double sum_of_squares() const;
   // For a background of the plain columns: the mean of their small effects, given these large ones.

@@ -9,9 +9,11 @@ class Neighbours {
  public:
   // `cross` has the Gram columns of the support, and `gradient` every column's product with the residual of
   // some β on it. A member that depends on earlier ones leaves the support.
-  Neighbours(const Indices& support, const Mat& cross, Vec variance, Vec gradient, const Vec& beta, double rss)
-      : refit_({pick_rows(cross, support), pick_rows(gradient, support), Vec::Zero(count(support)), rss, {}, {}},
-               0, sequence(0, count(support))),
+  Neighbours(const Indices& support, const Mat& cross, Vec variance, Vec gradient, const Vec& beta,
+             double rss)
+      : refit_(
+            {pick_rows(cross, support), pick_rows(gradient, support), Vec::Zero(count(support)), rss, {}, {}},
+            0, sequence(0, count(support))),
         support_(pick(support, refit_.support())),
         beta_(pick_rows(beta, refit_.support()) + refit_.beta),
         variance_(std::move(variance)),

@@ -86,7 +86,8 @@ std::vector<Chain> burnt_in_chains(TargetDensity& density, std::uint64_t seed) {
 }
 
 // The sets are of columns that are alike as the user sees them, in `plain`.
-Findings sample(TargetDensity& density, TargetDensity& plain, double level, std::uint64_t seed, Posterior& facts) {
+Findings sample(TargetDensity& density, TargetDensity& plain, double level, std::uint64_t seed,
+                Posterior& facts) {
   std::vector<Chain> chains = burnt_in_chains(density, seed);
   for (Index sweeps = kFirstSweeps / (density.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps; sweeps *= 2) {
     run_chains(density, chains, sweeps);
@@ -115,18 +116,20 @@ void drop_sets_resting_on(const Indices& doubted, Findings& found) {
 
 }  // namespace
 
-Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request, const Settings& settings,
-                           Model& average) {
+Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request,
+                           const Settings& settings, Model& average) {
   const Index p = objective.features();
   Posterior found;
   found.inclusion.resize(p);
   average = objective.model({}, Mat(0, 1), 0);
   if (objective.total()[0] > 0 && count(objective.kept()) < p) {
-    const Evidence evidence(request.observations, request.observations - size_product(objective.fixed_rank()));
+    const Evidence evidence(request.observations,
+                            request.observations - size_product(objective.fixed_rank()));
     TargetDensity plain(objective, evidence, p - count(objective.kept()), settings);
     std::unique_ptr<Background> related;
     if (request.kinship)
-      related = Background::find(plain, *covariance_of_kinship(plain, *request.kinship, settings.seed), settings);
+      related =
+          Background::find(plain, *covariance_of_kinship(plain, *request.kinship, settings.seed), settings);
     TargetDensity& unrelated = related ? related->density() : plain;
     std::unique_ptr<Background> small;
     if (request.has_background)

@@ -17,7 +17,7 @@ struct PosteriorRequest {
 };
 
 // For least squares on one target. The average over the models goes to `average`, and not into the answer.
-Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request, const Settings& settings,
-                           Model& average);
+Posterior sample_posterior(const Objective& objective, const PosteriorRequest& request,
+                           const Settings& settings, Model& average);
 
 }  // namespace bestlin

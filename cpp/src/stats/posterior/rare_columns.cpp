@@ -42,7 +42,8 @@ double saddlepoint_share(Vec x, Vec e, const Vec& copies) {
   if (!(std::abs(z) > 1)) return 1;
   const Histogram of_x(x, copies);
   const Histogram of_e(e, copies);
-  const double smoothed = std::max(1 - of_x.squares() * of_e.squares() / n, 0.0);  // It is put back as normal.
+  const double smoothed =
+      std::max(1 - of_x.squares() * of_e.squares() / n, 0.0);  // It is put back as normal.
   const Mat products = of_e.means * of_x.means.transpose();
   const auto rate = [&](double t) {
     const Eigen::RowVectorXd tops = (t * products).colwise().maxCoeff();
@@ -67,7 +68,10 @@ double saddlepoint_share(Vec x, Vec e, const Vec& copies) {
 class LeadsFit {
  public:
   LeadsFit(const Objective& plain, bool weights_are_counts, TargetDensity& density, const Indices& leads)
-      : plain_(plain), weights_are_counts_(weights_are_counts), density_(density), near_(fit(density, leads)) {}
+      : plain_(plain),
+        weights_are_counts_(weights_are_counts),
+        density_(density),
+        near_(fit(density, leads)) {}
 
   // The logs of the odds that the model holds one of these in their lead's place: as sampled, and as tested.
   std::pair<double, double> log_odds(const Indices& columns, Index lead) const {
@@ -80,7 +84,8 @@ class LeadsFit {
              log_subset_prior(density_.candidates, k);
     };
     const auto at = [&](double share) {
-      const Vec logs = gains.unaryExpr([&](double gain) { return evidence(count(others) + 1, without - share * gain); });
+      const Vec logs =
+          gains.unaryExpr([&](double gain) { return evidence(count(others) + 1, without - share * gain); });
       const double top = logs.maxCoeff();
       return top + std::log((logs.array() - top).exp().sum()) - evidence(count(others), without);
     };
@@ -91,8 +96,8 @@ class LeadsFit {
   static Neighbours fit(TargetDensity& density, const Indices& leads) {
     const Objective& objective = density.objective;
     const Mat cross = density.grams.columns(leads);
-    const Vec beta =
-        Cholesky(pick_rows(cross, leads), Vec(), 1e-10).solve_spread(pick_rows(objective.correlation(), leads));
+    const Vec beta = Cholesky(pick_rows(cross, leads), Vec(), 1e-10)
+                         .solve_spread(pick_rows(objective.correlation(), leads));
     Residual residual = objective.residual(leads, beta, 0);
     return {leads, cross, objective.variance(), residual.neg_gradient, beta, residual.rss};
   }

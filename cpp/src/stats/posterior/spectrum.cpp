@@ -50,7 +50,8 @@ class ColumnsCovariance final : public BackgroundCovariance {
                         spread_rows(density.reference_beta, density.reference, probes_.rows()), probes_)) {}
 
   Spectrum spectrum(bool is_thorough) override {
-    const RitzPairs pairs = lanczos_.after(is_thorough ? thorough_steps(density_.objective) : kFirstLookSteps);
+    const RitzPairs pairs =
+        lanczos_.after(is_thorough ? thorough_steps(density_.objective) : kFirstLookSteps);
     if (pairs.values.size() == 0) return {};
     const Vec counts = eigenvalue_counts(pairs, probes_, density_.objective.variance().sum());
     const auto is_notable = pairs.values.array() > 1e-6 * pairs.values.maxCoeff();
@@ -63,7 +64,8 @@ class ColumnsCovariance final : public BackgroundCovariance {
     found.values.head(rank) = pairs.values.tail(rank);
     found.counts.head(rank) = counts.tail(rank);
     found.loadings.leftCols(rank) = pairs.images.rightCols(rank) * units.asDiagonal();
-    found.residual.head(rank) = units.asDiagonal() * transposed_times(pairs.vectors.rightCols(rank), gradient);
+    found.residual.head(rank) =
+        units.asDiagonal() * transposed_times(pairs.vectors.rightCols(rank), gradient);
     // The last u is what the others leave of the residual, of which the columns explain next to nothing.
     const double left = density_.residual.rss - found.residual.squaredNorm();
     if (left > 1e-6 * density_.residual.rss) {
@@ -110,8 +112,9 @@ class KinshipCovariance final : public BackgroundCovariance {
     const RitzPairs pairs = lanczos_->after(thorough_steps(objective_));
     const double usual = kinship_.weights.dot(kinship_.matrix.diagonal()) / size_product(used_.size());
     // An estimate from markers with missing calls has small negative eigenvalues.
-    require(pairs.values[0] >= -usual / 2, "kinship is far from positive semidefinite: it has an eigenvalue of ",
-            pairs.values[0] / usual, " times its diagonal. Give relatedness, such as Z Zᵀ, and not distances.");
+    require(pairs.values[0] >= -usual / 2,
+            "kinship is far from positive semidefinite: it has an eigenvalue of ", pairs.values[0] / usual,
+            " times its diagonal. Give relatedness, such as Z Zᵀ, and not distances.");
     if (!(trace_ > kLeastValue * usual)) return found_.emplace();
     Mat loadings = kinship_.correlate(on_all_rows(net(pairs.vectors)));
     loadings.conservativeResizeLike(Mat::Zero(loadings.rows() + 2, loadings.cols()));
@@ -156,7 +159,8 @@ Whitening::Whitening(const Spectrum& spectrum, double tau) {
   extra = factors - scale;
 }
 
-std::unique_ptr<BackgroundCovariance> covariance_of_columns(const TargetDensity& density, std::uint64_t seed) {
+std::unique_ptr<BackgroundCovariance> covariance_of_columns(const TargetDensity& density,
+                                                            std::uint64_t seed) {
   return std::make_unique<ColumnsCovariance>(density, seed);
 }
 

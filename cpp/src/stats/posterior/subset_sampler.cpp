@@ -17,7 +17,8 @@ constexpr double kResolvedShare = 1e-12;  // Of an RSS. What one more column lea
 
 }  // namespace
 
-TargetDensity::TargetDensity(const Objective& given, Evidence prior, Index free_columns, const Settings& settings)
+TargetDensity::TargetDensity(const Objective& given, Evidence prior, Index free_columns,
+                             const Settings& settings)
     : objective(given),
       evidence(std::move(prior)),
       candidates(free_columns),

@@ -32,8 +32,8 @@ WhitenedSums::WhitenedSums(const TargetDensity& density, std::shared_ptr<const S
 std::vector<Moments> WhitenedSums::moments(const Indices& /*row_sets*/) {
   const Vec weighted = whitening_.extra.cwiseProduct(target_);
   Mat sums = Mat::Zero(features(), 3);
-  sums.col(1) =
-      is_present_.cwiseProduct(whitening_.scale * objective_.correlation() + times(spectrum_->loadings, weighted));
+  sums.col(1) = is_present_.cwiseProduct(whitening_.scale * objective_.correlation() +
+                                         times(spectrum_->loadings, weighted));
   sums.col(2) = variance_;
   const double total = whitening_.scale * objective_.total()[0] + weighted.dot(target_);
   return {{std::move(sums), Vec::Zero(1), Vec::Constant(1, total), objective_.weight(),
@@ -85,8 +85,8 @@ Mat WhitenedSums::whitened_gram(const Indices& columns, Mat block) const {
 std::vector<Mat> WhitenedSums::grams(const std::vector<GramRequest>& requests) {
   std::vector<Mat> blocks;
   for (const auto& [row_set, columns, fresh] : requests) {
-    blocks.push_back(whitened_gram(
-        columns, grams_.is_whole() ? grams_.among(columns).rightCols(fresh) : objective_.gram(columns, fresh)));
+    blocks.push_back(whitened_gram(columns, grams_.is_whole() ? grams_.among(columns).rightCols(fresh)
+                                                              : objective_.gram(columns, fresh)));
   }
   return blocks;
 }

@@ -8,8 +8,8 @@ namespace {
 
 constexpr double kClearMismatch = 5;  // In the log likelihood.
 
-// Each pivot's score, given the earlier ones, is taken to have the variance φ + λ / pivot + t × reach. The last
-// is for a background, and a pivot's reach is how much of all the columns it explains.
+// Each pivot's score, given the earlier ones, is taken to have the variance φ + λ / pivot + t × reach. The
+// last is for a background, and a pivot's reach is how much of all the columns it explains.
 struct Innovations {
   Eigen::ArrayXd squares;  // Of what a sparse model leaves of them.
   double penalty;          // For that model's choice of columns, and their coefficients at unit variance.
@@ -30,7 +30,8 @@ struct Innovations {
 Model likeliest_model(const CrossProducts& products) {
   FactorSums sums(products, 1, true, Vec());
   const std::vector<Objective> objectives = Objective::of(sums, {0}, {});
-  Solution found = likeliest_subset(objectives[0], {products.weight, products.weight - 1}, sums.features(), {});
+  Solution found =
+      likeliest_subset(objectives[0], {products.weight, products.weight - 1}, sums.features(), {});
   return objectives[0].model(found.columns, found.beta, 0);
 }
 
@@ -38,7 +39,9 @@ OwnCorrelations::OwnCorrelations(const PivotedCholesky& factor, double samples)
     : factor_(factor), pivots_(slice(factor.order, {0, factor.rank()})), samples_(samples) {}
 
 Mat OwnCorrelations::whiten(const Mat& values) const {
-  return factor_.root.topRows(factor_.rank()).triangularView<Eigen::Lower>().solve(pick_rows(values, pivots_));
+  return factor_.root.topRows(factor_.rank())
+      .triangularView<Eigen::Lower>()
+      .solve(pick_rows(values, pivots_));
 }
 
 CrossProducts OwnCorrelations::products_with(const Vec& whitened) const {
@@ -72,7 +75,8 @@ bool OwnCorrelations::could_give(const Vec& scores) const {
     const Vec fitted = pick_columns(sums.centred_factor, model.columns).topRows(rank) * model.coef;
     const double k = size_product(model.columns.size());
     const double spread = k > 0 ? k / 2 * (1 + std::log1p(fitted.squaredNorm() / k)) : 0.0;
-    return Innovations{(whitened - fitted).array().square(), spread - log_subset_prior(p, count(model.columns)), k};
+    return Innovations{(whitened - fitted).array().square(),
+                       spread - log_subset_prior(p, count(model.columns)), k};
   };
   const Innovations own = left_by_likeliest();
   sums.centred_factor(rank, p) = 0;
@@ -82,11 +86,13 @@ bool OwnCorrelations::could_give(const Vec& scores) const {
   const Eigen::ArrayXd reach = factor_.root.colwise().squaredNorm();
   const Eigen::ArrayXd inverse_pivots = factor_.root.diagonal().array().square().inverse();
   const Eigen::ArrayXd none = Eigen::ArrayXd::Zero(rank);
-  const double bar = std::max(own.likelihood(reach, none, 1), scale_free.likelihood(reach, none, 1)) + kClearMismatch;
+  const double bar =
+      std::max(own.likelihood(reach, none, 1), scale_free.likelihood(reach, none, 1)) + kClearMismatch;
   for (const Innovations* left : {&own, &scale_free}) {
     for (double ratio = 1e-9; ratio < 1; ratio *= 3) {
       const Eigen::ArrayXd mismatch = ratio * inverse_pivots;
-      const double phi = std::clamp((left->squares / (1 + mismatch)).mean(), 1.0, 1 + whitened.squaredNorm() / kSmallestPanel);
+      const double phi = std::clamp((left->squares / (1 + mismatch)).mean(), 1.0,
+                                    1 + whitened.squaredNorm() / kSmallestPanel);
       if (left->likelihood(reach, mismatch, phi) > bar) return false;
     }
   }
@@ -104,7 +110,8 @@ Mat OwnCorrelations::solve(const Mat& right) const {
 }
 
 Vec OwnCorrelations::least_precision() const {
-  return spread_rows((scale_ * factor_.root.diagonal().cwiseAbs2()).cwiseInverse(), pivots_, count(factor_.order));
+  return spread_rows((scale_ * factor_.root.diagonal().cwiseAbs2()).cwiseInverse(), pivots_,
+                     count(factor_.order));
 }
 
 }  // namespace bestlin

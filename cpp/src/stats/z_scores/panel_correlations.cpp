@@ -68,7 +68,8 @@ class PanelCorrelations final : public ScoreModel {
 
   void set_ratio(double ratio) {
     for (;; least_ratio_ = ratio *= 4) {
-      shifted_ = Cholesky(has_basis() ? ConstMatRef(within_) : correlations_, Vec::Constant(rank(), ratio), ratio / 4);
+      shifted_ = Cholesky(has_basis() ? ConstMatRef(within_) : correlations_, Vec::Constant(rank(), ratio),
+                          ratio / 4);
       if (shifted_.size() == rank()) break;
     }
     ratio_ = ratio;
@@ -87,10 +88,13 @@ class PanelCorrelations final : public ScoreModel {
     for (int step = 0;; ++step) {
       const Vec solved = shifted_.solve(inside);
       const double white = std::min(white_freedom_, 0.999 * size_product(rank()));
-      const double lambda = (ratio_ * ratio_ * solved.squaredNorm() + outside) / (white + p - size_product(rank()));
-      const double phi = (solved.dot(inside) - ratio_ * solved.squaredNorm()) / (size_product(rank()) - white);
+      const double lambda =
+          (ratio_ * ratio_ * solved.squaredNorm() + outside) / (white + p - size_product(rank()));
+      const double phi =
+          (solved.dot(inside) - ratio_ * solved.squaredNorm()) / (size_product(rank()) - white);
       phi_ = std::max(solved.dot(inside) / size_product(rank()), least_phi);
-      const double ratio = std::clamp(lambda / std::max(phi, least_phi), least_ratio_, std::max(kMostRatio, least_ratio_));
+      const double ratio =
+          std::clamp(lambda / std::max(phi, least_phi), least_ratio_, std::max(kMostRatio, least_ratio_));
       if (step == kMostSteps || (ratio < kSameRatio * ratio_ && ratio_ < kSameRatio * ratio)) return;
       set_ratio(ratio);
     }
@@ -98,12 +102,14 @@ class PanelCorrelations final : public ScoreModel {
 
   // Rows whose noise has the variance 1. So has that of the further ones, which must outnumber them.
   CrossProducts whitened(const Vec& scores) {
-    if (columns_.size() == 0) columns_ = shifted_.forward(has_basis() ? ConstMatRef(in_basis_) : correlations_);
+    if (columns_.size() == 0)
+      columns_ = shifted_.forward(has_basis() ? ConstMatRef(in_basis_) : correlations_);
     const Index p = scores.size();
     const double rows = std::max(samples_, size_product(3, rank() + 1));
     Mat lines = large_zeros(rank() + 1, p + 1);
     lines.topLeftCorner(rank(), p) = std::sqrt(samples_ / phi_) * columns_;
-    lines.col(p) << shifted_.forward(reduced(scores)) / std::sqrt(phi_), std::sqrt(rows - 1 - size_product(rank()));
+    lines.col(p) << shifted_.forward(reduced(scores)) / std::sqrt(phi_),
+        std::sqrt(rows - 1 - size_product(rank()));
     return {static_cast<Index>(rows), rows, Vec::Zero(p + 1), std::move(lines)};
   }
 

@@ -12,7 +12,8 @@ void check_study(const Vec& z, const ConstMatRef& correlations) {
   for (Index j = 0; j < z.size(); ++j) {
     require(std::isfinite(z[j]), "The z-score of column ", j,
             " is missing or infinite; drop that column from z and from ld.");
-    require(std::abs(correlations(j, j) - 1) <= 0.01, "ld has ", correlations(j, j), " on its diagonal, for column ", j,
+    require(std::abs(correlations(j, j) - 1) <= 0.01, "ld has ", correlations(j, j),
+            " on its diagonal, for column ", j,
             "; give correlations, and drop any column that does not vary from z and from ld.");
   }
   for (Index j = 0; j < z.size(); ++j) {
@@ -30,10 +31,13 @@ double least_eigenvalue(const ConstMatRef& correlations, const PivotedCholesky& 
                    times(factor.root, transposed_times(factor.root, pick_rows(probes, factor.order)));
   if (rest.norm() < 1e-6 * probes.norm()) return 0;
   const double least =
-      BlockLanczos([&](const Mat& vectors) { return transposed_times(correlations, vectors); }, probes).after(32).values[0];
+      BlockLanczos([&](const Mat& vectors) { return transposed_times(correlations, vectors); }, probes)
+          .after(32)
+          .values[0];
   // Independent errors of 0.01 in the entries, as from rounding or missing calls, reach 0.02 √p.
-  require(least >= -0.1 - 0.02 * std::sqrt(size_product(p)), "ld is far from positive semidefinite: it has an eigenvalue of ",
-          least, ". Compute all of it from the same samples, with its signs, and set no entries to 0.");
+  require(least >= -0.1 - 0.02 * std::sqrt(size_product(p)),
+          "ld is far from positive semidefinite: it has an eigenvalue of ", least,
+          ". Compute all of it from the same samples, with its signs, and set no entries to 0.");
   return std::min(least, 0.0);
 }
 
@@ -44,10 +48,13 @@ bool reverse_conflicts(const ScoreModel& model, Vec& scores, Indices& conflicts)
   constexpr double kLeastScore = 2;
   const Index p = scores.size();
   Vec solved = model.solve(scores);
-  const auto log_ratio = [&](Index j, double precision) { return 2 * scores[j] * (solved[j] - scores[j] * precision); };
+  const auto log_ratio = [&](Index j, double precision) {
+    return 2 * scores[j] * (solved[j] - scores[j] * precision);
+  };
   const Vec least = model.least_precision();
   const Indices suspects = where(p, [&](Index j) {
-    return std::abs(scores[j]) > kLeastScore && log_ratio(j, least[j]) > kClearConflict && !holds(conflicts, j);
+    return std::abs(scores[j]) > kLeastScore && log_ratio(j, least[j]) > kClearConflict &&
+           !holds(conflicts, j);
   });
   if (suspects.empty()) return false;
   const Mat columns = model.solve(spread_rows(Mat::Identity(count(suspects), count(suspects)), suspects, p));
@@ -66,21 +73,25 @@ bool reverse_conflicts(const ScoreModel& model, Vec& scores, Indices& conflicts)
 
 }  // namespace
 
-StudySums sums_of_study(const Vec& z, const ConstMatRef& correlations, double samples, double reference_samples) {
+StudySums sums_of_study(const Vec& z, const ConstMatRef& correlations, double samples,
+                        double reference_samples) {
   constexpr int kMostRefits = 6;
   check_study(z, correlations);
   const PivotedCholesky factor(correlations, 1e-10);
   const double least_value = least_eigenvalue(correlations, factor);
-  Vec scores = z.unaryExpr([&](double t) { return t / std::hypot(t, std::sqrt(samples - 2)) * std::sqrt(samples); });
+  Vec scores =
+      z.unaryExpr([&](double t) { return t / std::hypot(t, std::sqrt(samples - 2)) * std::sqrt(samples); });
   OwnCorrelations own(factor, samples);
   std::unique_ptr<ScoreModel> panel;
   Indices conflicts;
   for (int refits = 0;; ++refits) {
     const bool is_own = reference_samples == 0 && own.could_give(scores);
-    if (!is_own && !panel) panel = panel_correlations(correlations, factor, least_value, samples, reference_samples);
+    if (!is_own && !panel)
+      panel = panel_correlations(correlations, factor, least_value, samples, reference_samples);
     ScoreModel& model = is_own ? own : *panel;
     model.fit_without_effects(scores);
-    if (refits == kMostRefits || !reverse_conflicts(model, scores, conflicts)) return {model.products(scores), conflicts};
+    if (refits == kMostRefits || !reverse_conflicts(model, scores, conflicts))
+      return {model.products(scores), conflicts};
   }
 }
 

@@ -13,6 +13,7 @@ struct StudySums {
 };
 
 // `reference_samples` is 0 unless R is known to come from other samples.
-StudySums sums_of_study(const Vec& z, const ConstMatRef& correlations, double samples, double reference_samples);
+StudySums sums_of_study(const Vec& z, const ConstMatRef& correlations, double samples,
+                        double reference_samples);
 
 }  // namespace bestlin
