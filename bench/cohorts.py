@@ -44,5 +44,13 @@ def planted(
 
 
 def z_scores(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    r = standardised(X).T @ standardised(y) / len(y)
+    r = standardised(X.astype(float)).T @ standardised(y) / len(y)
     return np.asarray(r * np.sqrt((len(y) - 2) / (1 - r**2)))
+
+
+def correlations(X: np.ndarray) -> np.ndarray:
+    """A variant that a panel never shows is linked to none."""
+    Z = standardised(X.astype(float))
+    matrix = Z.T @ Z / len(Z)
+    np.fill_diagonal(matrix, 1)
+    return matrix

@@ -56,16 +56,17 @@ def scores(traits: list[Trait], answers: list[Answer]) -> dict[str, float]:
     }
 
 
-def susie(X: np.ndarray, traits: list[Trait]) -> list[Answer] | None:
-    """None where R or susieR is missing."""
+def susie(X: np.ndarray, responses: list[np.ndarray], *samples: int) -> list[Answer] | None:
+    """None where R or susieR is missing. With a number of samples, X is LD and the responses are z-scores."""
     r = shutil.which("Rscript")
     if r is None or subprocess.run([r, "-e", "library(susieR)"], capture_output=True, check=False).returncode:
         return None
     with tempfile.TemporaryDirectory() as folder:
         X.astype(np.float64).T.tofile(Path(folder, "X.bin"))
-        np.array([t.y for t in traits]).tofile(Path(folder, "y.bin"))
-        subprocess.run([r, Path(__file__).parent / "peers" / "susie.R", folder, str(len(X))], check=True)
-        rows = np.fromfile(Path(folder, "results.bin")).reshape(len(traits), -1)
+        np.array(responses).tofile(Path(folder, "y.bin"))
+        script = Path(__file__).parent / "peers" / "susie.R"
+        subprocess.run([r, script, folder, *map(str, (len(X), *samples))], check=True)
+        rows = np.fromfile(Path(folder, "results.bin")).reshape(len(responses), -1)
     p = X.shape[1]
     answers = []
     for row in rows:

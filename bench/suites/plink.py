@@ -36,7 +36,7 @@ def run(settings: Settings) -> Iterator[Row]:
             continue
         with tempfile.TemporaryDirectory(prefix="bestlin-bench-", ignore_cleanup_errors=True) as folder:
             rng, stem = np.random.default_rng(settings.seed), Path(folder) / "cohort"
-            _write(stem, rng, n, p, has_missing)
+            write(stem, rng, n, p, has_missing)
             row = job(label, stem, workloads.plant(rng, read_plink(stem), K), settings)
         yield row
 
@@ -128,7 +128,7 @@ def _calls(genotypes: Any) -> np.ndarray:
     return calls
 
 
-def _write(stem: Path, rng: np.random.Generator, n: int, p: int, has_missing: bool, block: int = 40) -> None:
+def write(stem: Path, rng: np.random.Generator, n: int, p: int, has_missing: bool, block: int = 40) -> None:
     """Independent variants with frequencies from 1/2 to 1/16, and perhaps one call in 128 missing.
 
     It draws whole words of codes, so n must be a multiple of 4 and p of `block`.

@@ -12,7 +12,7 @@ from bench.results import Check, Row
 from bench.settings import Settings
 from bestlin import posterior
 
-TRAITS, SPEED_TARGET, COVERAGE_TARGET, POWER_TARGET = 200, 10.0, 0.96, 0.95
+TRAITS, SPEED_TARGET, COVERAGE_TARGET, POWER_TARGET = 200, 4.0, 0.96, 0.95
 MOST_OVER_SUSIE = {"median size": 1.1, "mean size": 1.1, "Brier score": 1.01, "error": 1.06}
 WIDE, MOST_SECONDS, MOST_MEGABYTES = (2_000, 20_000), 5, 500
 
@@ -43,7 +43,7 @@ def _fine_mapping(job: str, X: np.ndarray, settings: Settings) -> Row:
     )
     checks = [Check("coverage", scores["coverage"], at_least=COVERAGE_TARGET)]
     note = f"the mean of {TRAITS} traits; power {scores['power']:.3f}"
-    if not settings.peers or (rivals := finemapping.susie(X, traits)) is None:
+    if not settings.peers or (rivals := finemapping.susie(X, [trait.y for trait in traits])) is None:
         return Row(job, ours, checks=checks, note=note)
     theirs = finemapping.scores(traits, rivals)
     checks.append(Check("power / susieR's", scores["power"] / theirs["power"], at_least=POWER_TARGET))

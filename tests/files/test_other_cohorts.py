@@ -7,10 +7,10 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import CALLS, SAMPLES, N, P, fam_of, write
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bestlin as bl
+from cohorts import CALLS, SAMPLES, N, P, fam_of, write
 
 RNG = np.random.default_rng(1)
 Y = CALLS[:, [1, 4, 6]] @ [1, -2, 1.5] + 0.1 * RNG.normal(size=N)
@@ -24,7 +24,11 @@ def bim_of(numbers, swapped=(), alleles="A G"):
 
 def other_cohort(folder, order, swapped=(), calls=OTHERS, **settings):
     """Variants past the fit's are new."""
-    calls = np.where(np.isin(order, swapped) & (calls[:, np.mod(order, P)] >= 0), 2 - calls[:, np.mod(order, P)], calls[:, np.mod(order, P)])
+    calls = np.where(
+        np.isin(order, swapped) & (calls[:, np.mod(order, P)] >= 0),
+        2 - calls[:, np.mod(order, P)],
+        calls[:, np.mod(order, P)],
+    )
     return write(folder / "other", calls, bim=bim_of(order, swapped, **settings))
 
 
@@ -43,7 +47,9 @@ def test_several_files_are_one_x(tmp_path):
     assert_array_equal(joined[::-2, [7, 0, 3, 8]], whole[::-2, [7, 0, 3, 8]])
     model = bl.BestLinearModel(bl.Sparse(3))
     assert_array_equal(model.fit(joined, Y).coef_, model.fit(whole, Y).coef_)
-    assert str(bl.inference(bl.BestLinearModel(), joined, Y)) == str(bl.inference(bl.BestLinearModel(), whole, Y))
+    assert str(bl.inference(bl.BestLinearModel(), joined, Y)) == str(
+        bl.inference(bl.BestLinearModel(), whole, Y)
+    )
     unlike = write(tmp_path / "unlike", fam=fam_of(SAMPLES[::-1]))
     for listed, message in [([], "empty"), ([*paths, paths[0]], "twice"), ([*paths, unlike], "same order")]:
         with pytest.raises(ValueError, match=message):
@@ -58,7 +64,8 @@ def test_a_cohort_with_other_variants_order_and_alleles(cohort, tmp_path, degree
     other = bl.read_plink(other_cohort(tmp_path, [6, 11, 4, 9, 1], [4, 6], calls))
     filled = np.where(calls < 0, CALLS.mean(axis=0), calls)
     by_hand = model.intercept_ + sum(
-        model.coef_[term] * np.prod([filled[:, int(name[2:])] for name in model.get_term_names([term])[0].split()], axis=0)
+        model.coef_[term]
+        * np.prod([filled[:, int(name[2:])] for name in model.get_term_names([term])[0].split()], axis=0)
         for term in model.support_
     )
     assert_allclose(model.predict(other), by_hand)
@@ -78,7 +85,9 @@ def test_covariates_follow_any_number_of_variants(tmp_path):
 
 
 def test_alleles_that_another_strand_would_mimic(tmp_path):
-    model = bl.BestLinearModel(bl.Sparse(3)).fit(bl.read_plink(write(tmp_path / "fit", bim=bim_of(range(P), (), "A T"))), Y)
+    model = bl.BestLinearModel(bl.Sparse(3)).fit(
+        bl.read_plink(write(tmp_path / "fit", bim=bim_of(range(P), (), "A T"))), Y
+    )
     with pytest.warns(UserWarning, match="1 A/T or C/G .*'rs4'"):
         found = model.predict(bl.read_plink(other_cohort(tmp_path, range(P), [0, 4], alleles="A T")))
     assert_allclose(found, OTHERS @ model.coef_ + model.intercept_)
@@ -86,7 +95,11 @@ def test_alleles_that_another_strand_would_mimic(tmp_path):
 
 @pytest.mark.parametrize(
     ("order", "alleles", "message"),
-    [([1, 6], "A G", "lack 1 .*'rs4'"), ([1, 4, 6, 4], "A G", "'rs4'.* twice"), ([1, 4, 6], "T C", "'rs1'.*T/C")],
+    [
+        ([1, 6], "A G", "lack 1 .*'rs4'"),
+        ([1, 4, 6, 4], "A G", "'rs4'.* twice"),
+        ([1, 4, 6], "T C", "'rs1'.*T/C"),
+    ],
 )
 def test_a_variant_that_cannot_be_matched(cohort, tmp_path, order, alleles, message):
     model = bl.BestLinearModel(bl.Sparse(3)).fit(cohort, Y)
@@ -122,4 +135,8 @@ def test_a_table_of_kinship_is_matched_by_samples(cohort):
     y = Y + K @ AGE
     order = RNG.permutation(N)
     table = pd.DataFrame(K, SAMPLES, SAMPLES).iloc[order, order[::-1]]
-    assert bl.posterior(cohort, y, kinship=table).background_ == bl.posterior(cohort, y, kinship=K).background_ > 0
+    assert (
+        bl.posterior(cohort, y, kinship=table).background_
+        == bl.posterior(cohort, y, kinship=K).background_
+        > 0
+    )

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from cohorts import BIM, CALLS, SAMPLES, N, P, fam_of, write
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bestlin as bl
+from cohorts import BIM, CALLS, SAMPLES, N, P, fam_of, write
 
 TRAIT = np.arange(N) / 4 + 3
 FAM = fam_of(phenotypes=TRAIT)

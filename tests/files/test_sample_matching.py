@@ -5,12 +5,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from cohorts import CALLS, FAMILIES, SAMPLES, N, P, fam_of, write
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold, cross_val_score
 
 import bestlin as bl
+from cohorts import CALLS, FAMILIES, SAMPLES, N, P, fam_of, write
 
 rng = np.random.default_rng(2)
 ORDER = rng.permutation(N)

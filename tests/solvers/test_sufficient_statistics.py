@@ -77,7 +77,10 @@ def test_classical_errors(weights, settings):
 
 def test_the_summary_of_equal_weights():
     found = bl.BestLinearModel().fit(from_data(NOISE, Y - 1e6, 5)).summary()
-    assert str(found).split("term")[1] == str(bl.BestLinearModel().fit(NOISE, Y - 1e6, 5).summary()).split("term")[1]
+    assert (
+        str(found).split("term")[1]
+        == str(bl.BestLinearModel().fit(NOISE, Y - 1e6, 5).summary()).split("term")[1]
+    )
 
 
 def test_other_forms_targets_and_shapes():

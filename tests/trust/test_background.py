@@ -74,7 +74,10 @@ def test_the_background_in_other_forms_of_x():
     expected = bl.posterior(X, y, n_threads=1)
     assert [one.tolist() for one in expected.credible_sets] == [[0, 100]]
     assert_array_equal(bl.posterior(X, y, n_threads=3).coef, expected.coef)
-    for found in (bl.posterior(sparse.csr_array(X), y), bl.posterior(bl.SufficientStatistics.from_data(X, y))):
+    for found in (
+        bl.posterior(sparse.csr_array(X), y),
+        bl.posterior(bl.SufficientStatistics.from_data(X, y)),
+    ):
         assert found.background_ == pytest.approx(expected.background_)
         assert_allclose(found.coef, expected.coef, atol=0.02)
 

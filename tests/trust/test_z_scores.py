@@ -53,7 +53,10 @@ def test_a_panel_makes_no_false_findings(panel, p, declared):
         _, _, z, rng = study(seed, p=p, effect=0.5)
         ld = np.corrcoef(linked(rng, panel, p).T).round(4)
         sums = from_z(z, ld, 5000, reference_size=panel if declared else None)
-        assert sorted(np.intersect1d(one, [4, 25]).tolist() for one in bl.posterior(sums).credible_sets) == [[4], [25]]
+        assert sorted(np.intersect1d(one, [4, 25]).tolist() for one in bl.posterior(sums).credible_sets) == [
+            [4],
+            [25],
+        ]
         assert len(bl.BestLinearModelCV(rule="evidence").fit(sums).support_) == 2
 
 
@@ -75,7 +78,7 @@ def test_tables_are_matched_by_name():
     ld = pd.DataFrame(X, columns=names).corr().iloc[order, order]
     found = bl.posterior(from_z(pd.Series(z, names), ld.astype(np.float32), 5000))
     assert sorted(terms[0] for terms in found.table["terms"]) == ["rs25", "rs4"]
-    with pytest.raises(ValueError, match="lacks 1 .* 'rs0'"):
+    with pytest.raises(ValueError, match=r"lacks 1 .* 'rs0'"):
         from_z(pd.Series(z, names), ld.drop(index="rs0", columns="rs0"), 5000)
 
 

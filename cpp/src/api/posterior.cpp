@@ -63,8 +63,7 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   const Call call(data, options);
   RowSums& rows = call.rows();
   const Settings settings = checked_settings(rows, options);
-  const double row_weight =
-      given.weights_are_counts ? 1 : weight_worth_one_row(data, rows, options);
+  const double row_weight = given.weights_are_counts ? 1 : weight_worth_one_row(data, rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
   const Objective& objective = objectives[0];
   const double observations = objective.weight() / row_weight;

@@ -54,6 +54,7 @@ std::vector<Fold> random_folds(const Dataset& data, const ChoiceOptions& options
   require(options.fold_count >= 2, "fold_count is ", options.fold_count, "; it must be 2 or more.");
   require(options.groups.empty() || count(options.groups) == data.rows(), "groups has ",
           options.groups.size(), " labels; give one label for each of ", data.rows(), " rows.");
+  require(data.sums() == nullptr, kDrawsNeedRows);
   const Indices rows = nonzero_rows(checked_row_weights(data));
   require(!rows.empty(), "The sample weights are all zero; give some rows a positive weight.");
   Indices groups = groups_of_rows(options.groups, rows);

@@ -10,6 +10,7 @@ Solution likeliest_subset(const Objective& objective, const Evidence& evidence, 
   settings.effort = Effort::fast;
   Solution best;
   best.beta.resize(0, 1);
+  if (!(objective.total()[0] > 0)) return best;
   double best_evidence = 0;
   for (Index size = 0; size < largest && (size == 0 || 2 * count(best.columns) > size);) {
     std::vector<Sparse> sizes;

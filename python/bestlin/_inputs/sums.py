@@ -61,6 +61,15 @@ class Sums:
         if (degree := integer(parameters.get("degree", 1), "degree", 1)) > 1:
             refuse(f"degree={degree}")
 
+    def _check_inference(self, errors: str, **for_rows: Any) -> None:
+        if errors == "robust":
+            refuse('errors="robust"')
+        for name, value in for_rows.items():
+            if value is not None:
+                refuse(name)
+        if self._has_gaps:
+            refuse("Leaving out the samples with missing calls", "sum only the complete ones")
+
 
 def refuse(what: str, cure: str = "give X and y") -> NoReturn:
     raise ValueError(f"{what} needs the rows, and SufficientStatistics hold only their sums; {cure}.")

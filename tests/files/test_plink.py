@@ -1,9 +1,6 @@
-"""A PLINK file gives the results of the matrix that bed-reader decodes, and a bad one is refused by name."""
+"""A PLINK file gives the results of the matrix that bed-reader decodes."""
 
-import os
 import pickle
-import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,34 +8,15 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from bed_reader import open_bed, to_bed
+from bed_reader import open_bed
+from linked import N, P, decoded, edit, write
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 
 import bestlin as bl
 
-N, P = 403, 617
 PLANTED = [5, 130, 131, 400, P - 1]
-
-
-def write(stem, n, p, seed=0):
-    """Linked variants with missing calls. Variant 1 never varies, and variant 2 is never called."""
-    rng = np.random.default_rng(seed)
-    calls = rng.binomial(2, rng.uniform(0.05, 0.95, p), (n, p)).astype(np.float32)
-    calls[:, 1:] = np.where(rng.random((n, p - 1)) < 0.4, calls[:, :-1], calls[:, 1:])
-    calls[:, 1:2] = 2
-    calls[rng.random((n, p)) < 0.04] = np.nan
-    calls[:, 2:3] = np.nan
-    to_bed(Path(f"{stem}.bed"), calls)
-    return stem
-
-
-def decoded(stem):
-    with open_bed(Path(f"{stem}.bed"), count_A1=True) as bed:
-        calls = bed.read(dtype="float64")
-    missing = np.isnan(calls)
-    return np.where(missing, np.nansum(calls, axis=0) / np.maximum((~missing).sum(axis=0), 1), calls)
 
 
 @pytest.fixture(scope="module")
@@ -317,22 +295,25 @@ def test_a_covariate_of_one_level(small):
 @pytest.mark.parametrize(
     ("line", "complaint"),
     [
-        ("1 rs1 0 20 G A", "'rs1' has the alleles G/A, and in the fit it had A/G"),
-        ("1 rs1 0 20 0 A", "'rs1' has the alleles 0/A"),
-        ("1 rs9 0 20 A G", "Column 1 of these genotypes is 'rs9', and in the fit it was 'rs1'"),
+        ("1 rs1 0 20 C A", "'rs1' has the alleles C/A, and in the fit it had A/G"),
+        ("1 rs1 0 20 0 T", "'rs1' has the alleles 0/T"),
+        ("1 rs9 0 20 A G", "lack 1 of the .* 'rs1'"),
+        ("1 rs1 0 20 a g", None),
         ("1 rs1 0 21 0 G", None),
     ],
 )
 @pytest.mark.filterwarnings("error")
 def test_predict_checks_variants_and_alleles(tmp_path, line, complaint):
-    stem = write(tmp_path / "cohort", 40, 3)
+    stem = write(tmp_path / "cohort", 40, 4)
     bim = Path(f"{stem}.bim")
-    bim.write_text("1 . 0 10 C T\n1 rs1 0 20 A G\n1 rs2 0 30 A C\n")
-    genotypes, y = bl.read_plink(stem), decoded(stem)[:, 0] + np.random.default_rng(0).normal(size=40) / 10
-    model = bl.BestLinearModel(bl.Sparse(1)).fit(genotypes, y)
-    assert model.get_term_names(model.support_) == ["1:10"]
-    with pytest.raises(ValueError, match="Column 2 of these genotypes is absent"):
-        model.predict(genotypes[:, :2])
+    bim.write_text("1 . 0 10 C T\n1 rs2 0 15 A C\n1 rs3 0 17 A C\n1 rs1 0 20 A G\n")
+    genotypes, y = (
+        bl.read_plink(stem),
+        decoded(stem)[:, [0, 3]].sum(axis=1) + np.random.default_rng(0).normal(size=40) / 10,
+    )
+    model = bl.BestLinearModel(bl.Sparse(2)).fit(genotypes, y)
+    assert model.get_term_names(model.support_) == ["1:10", "rs1"]
+    assert_array_equal(model.predict(genotypes[:, [3, 0]]), model.predict(genotypes))
     bim.write_text(bim.read_text().replace("1 rs1 0 20 A G", line))
     for fitted in (model, bl.from_json(model.to_json()), bl.posterior(genotypes, y)):
         if complaint is None:
@@ -353,104 +334,3 @@ def test_a_pickle_holds_the_path(stem, small, monkeypatch):
     edit(small, ".bim", lambda text: text.replace(b"sid1", b"other"))
     with pytest.raises(ValueError, match=r"small\.bed has other samples, variants or alleles"):
         pickle.loads(saved)
-
-
-def edit(stem, suffix, change):
-    path = Path(f"{stem}{suffix}")
-    path.write_bytes(change(path.read_bytes()))
-
-
-def test_the_path_is_the_file_or_its_stem(stem):
-    for path in (stem, str(stem), f"{stem}.bed", Path(f"{stem}.bed")):
-        assert bl.read_plink(path).shape == (N, P)
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        lambda text: text,
-        lambda text: text.replace(" ", "\t"),
-        lambda text: " " + text.replace(" ", " \t ").replace("\n", " \n"),
-        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: "\n" + text.replace("\n", "\n\n \n"),
-        lambda text: text.rstrip(),
-        lambda text: re.sub(r"(\S+)", r'"\1"', text),
-    ],
-)
-def test_text_as_people_save_it(tmp_path, saved):
-    stem = write(tmp_path / "text", 3, 2)
-    fam = "01 007 0 0 1 1.5\n#2 a#b 0 0 2 -9\nF Zoë 0 0 0 NA\n"
-    bim = "01 1e3 0 1e+06 T TTA\nX #rs:2 0.5 77 0 G\n"
-    for suffix, text in ((".fam", fam), (".bim", bim)):
-        Path(f"{stem}{suffix}").write_bytes(saved(text).encode())
-    genotypes = bl.read_plink(stem)
-    assert genotypes.samples.tolist() == ["007", "a#b", "Zoë"]
-    assert genotypes.families.tolist() == ["01", "#2", "F"]
-    assert genotypes.variants.tolist() == ["1e3", "#rs:2"]
-    assert genotypes.alleles.tolist() == [["T", "TTA"], ["0", "G"]]
-    assert genotypes.chromosomes.tolist() == ["01", "X"]
-    assert_array_equal(genotypes.positions, [1_000_000, 77])
-    assert_array_equal(genotypes.phenotype, [1.5, np.nan, np.nan])
-
-
-def test_files_of_one_line(tmp_path):
-    genotypes = bl.read_plink(write(tmp_path / "one", 1, 1))
-    assert (genotypes.shape, genotypes.samples.shape, genotypes.alleles.shape) == ((1, 1), (1,), (1, 2))
-
-
-def without_lines(count):
-    return lambda text: b"".join(text.splitlines(keepends=True)[count:])
-
-
-@pytest.mark.parametrize(
-    ("suffix", "change", "cause"),
-    [
-        (".bed", lambda data: data[:-1], "truncated"),
-        (".bed", lambda data: b"", "truncated"),
-        (".bed", lambda data: data + b"\0", "do not match"),
-        (".bed", lambda data: data[:2] + b"\0" + data[3:], "sample-major"),
-        (".bed", lambda data: b"\x1f\x8b" + data[2:], "not a PLINK 1 .bed"),
-        (".bim", without_lines(1), "do not match"),
-        (".fam", without_lines(3), "do not match"),
-        (".fam", lambda text: b"\n", "empty"),
-        (".fam", lambda text: b"FID IID PAT MAT SEX PHENO\n" + text, "header"),
-        (".fam", lambda text: text + b"1 2 3\n", "six fields"),
-        (".fam", lambda text: text.replace(b"iid1", b"Zo\xeb"), "UTF-8"),
-        (".bim", lambda text: text.replace(b"\t", b","), "six fields"),
-    ],
-)
-def test_bad_files(small, suffix, change, cause):
-    edit(small, suffix, change)
-    with pytest.raises(ValueError, match=cause) as refusal:
-        bl.read_plink(small)
-    assert f"small{suffix}" in str(refusal.value)
-
-
-@pytest.mark.parametrize("suffix", [".bed", ".bim", ".fam"])
-def test_an_absent_file(small, suffix):
-    Path(f"{small}{suffix}").unlink()
-    with pytest.raises(FileNotFoundError, match=f"small{suffix}"):
-        bl.read_plink(small)
-
-
-def test_a_lost_sample_that_the_size_hides(stem, tmp_path):
-    for suffix in (".bed", ".bim", ".fam"):
-        shutil.copy(f"{stem}{suffix}", tmp_path / f"lost{suffix}")
-    edit(tmp_path / "lost", ".fam", without_lines(1))
-    with pytest.warns(UserWarning, match="more than the 402 samples of lost.fam"):
-        bl.read_plink(tmp_path / "lost")
-
-
-def test_a_phenotype_that_is_no_number(small):
-    edit(small, ".fam", lambda text: b"0 first 0 0 0 1,5\n" + without_lines(1)(text))
-    with pytest.raises(ValueError, match=r"phenotype in .*small\.fam is not a number .*1,5"):
-        _ = bl.read_plink(small).phenotype
-
-
-@pytest.mark.parametrize("change", [lambda data: data + b"\0", lambda data: data[:3] + data[:2:-1]])
-def test_a_file_that_changes_while_open(small, change):
-    os.utime(f"{small}.bed", (1e9, 1e9))
-    genotypes = bl.read_plink(small)
-    edit(small, ".bed", change)
-    with pytest.raises(ValueError, match=r"small\.bed has changed"):
-        np.asarray(genotypes)
