@@ -70,7 +70,7 @@ def test_the_background_is_net_of_kept_columns_and_counts_weights():
 
 def test_the_background_in_other_forms_of_x():
     X, y = families(3, p=100)
-    X = np.c_[X, X[:, 0], np.ones(300)]
+    X, y = np.c_[X, X[:, 0], np.ones(300)], y + X[:, 0]
     expected = bl.posterior(X, y, n_threads=1)
     assert [one.tolist() for one in expected.credible_sets] == [[0, 100]]
     assert_array_equal(bl.posterior(X, y, n_threads=3).coef, expected.coef)

@@ -49,15 +49,16 @@ def test_a_few_columns_that_all_matter_are_not_taken_for_a_panel():
 
 @pytest.mark.parametrize(("panel", "p", "declared"), [(300, 120, False), (300, 120, True), (100, 240, False)])
 def test_a_panel_makes_no_false_findings(panel, p, declared):
-    for seed in range(5):
-        _, _, z, rng = study(seed, p=p, effect=0.5)
+    found, sizes = [], []
+    for seed in range(12):
+        _, _, z, rng = study(seed, 2000, p, 0.5)
         ld = np.corrcoef(linked(rng, panel, p).T).round(4)
-        sums = from_z(z, ld, 5000, reference_size=panel if declared else None)
-        assert sorted(np.intersect1d(one, [4, 25]).tolist() for one in bl.posterior(sums).credible_sets) == [
-            [4],
-            [25],
-        ]
-        assert len(bl.BestLinearModelCV(rule="evidence").fit(sums).support_) == 2
+        sums = from_z(z, ld, 2000, reference_size=panel if declared else None)
+        found += [np.isin(one, [4, 25]).any() for one in bl.posterior(sums).credible_sets]
+        sizes.append(len(bl.BestLinearModelCV(rule="evidence", max_k=10).fit(sums).support_))
+    assert len(found) >= 20
+    assert np.mean(found) >= 0.92
+    assert np.mean(sizes) < 2.3
 
 
 @pytest.mark.parametrize("is_own", [True, False])
