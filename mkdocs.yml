@@ -21,7 +21,7 @@ nav:
       - Effects: effects.md
       - Proof: proof.md
       - Data: data.md
-      - PLINK files: genotypes.md
+      - Genetics: genotypes.md
       - Limits: limits.md
   - Reference:
       - Python: python.md

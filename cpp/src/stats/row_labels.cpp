@@ -5,7 +5,6 @@
 namespace bestlin {
 
 Eigen::Map<const Mat> row_outcomes(const Dataset& data, LossKind loss) {
-  require(data.sums() == nullptr, kDrawsNeedRows);
   const bool has_events = loss == LossKind::cox && data.local() != nullptr;
   const Span values = has_events ? data.local()->events : data.y();
   const Index width = has_events ? 1 : data.targets();
@@ -28,6 +27,7 @@ Vec checked_row_weights(const Dataset& data) {
 }
 
 Indices outcome_classes(const Dataset& data, LossKind loss) {
+  require(data.sums() == nullptr, kDrawsNeedRows);
   if (loss != LossKind::logistic && loss != LossKind::multinomial && loss != LossKind::cox)
     return Indices(data.rows());
   const auto outcomes = row_outcomes(data, loss);

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from bestlin import _core
+from bestlin._losses import SQUARED
 from bestlin._parameters import integer
 
 from .terms import Terms
@@ -54,7 +55,7 @@ class Sums:
                 raise ValueError(
                     f"SufficientStatistics stand for X, y and the weights together; leave out {name}."
                 )
-        if loss != "squared":
+        if loss != SQUARED.name:
             refuse(f"loss={loss!r}")
         if (activation := parameters.get("activation")) is not None:
             refuse(f"activation={activation!r}")

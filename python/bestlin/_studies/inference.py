@@ -20,6 +20,7 @@ from bestlin._inputs.panels import Absorbed, cluster_labels
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.recoding import whole_columns
+from bestlin._inputs.sums import Sums
 from bestlin._inputs.unseen import effect_variances
 from bestlin._inputs.vectors import checked_vector, require_offset
 from bestlin._inputs.weights import mean_weight
@@ -132,7 +133,7 @@ class Inference(ShownAsTable):
 def inference(
     model: LinearEstimator,
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     sample_weight: ArrayLike | None = None,
     weights: str | None = None,
@@ -158,7 +159,7 @@ def inference(
         It supplies the settings for a fit to these data, and is not changed. A CV estimator must be fitted,
         and keeps its ``constraint_`` and ``ridge_``.
     X, y, sample_weight, offset, strata, entry
-        As in the model's `fit`.
+        As in the model's `fit`. `SufficientStatistics` give classical errors, with no constraint.
     weights : {"precision", "frequency"}, optional
         With "precision", the default unless a CV estimator has the other, only the weights' ratios matter:
         it serves for a survey's weights too. With "frequency" a weight counts as that many rows.
@@ -185,6 +186,8 @@ def inference(
     level = probability(level, "level")
     constraint, ridge = model._choice()
     lags = None if lags is None else integer(lags, "lags", 0)
+    if isinstance(X, Sums):
+        X._check_inference(errors, clusters=clusters, lags=lags, absorb=absorb)
     absorbed = None
     if absorb is not None and not (isinstance(absorb, list | tuple) and not absorb):
         absorbed = Absorbed(X, absorb, vars(model)["missing"] == "mean")
@@ -200,8 +203,7 @@ def inference(
         )
     if vars(model).get("class_weight") is not None:
         raise ValueError("inference cannot take class_weight, which falsifies the likelihood; leave it out.")
-    unit = 1.0 if counts_weights else mean_weight(problem.row_weights())[0]
-    problem = replace(problem, counts_weights=counts_weights or sample_weight is None).with_relative_weights()
+    problem, unit = _weighted_as_asked(problem, counts_weights, errors)
     options = fit_options(vars(model), problem, ridge)
     with problem.terms.naming_errors():
         coded = model._coded(problem, options)
@@ -246,6 +248,18 @@ def inference(
         intervals = "predict_interval needs the effects that absorb leaves out; call inference without it."
     controls = [] if found.kept is None else problem.terms.names(found.kept.controls)
     return Inference(table, controls, level, facts, notes, intervals)
+
+
+def _weighted_as_asked(problem: Problem, counts_weights: bool, errors: str) -> tuple[Problem, float]:
+    """Also gives the user's weight that the problem then has as 1."""
+    if not isinstance(sums := problem.X, Sums):
+        unit = 1.0 if counts_weights else mean_weight(problem.row_weights())[0]
+        counts_weights = counts_weights or problem.weights is None
+        return replace(problem, counts_weights=counts_weights).with_relative_weights(), unit
+    problem = replace(problem, counts_weights=counts_weights).with_relative_weights()
+    # The classical errors for precisions are those for frequencies of mean 1.
+    problem = replace(problem, counts_weights=problem.counts_weights or errors == "classical")
+    return problem, sums._core.weight / problem.X._core.weight
 
 
 def _without(absorbed: Absorbed, model: LinearEstimator, whole: Callable[[], Problem]) -> LinearEstimator:
