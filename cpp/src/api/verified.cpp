@@ -1,6 +1,5 @@
 #include "api/verified.hpp"
 
-#include <deque>
 #include <map>
 
 #include "constraints/views.hpp"
@@ -9,6 +8,7 @@
 #include "solver/rescue/rescue.hpp"
 #include "verify/convex_part.hpp"
 #include "verify/normals.hpp"
+#include "verify/screening.hpp"
 #include "verify/slopes.hpp"
 
 namespace bestlin {
@@ -20,12 +20,21 @@ constexpr Index kNeighbours = 25;   // Along more of a path, some row would lose
 using Finding = Verdict::Finding;
 
 // A fit's share for one run of targets that the loss or the set ties together.
+struct Share {
+  Index fit;
+  Range targets;
+  Traits traits;
+  Fit own;
+};
+
+// The same, as a convex problem.
 struct Part {
   Index fit;
   Problem problem;
   Mat coef;
   bool is_on_support;
   bool is_feasible;
+  const Screen* screen;  // If the problem is on a screen's columns alone.
   Verdict verdict{};
 };
 
@@ -50,14 +59,8 @@ class Verification {
     share_a_factor();
     // Each probe of a pass holds several numbers for each feature.
     const Index at_once = std::max<Index>(objective_.rows().room() / (8 * (objective_.features() + 2)), 1);
-    Index probes = 0;
-    for (Index c = 0; c < count(fits_); ++c) {
-      open_parts(c);
-      probes += objective_.targets();
-      if (probes < at_once && c + 1 < count(fits_)) continue;
-      judge_parts();
-      probes = 0;
-    }
+    parallel_ranges({0, count(fits_)}, ceil_div(at_once, objective_.targets()), 0,
+                    [&](Range some) { verify_shares(shares_of(some)); });
   }
 
  private:
@@ -91,25 +94,81 @@ class Verification {
     return found;
   }
 
-  void open_parts(Index c) {
+  std::vector<Share> shares_of(Range some) const {
     const bool has_classes = loss_ != nullptr && loss_->ties_targets;
-    const Traits& given = candidates_.traits(c);
-    const Traits traits = has_classes ? given.for_classes(objective_.features()) : given;
-    const Constraint& constraint = *traits.set;
     const Index targets = objective_.targets();
-    const Index width = has_classes || constraint.couples_targets() ? targets : 1;
-    for (Index first = 0; first < targets; first += width) {
-      const Fit own = width < targets ? model_of_target(fits_[c], first) : Fit();
-      const Fit& fit = width < targets ? own : fits_[c];
-      const ConvexPart convex = convex_part(traits, objective_, fit.model, fit.atoms);
-      const Range some{first, first + width};
-      Problem problem(objective_, some, loss_, baseline(some), convex.columns, convex.traits,
-                      candidates_[c].ridge);
-      Mat coef = problem.coefficients(fit.model);
-      const bool is_on_support = !constraint.convex() && convex.traits.set->convex();
-      const bool feasible = coef.allFinite() && is_feasible(problem, coef) &&
-                            keeps_to_count(traits, objective_, fit.model, fit.atoms);
-      parts_.push_back({c, std::move(problem), std::move(coef), is_on_support, feasible});
+    std::vector<Share> shares;
+    for (Index c = some.begin; c < some.end; ++c) {
+      const Traits& given = candidates_.traits(c);
+      const Traits traits = has_classes ? given.for_classes(objective_.features()) : given;
+      const Index width = has_classes || traits.set->couples_targets() ? targets : 1;
+      for (Index first = 0; first < targets; first += width) {
+        Fit own = width < targets ? model_of_target(fits_[c], first) : fits_[c];
+        shares.push_back({c, {first, first + width}, traits, std::move(own)});
+      }
+    }
+    return shares;
+  }
+
+  // One with no columns stands for none.
+  std::vector<Screen> screens_of(const std::vector<Share>& shares) {
+    const Indices lassos = where(count(shares), [&](Index i) {
+      return can_screen(objective_, shares[i].traits, loss_) && shares[i].own.model.coef.allFinite();
+    });
+    std::vector<ScreenRequest> requests;
+    for (const Index i : lassos) {
+      const Share& share = shares[i];
+      requests.push_back({&share.traits, candidates_[share.fit].ridge * baseline(share.targets).ridge_unit,
+                          share.own.model.probes(objective_.row_set(), share.targets.begin, loss_)[0]});
+    }
+    std::vector<Screen> found = screen_columns(objective_, requests, settings_.tol);
+    std::vector<Screen> screens(shares.size());
+    // Neighbours that are to share a Hessian need the same columns.
+    parallel_ranges({0, count(found)}, loss_ != nullptr ? kNeighbours : 1, 0, [&](Range run) {
+      Indices columns;
+      for (Index i = run.begin; i < run.end; ++i) columns = joined(std::move(columns), found[i].columns);
+      sort_unique(columns);
+      for (Index i = run.begin; i < run.end; ++i)
+        screens[lassos[i]] = {columns, found[i].allowance, std::move(found[i].sums)};
+    });
+    return screens;
+  }
+
+  std::unique_ptr<Part> open_part(const Share& share, const Screen* screen) {
+    const Fit& fit = share.own;
+    const ConvexPart convex = screen != nullptr
+                                  ? ConvexPart{screen->columns, share.traits.on(screen->columns)}
+                                  : convex_part(share.traits, objective_, fit.model, fit.atoms);
+    Problem problem(objective_, share.targets, loss_, baseline(share.targets), convex.columns, convex.traits,
+                    candidates_[share.fit].ridge);
+    Mat coef = problem.coefficients(fit.model);
+    const bool is_on_support = !share.traits.set->convex() && convex.traits.set->convex();
+    const bool feasible = coef.allFinite() && is_feasible(problem, coef) &&
+                          keeps_to_count(share.traits, objective_, fit.model, fit.atoms);
+    return std::make_unique<Part>(
+        Part{share.fit, std::move(problem), std::move(coef), is_on_support, feasible, screen});
+  }
+
+  void verify_shares(const std::vector<Share>& shares) {
+    const std::vector<Screen> screens = screens_of(shares);
+    std::vector<std::unique_ptr<Part>> parts(shares.size());
+    // A screen can only confirm a minimum. Anything else is judged again, on all the columns.
+    for (const bool screens_first : {true, false}) {
+      std::vector<Part*> open;
+      for (Index i = 0; i < count(shares); ++i) {
+        if (parts[i] && (parts[i]->screen == nullptr || (parts[i]->verdict.finding == Finding::minimum &&
+                                                         parts[i]->verdict.excess <= screens[i].allowance)))
+          continue;
+        parts[i] = open_part(shares[i], screens_first && !screens[i].columns.empty() ? &screens[i] : nullptr);
+        open.push_back(parts[i].get());
+      }
+      judge_parts(open);
+    }
+    for (Index i = 0; i < count(shares);) {
+      std::vector<Part> own;
+      const Index c = shares[i].fit;
+      for (; i < count(shares) && shares[i].fit == c; ++i) own.push_back(std::move(*parts[i]));
+      conclude(c, own);
     }
   }
 
@@ -122,51 +181,51 @@ class Verification {
   }
 
   // For a run of lassos from `first` on, under a loss. Returns where the run ends.
-  Index share_curvature(Index first, std::optional<SharedCurvature>& shared) const {
+  Index share_curvature(const std::vector<Part*>& parts, Index first,
+                        std::optional<SharedCurvature>& shared) const {
     shared.reset();
-    const Problem& problem = parts_[first].problem;
+    const Problem& problem = parts[first]->problem;
     if (loss_ == nullptr || !loss_->is_convex() || loss_->ties_rows || objective_.targets() > 1)
       return first + 1;
     std::vector<const Mat*> points;
-    for (Index i = first; i < std::min(first + kNeighbours, static_cast<Index>(parts_.size())); ++i) {
-      const Part& part = parts_[i];
+    for (Index i = first; i < std::min(first + kNeighbours, count(parts)); ++i) {
+      const Part& part = *parts[i];
       if (part.is_on_support || part.problem.traits.method != Method::sparse_convex ||
-          part.problem.may_run_off() || candidates_[part.fit].ridge != candidates_[parts_[first].fit].ridge) {
+          part.problem.may_run_off() || candidates_[part.fit].ridge != candidates_[parts[first]->fit].ridge ||
+          part.problem.features != problem.features) {
         break;
       }
       points.push_back(&part.coef);
     }
     if (points.size() < 3) return first + 1;
-    const Index size = count(SharedCurvature::variables_of(problem, points));
-    if (size > 0 && ColumnCopy::fits(problem, size)) shared.emplace(problem, points);
+    // A screen has left few columns but those, and the twins of those.
+    const Indices variables = parts[first]->screen != nullptr
+                                  ? where(problem.size(), [&](Index v) { return !problem.is_constant(v); })
+                                  : SharedCurvature::variables_of(problem, points);
+    if (!variables.empty() && !is_hessian_out_of_reach(problem, count(variables)))
+      shared.emplace(problem, variables, points);
     return first + count(points);
   }
 
-  void judge_parts() {
+  void judge_parts(const std::vector<Part*>& parts) const {
     std::vector<SlopeRequest> requests;
-    for (const Part& part : parts_) {
-      if (!takes_a_copy(part)) requests.push_back({&part.problem, &part.coef});
+    for (const Part* part : parts) {
+      if (!takes_a_copy(*part) && part->screen == nullptr) requests.push_back({&part->problem, &part->coef});
     }
     std::vector<Slope> slopes = slopes_on_rows(requests);
     auto slope = slopes.begin();
     std::optional<SharedCurvature> neighbours;
-    for (Index i = 0, end = 0; i < static_cast<Index>(parts_.size()); ++i) {
+    for (Index i = 0, end = 0; i < count(parts); ++i) {
       checkpoint();
-      Part& part = parts_[i];
-      if (i == end) end = share_curvature(i, neighbours);
+      Part& part = *parts[i];
+      if (i == end) end = share_curvature(parts, i, neighbours);
       if (!takes_a_copy(part)) {
-        judge(part, std::move(*slope++), {nullptr, &shared_, neighbours ? &*neighbours : nullptr});
+        judge(part, part.screen != nullptr ? part.screen->slope(part.problem) : std::move(*slope++),
+              {nullptr, &shared_, neighbours ? &*neighbours : nullptr});
         continue;
       }
       const ColumnCopy copy(part.problem, sequence(0, part.problem.size()), part.coef, 1, &shared_);
       judge(part, copy.slope(copy.at(part.coef)), {&copy});
-    }
-    while (!parts_.empty()) {
-      const Index c = parts_.front().fit;
-      std::vector<Part> own;
-      for (; !parts_.empty() && parts_.front().fit == c; parts_.pop_front())
-        own.push_back(std::move(parts_.front()));
-      conclude(c, own);
     }
   }
 
@@ -287,7 +346,6 @@ class Verification {
   SharedFactor shared_;
   std::optional<Outcomes> outcomes_;
   std::map<std::pair<Index, Index>, Baseline> baselines_;
-  std::deque<Part> parts_;
 };
 
 }  // namespace

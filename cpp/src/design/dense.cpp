@@ -19,6 +19,7 @@ class DenseDesign final : public Design {
         owner_(std::move(owner)) {}
 
   Vec precision() const override { return precision_of(view_.scalar); }
+  bool scatters_columns() const override { return by_rows_; }
 
   void gather(const Indices& rows, const Indices& columns, MatRef out) const override {
     if (by_rows_) return gather_from_rows(rows, columns, out);

@@ -6,6 +6,7 @@
 #include "design/sketch.hpp"
 #include "design/terms.hpp"
 #include "linalg/groups.hpp"
+#include "linalg/sparse_columns.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bestlin {
@@ -15,7 +16,8 @@ constexpr const char* kNotFinite = "contains NaN or infinity; drop or fill those
 // Every operation sees X less one shift for each column, so that large means do not cancel.
 class Design {
  public:
-  Design(Index rows, Index columns) : rows_(rows), columns_(columns), shift_(Vec::Zero(columns)) {}
+  Design(Index rows, Index columns) : Design(rows, columns, Vec::Zero(columns)) {}
+  Design(Index rows, Index columns, Vec shift) : rows_(rows), columns_(columns), shift_(std::move(shift)) {}
   virtual ~Design() = default;
 
   Index rows() const { return rows_; }
@@ -64,6 +66,12 @@ class Design {
   // The number of rows worth taking together in a pass with `right_columns` vectors.
   virtual Index block_rows(Index right_columns) const;
 
+  // Whether each entry of a column lies on a cache line of its own.
+  virtual bool scatters_columns() const { return false; }
+  // A copy of X[rows], if it is_compressed().
+  virtual bool is_compressed() const { return false; }
+  virtual SparseColumns by_columns(const Indices& /*rows*/) const { return {}; }
+
   // A copy of some rows, with no shift.
   virtual std::unique_ptr<Design> take(const Indices& rows) const = 0;
 
@@ -80,6 +88,10 @@ class Design {
 
 // Checks the view, and expands it to monomials if degree > 1.
 std::unique_ptr<Design> make_design(const MatrixView& X, Monomials monomials);
+
+// The same entries, with these columns quick to gather again. The copies take at most `room` numbers.
+std::shared_ptr<const Design> holding(std::shared_ptr<const Design> design, const Indices& columns,
+                                      Index room);
 
 // out += X values, for the monomials of X. Bad values are refused wherever they are, not only in the columns
 // that `values` reads: they mean bad data.

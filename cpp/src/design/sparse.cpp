@@ -160,6 +160,23 @@ class SparseDesign final : public Design {
     return std::max<Index>((Index{1} << 22) / right_columns, 4096);
   }
 
+  bool is_compressed() const override { return rows() <= std::numeric_limits<std::int32_t>::max(); }
+
+  SparseColumns by_columns(const Indices& some) const override {
+    const Indices all = sequence(0, columns());
+    SparseColumns copy{Indices(columns() + 1), {}, {}};
+    for_selection(some, all, shift(), [&](Index, Index j, double) { ++copy.starts[j + 1]; });
+    std::partial_sum(copy.starts.begin(), copy.starts.end(), copy.starts.begin());
+    copy.rows.resize(copy.starts.back());
+    copy.values.resize(copy.starts.back());
+    Indices next = copy.starts;
+    for_selection(some, all, shift(), [&](Index i, Index j, double x) {
+      copy.rows[next[j]] = static_cast<std::int32_t>(i);
+      copy.values[next[j]++] = x;
+    });
+    return copy;
+  }
+
   std::unique_ptr<Design> take(const Indices& rows) const override {
     return design_of(select(rows, sequence(0, columns()), Vec::Zero(columns())));
   }

@@ -227,6 +227,12 @@ std::vector<Mat> LocalRows::grams(const std::vector<GramRequest>& requests) {
   return blocks;
 }
 
+SparseCopy LocalRows::sparse_copy(Index row_set) const {
+  const Vec weights = weights_of(row_set);
+  const Indices used = counted(weights);
+  return {design_->by_columns(used), outcomes_of(used, 0, weights, {0, targets()})};
+}
+
 Vec LocalRows::group_grams(Index row_set, const Groups& groups) {
   const Vec weights = weights_of(row_set);
   const Indices used = nonzero_rows(weights);

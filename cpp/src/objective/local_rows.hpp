@@ -33,6 +33,9 @@ class LocalRows final : public RowSums {
   Vec rss(const std::vector<Probe>& probes) override;
   std::vector<Mat> grams(const std::vector<GramRequest>& requests) override;
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override;
+  SparseCopy sparse_copy(Index row_set) const override;
+  bool is_compressed() const override { return design_->is_compressed(); }
+  void hold(const Indices& columns) override { design_ = holding(design_, columns, room()); }
   Vec group_grams(Index row_set, const Groups& groups) override;
   Mat factor(const FactorRequest& request) override;
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override;

@@ -115,7 +115,7 @@ bool RecordedRows::fill_from_gram(const Probe& probe, Vec& sums) const {
   return true;
 }
 
-std::optional<RecordedRows::Answer> RecordedRows::recall(const Probe& probe) const {
+std::optional<RecordedRows::Answer> RecordedRows::recall(const Probe& probe, bool takes_estimates) const {
   if (!is_gradient(probe)) return std::nullopt;
   const auto entry = std::find_if(entries_.rbegin(), entries_.rend(),
                                   [&](const Entry& one) { return is_same(one.probe, probe); });
@@ -124,7 +124,7 @@ std::optional<RecordedRows::Answer> RecordedRows::recall(const Probe& probe) con
     Vec sums(features() + 2);
     if (fill_from_gram(probe, sums)) return Answer{std::move(sums)};
   }
-  if (entry == entries_.rend() || !moments_) return std::nullopt;
+  if (entry == entries_.rend() || !moments_ || !takes_estimates) return std::nullopt;
   // By Cauchy and Schwarz, from the lengths of the sketch's errors and of those in the rounded r.
   const double length = std::sqrt(entry->sums[features() + 1]);
   const double rounding = entry->rounding + 1e-9 * length;

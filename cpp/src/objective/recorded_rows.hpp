@@ -22,7 +22,7 @@ class RecordedRows final : public RowSums {
     Vec residuals{};
   };
   // Each is empty unless the record gives it to nearly full precision.
-  std::optional<Answer> recall(const Probe& probe) const;
+  std::optional<Answer> recall(const Probe& probe, bool takes_estimates) const;
   Mat recall_factor(const Indices& columns) const;
 
   std::vector<Moments> moments(const Indices& row_sets) override;
@@ -42,6 +42,9 @@ class RecordedRows final : public RowSums {
   std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) override {
     return rows_.gather(requests);
   }
+  SparseCopy sparse_copy(Index row_set) const override { return rows_.sparse_copy(row_set); }
+  bool is_compressed() const override { return rows_.is_compressed(); }
+  void hold(const Indices& columns) override { rows_.hold(columns); }
   Vec group_grams(Index row_set, const Groups& groups) override { return rows_.group_grams(row_set, groups); }
   Mat factor(const FactorRequest& request) override { return rows_.factor(request); }
   std::unique_ptr<RowSums> shifted(Shifts shifts) const override { return rows_.shifted(std::move(shifts)); }

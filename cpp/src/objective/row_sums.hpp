@@ -8,6 +8,7 @@
 
 #include "design/sketch.hpp"
 #include "linalg/groups.hpp"
+#include "linalg/sparse_columns.hpp"
 #include "loss/loss.hpp"
 #include "runtime/parallel.hpp"
 
@@ -79,6 +80,12 @@ struct Gathered {
   Outcomes outcomes;
 };
 
+// The same for all the columns of a sparse X.
+struct SparseCopy {
+  SparseColumns x;
+  Outcomes outcomes;
+};
+
 struct GatherRequest {
   Index row_set = 0;
   Indices columns;
@@ -137,6 +144,11 @@ class RowSums {
 
   virtual std::vector<Gathered> gather(const std::vector<GatherRequest>& requests) = 0;
 
+  // Only for an X that is_compressed(). It counts no pass, and may be called from any thread.
+  virtual SparseCopy sparse_copy(Index /*row_set*/) const { return {}; }
+  virtual bool is_compressed() const { return false; }
+  // A hint that these rising columns will be read again and again.
+  virtual void hold(const Indices& /*columns*/) {}
   // Σ d dᵀ within each group of columns, packed.
   virtual Vec group_grams(Index row_set, const Groups& groups) = 0;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "objective/baseline.hpp"
 #include "objective/objective.hpp"
 #include "solver/task.hpp"
 
@@ -34,6 +35,10 @@ struct Fit {
   // Whether there is a minimum, and it stopped short of that.
   bool fell_short() const { return status == Status::stopped && has_minimum; }
 };
+
+inline Fit::Null null_fit_of(const Baseline& baseline) {
+  return {baseline.value, baseline.least, baseline.observations};
+}
 
 // Takes the task's solution.
 Fit in_data_units(const Objective& objective, Range targets, Task& task);

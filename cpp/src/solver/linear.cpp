@@ -60,7 +60,7 @@ class LinearSolver {
     const Index at_once = std::max<Index>(1, static_cast<Index>(kGramEntriesAtOnce / size_product(p, p)));
     parallel_ranges({0, count(objectives_)}, at_once, 0, [&](Range batch) {
       std::vector<WorkingSet> sets;
-      std::vector<WorkingSet*> pointers;
+      std::vector<GramSet*> pointers;
       sets.reserve(batch.size());
       for (Index o = batch.begin; o < batch.end; ++o) {
         const Objective& objective = *objectives_[o];
@@ -90,11 +90,37 @@ class LinearSolver {
             family.tasks(start_ != nullptr ? as_warm_start(*objectives_[objective], *start_) : Solution())};
   }
 
+  // One ridge at a time, for each job.
+  void follow_lasso_paths(std::vector<Job>& jobs) const {
+    for (Index first = 0, is_left = 1; is_left != 0; ++first) {
+      std::vector<std::unique_ptr<Searcher>> searchers;
+      is_left = 0;
+      for (Job& job : jobs) {
+        if (first >= count(job.tasks) || !job.family->traits(0).is_lasso()) continue;
+        is_left = 1;
+        const double ridge = job.tasks[first].ridge;
+        if (first > 0 && job.tasks[first - 1].ridge == ridge) continue;
+        std::vector<Task*> run;
+        for (Index t = first; t < count(job.tasks) && job.tasks[t].ridge == ridge; ++t)
+          run.push_back(&job.tasks[t]);
+        if (suits_homotopy(job.family->traits(0), count(run), settings_))
+          searchers.push_back(
+              make_homotopy_search(*objectives_[job.objective], job.targets.begin, run, settings_));
+      }
+      run_in_lockstep(std::move(searchers));
+    }
+  }
+
   void search(std::vector<Job> jobs) {
+    follow_lasso_paths(jobs);
     std::vector<std::unique_ptr<Searcher>> searchers;
     for (Job& job : jobs) {
+      std::vector<Task*> open;
+      for (Task& task : job.tasks) {
+        if (task.solution.status != Status::optimal) open.push_back(&task);
+      }
       const auto make = maker_of_searches(method_of(job, settings_.effort), settings_.effort);
-      searchers.push_back(make(*objectives_[job.objective], job.targets, job.pointers(), settings_));
+      if (!open.empty()) searchers.push_back(make(*objectives_[job.objective], job.targets, open, settings_));
     }
     run_in_lockstep(std::move(searchers));
     for (Job& job : jobs) {
@@ -138,11 +164,12 @@ std::vector<Fit> solve_linear(const Objective& objective, const Candidates& cand
   });
 }
 
-bool gains_from_sketch(const Candidates& candidates, const Settings& settings) {
+bool gains_from_sketch(const RowSums& rows, const Candidates& candidates, const Settings& settings) {
   const auto gains = [&](Index c) {
     const Traits& traits = candidates.traits(c);
     if (traits.method == Method::subset) return candidates.size() == 1 || settings.effort == Effort::fold;
-    return traits.is_lasso();
+    return traits.is_lasso() && !(suits_homotopy(traits, candidates.size(), settings) &&
+                                  takes_all_columns(rows.rows(), rows.features(), candidates.size()));
   };
   return !where(candidates.size(), gains).empty();
 }

@@ -19,7 +19,7 @@ std::vector<Fit> solve_linear(const Objective& objective, const Candidates& cand
                               const Settings& settings, const Fit* start = nullptr);
 
 // Whether some search for these would ask for estimates.
-bool gains_from_sketch(const Candidates& candidates, const Settings& settings);
+bool gains_from_sketch(const RowSums& rows, const Candidates& candidates, const Settings& settings);
 
 // What `solve` hands to its sink for one objective, with each candidate's targets joined.
 std::vector<Fit> collect_fits(Index candidates, const std::function<void(const Sink&)>& solve);

@@ -23,6 +23,8 @@ double update_sets(const Searchers& searchers) {
   Roster roster;
   double work = 0;
   for (const auto& searcher : searchers) work += searcher->enlist(roster);
+  sort_unique(roster.held);
+  if (!roster.held.empty()) searchers[0]->objective().rows().hold(roster.held);
   extend_all(roster.grams);
   gather_all(roster.copies);
   return work;

@@ -13,8 +13,9 @@ namespace bestlin {
 
 // The sets that are to be brought up to date before a round.
 struct Roster {
-  std::vector<WorkingSet*> grams;
+  std::vector<GramSet*> grams;
   std::vector<GatheredSet*> copies;
+  Indices held;  // Columns that many rounds will read.
 };
 
 // A strategy of the loop. It solves some tasks on one set of columns, which its constructor seeds.

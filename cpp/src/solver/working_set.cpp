@@ -4,7 +4,7 @@
 
 namespace bestlin {
 
-WorkingSet::WorkingSet(const Objective& objective, Range targets) : ColumnSet(objective), targets_(targets) {
+WorkingSet::WorkingSet(const Objective& objective, Range targets) : GramSet(objective), targets_(targets) {
   quadratic_.correlation.resize(0, targets.size());
   quadratic_.total = objective.total(targets);
   quadratic_.rounding = objective.rounding(targets);
@@ -52,16 +52,16 @@ void WorkingSet::extend(Mat block) {
   quadratic_.error_bound = error_bound_of(columns());
 }
 
-void extend_all(const std::vector<WorkingSet*>& sets) {
-  std::map<RowSums*, std::vector<WorkingSet*>> by_rows;
-  for (WorkingSet* set : sets) {
+void extend_all(const std::vector<GramSet*>& sets) {
+  std::map<RowSums*, std::vector<GramSet*>> by_rows;
+  for (GramSet* set : sets) {
     if (set->has_pending()) by_rows[&set->objective().rows()].push_back(set);
   }
   for (const auto& entry : by_rows) {
-    const std::vector<WorkingSet*>& growing = entry.second;
+    const std::vector<GramSet*>& growing = entry.second;
     std::vector<GramRequest> requests;
     double work = 0;
-    for (const WorkingSet* set : growing) {
+    for (const GramSet* set : growing) {
       requests.push_back(set->pending());
       work += size_product(16, set->size(), set->size());
     }

@@ -5,9 +5,27 @@
 
 namespace bestlin {
 
-// A set of columns with its Gram matrix. New ones count as members at once, but reach quadratic() only
-// through extend().
-class WorkingSet : public ColumnSet {
+// A set of columns that is told their Gram entries. New ones count as members at once, but their entries come
+// only through extend().
+class GramSet : public ColumnSet {
+ public:
+  using ColumnSet::ColumnSet;
+  GramSet(const GramSet&) = default;
+  GramSet(GramSet&&) = default;
+  GramSet& operator=(const GramSet&) = default;
+  GramSet& operator=(GramSet&&) = default;
+  virtual ~GramSet() = default;
+
+  bool has_pending() const { return size() > known(); }
+  GramRequest pending() const { return {objective().row_set(), columns(), size() - known()}; }
+  virtual void extend(Mat block) = 0;  // Takes the answer to pending().
+
+ private:
+  virtual Index known() const = 0;
+};
+
+// One that keeps them, as a Gram matrix.
+class WorkingSet final : public GramSet {
  public:
   WorkingSet(const Objective& objective, Range targets);
 
@@ -18,16 +36,16 @@ class WorkingSet : public ColumnSet {
   // pass, and may be called from any thread.
   Mat cross_gram(const Indices& others, const Indices& positions) const;
 
-  bool has_pending() const { return size() > quadratic_.gram.rows(); }
-  GramRequest pending() const { return {objective().row_set(), columns(), size() - quadratic_.gram.rows()}; }
-  void extend(Mat block);  // Takes the answer to pending().
+  void extend(Mat block) override;
 
  private:
+  Index known() const override { return quadratic_.gram.rows(); }
+
   Range targets_;
   Quadratic quadratic_;
 };
 
 // Extends all the sets in one sweep over the rows.
-void extend_all(const std::vector<WorkingSet*>& sets);
+void extend_all(const std::vector<GramSet*>& sets);
 
 }  // namespace bestlin

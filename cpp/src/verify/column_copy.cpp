@@ -1,6 +1,7 @@
 #include "verify/column_copy.hpp"
 
 #include "linalg/products.hpp"
+#include "loss/squared.hpp"
 #include "objective/recorded_rows.hpp"
 
 namespace bestlin {
@@ -9,21 +10,6 @@ namespace {
 constexpr Index kMostUnknowns = 4200;  // A Hessian of 140 MB.
 // Rows with less curvature go when far ones do: left alone, they would ask for endless steps.
 constexpr double kNegligible = 1e-18;
-
-class SquaredLoss final : public RowLoss {
- public:
-  using RowLoss::RowLoss;
-  Vec first_constants() const override { return Vec::Zero(outcomes().y.cols()); }
-
- private:
-  Expansion expand(const Mat& u) const override {
-    Expansion there;
-    there.neg_gradient = outcomes().y - u;
-    there.values = there.neg_gradient.colwise().squaredNorm();
-    there.curvature.setOnes(u.rows(), u.cols());
-    return there;
-  }
-};
 
 Index tied_width(const Problem& problem) {
   return problem.loss != nullptr ? problem.loss->width(problem.targets.size()) : 1;
@@ -116,7 +102,8 @@ ColumnCopy::ColumnCopy(const Problem& problem, Indices variables, const Mat& coe
     x_ = pick_columns(all, places);
     const Index first = is_shared ? 1 + count(shared->features) + targets.begin : 1 + count(features);
     // The factor is of y less its shift, which therefore comes off the intercept.
-    loss_ = std::make_unique<SquaredLoss>(Outcomes{all.middleCols(first, targets.size()), {}, {}, {}, {}});
+    loss_ = std::make_unique<SquaredLoss>(
+        Outcomes{all.middleCols(first, targets.size()), Vec::Ones(all.rows()), {}, {}, {}});
     return;
   }
   Mat others = coef;

@@ -9,8 +9,9 @@ Indices SharedCurvature::variables_of(const Problem& problem, const std::vector<
   return used;
 }
 
-SharedCurvature::SharedCurvature(const Problem& problem, const std::vector<const Mat*>& points)
-    : copy(problem, variables_of(problem, points), *points[0]) {
+SharedCurvature::SharedCurvature(const Problem& problem, Indices variables,
+                                 const std::vector<const Mat*>& points)
+    : copy(problem, std::move(variables), *points[0]) {
   for (const Mat* coef : points) {
     ColumnCopy::Point point = copy.at(pick_rows(*coef, copy.variables()));
     if (coef != points[0]) point.loss.curvature = point.loss.curvature.cwiseMin(flattest.loss.curvature);

@@ -8,7 +8,7 @@ namespace bestlin {
 
 struct SharedCurvature {
   // The `points` solve problems that differ from this one only in the size of the set. Its loss ties nothing.
-  SharedCurvature(const Problem& problem, const std::vector<const Mat*>& points);
+  SharedCurvature(const Problem& problem, Indices variables, const std::vector<const Mat*>& points);
 
   // The variables that any of them uses, and the unconstrained ones.
   static Indices variables_of(const Problem& problem, const std::vector<const Mat*>& points);

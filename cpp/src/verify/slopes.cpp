@@ -4,42 +4,6 @@
 #include "objective/recorded_rows.hpp"
 
 namespace bestlin {
-namespace {
-
-constexpr double kNearLevel = 1 - 1e-5;
-
-// A lasso needs exact sums only where a column may pull as hard as the chosen ones do. The rest are replaced
-// by the bounds on their size. Empty for any other set.
-Vec settled(const Problem& problem, const Mat& coef, RecordedRows::Answer answer) {
-  if (answer.errors.size() == 0) return std::move(answer.sums);
-  if (!problem.traits.is_lasso() || !problem.objective.kept().empty()) return {};
-  const auto read = [&](const Indices& variables) {
-    const Indices columns =
-        filtered(problem.features_of(variables), [&](Index j) { return answer.errors[j] > 0; });
-    const Vec exact =
-        columns.empty() ? Vec() : problem.objective.rows().correlate_some(columns, answer.residuals);
-    for (Index i = 0; i < count(columns); ++i) {
-      answer.sums[columns[i]] = exact[i];
-      answer.errors[columns[i]] = 0;
-    }
-  };
-  const auto price = [&](Index v) { return problem.units[v] * problem.traits.faces->weights[v]; };
-  const Indices chosen = nonzero_rows(coef.topRows(problem.covered));
-  read(chosen);
-  double level = problem.traits.penalty != nullptr ? problem.rate() : chosen.empty() ? 0.0 : kInfinity;
-  for (const Index v : chosen) {
-    if (price(v) > 0)
-      level = std::min(level, std::abs(answer.sums[v] - problem.ridge[v] * coef(v)) / price(v));
-  }
-  read(where(problem.covered, [&](Index v) {
-    return !(std::abs(answer.sums[v]) + answer.errors[v] < kNearLevel * level * price(v));
-  }));
-  for (Index v = 0; v < problem.covered; ++v)
-    answer.sums[v] += std::copysign(answer.errors[v], answer.sums[v]);
-  return std::move(answer.sums);
-}
-
-}  // namespace
 
 std::vector<Slope> slopes_on_rows(const std::vector<SlopeRequest>& requests) {
   if (requests.empty()) return {};
@@ -51,8 +15,9 @@ std::vector<Slope> slopes_on_rows(const std::vector<SlopeRequest>& requests) {
   for (const auto& [problem, coef] : requests) {
     for (Probe& probe :
          problem->model(*coef).probes(objective.row_set(), problem->targets.begin, problem->loss)) {
-      std::optional<RecordedRows::Answer> known = record != nullptr ? record->recall(probe) : std::nullopt;
-      sums.push_back(known ? settled(*problem, *coef, std::move(*known)) : Vec());
+      std::optional<RecordedRows::Answer> known =
+          record != nullptr ? record->recall(probe, false) : std::nullopt;
+      sums.push_back(known ? std::move(known->sums) : Vec());
       probes.push_back(std::move(probe));
     }
   }

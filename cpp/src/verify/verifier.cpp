@@ -62,21 +62,22 @@ class Check {
     const double cost = ColumnCopy::cost(problem_, size);
     const bool is_cheap =
         at_hand_.copy != nullptr || cost * size_product(objective.targets()) <= threshold(kCheapHessian, 3e4);
-    const bool is_sparse =
-        objective.rows().stored() < size_product(objective.row_count(), objective.features()) / 8;
     const bool fits = ColumnCopy::fits(problem_, size);
+    const bool is_out_of_reach = is_hessian_out_of_reach(problem_, size);
+    const double least_curvature = is_out_of_reach ? kCurvatureOfLarge : kLeastCurvature;
+    // Under another loss the solvers stop long before the gradient is small enough for the stricter test,
+    // unless a ridge helps it.
+    const bool is_shrunk = problem_.covered > 0 && problem_.ridge.head(problem_.covered).maxCoeff() > 0;
+    if (!is_cheap && !may_run_off_ && (is_out_of_reach || is_shrunk || problem_.loss == nullptr) &&
+        by_gradient(least_curvature))
+      return finish(Verdict::Finding::minimum);
     const Index stride = is_cheap || problem_.loss == nullptr ? 1 : sampling_stride(size);
     for (Index step = stride; step > 1 && ColumnCopy::fits(problem_, size, step); step /= 6) {
       if (by_newton(step)) return std::move(verdict_);
     }
-    // Nothing but the curvature tells a minimum from a tail.
-    if (!is_cheap && (!may_run_off_ || !fits)) {
-      const bool is_out_of_reach = !fits || (is_sparse && cost > threshold(kDearHessian, 1e9));
-      // Under another loss the solvers stop long before the gradient is small enough for the stricter test.
-      if ((is_out_of_reach || problem_.loss == nullptr) &&
-          by_gradient(is_out_of_reach ? kCurvatureOfLarge : kLeastCurvature))
-        return finish(Verdict::Finding::minimum);
-    }
+    // Nothing but the curvature tells a minimum from a tail, so this is for where that is out of reach.
+    if (!is_cheap && may_run_off_ && !fits && by_gradient(least_curvature))
+      return finish(Verdict::Finding::minimum);
     if (fits) by_newton(1);
     // Where the Hessian is singular, the duality gap may do better.
     if (verdict_.finding == Verdict::Finding::undecided && !may_run_off_ && by_gradient(kNoCurvature))
@@ -254,11 +255,30 @@ class Check {
         bound_after(variables, curvature.step(wanted), wanted, curvature, copy.steepest(point), share, true));
   }
 
+  // A lasso's idle column that repeats a chosen one misses the level by as much as that does, on either side.
+  // Whichever of the two the step moves, it must make up for the same miss.
+  void align_twins(Mat& wanted) const {
+    if (!problem_.traits.is_lasso()) return;
+    const auto limit = [&](Index v) {
+      return normals_.back().level * problem_.units[v] * problem_.traits.faces->weights[v];
+    };
+    double miss = 0;
+    for (const Index v : nonzero_rows(coef_.topRows(problem_.covered))) {
+      if (limit(v) > 0) miss = std::max(miss, std::abs(wanted(v)) / limit(v));
+    }
+    for (Index v = 0; v < problem_.covered; ++v) {
+      if (coef_(v) == 0 && std::abs(neg_gradient_(v)) >= (1 - 2 * miss) * limit(v))
+        wanted(v) = neg_gradient_(v) - std::copysign(limit(v), neg_gradient_(v));
+    }
+  }
+
   bool by_neighbours() {
     const auto& [copy, flattest, curvature] = *at_hand_.neighbours;
-    if (!curvature.is_definite()) return false;
+    // Beside dependent columns, a kept one could be forgiven a slope that is real.
+    if (!curvature.is_definite() && !problem_.objective.kept().empty()) return false;
     Mat wanted = neg_gradient_;
     wanted.topRows(problem_.covered) -= normals_.back().direction;
+    if (!curvature.is_definite()) align_twins(wanted);
     wanted = pick_rows(wanted, copy.variables());
     const NewtonStep newton = curvature.step(wanted);
     Mat counts;
@@ -406,6 +426,14 @@ void decide_tails(const Problem& problem, Verdict& verdict) {
   verdict.rules_out_tails = !separate(problem.unbounded());
   if (!verdict.rules_out_tails && !problem.objective.kept().empty() && separate(problem.unconstrained()))
     verdict.finding = Verdict::Finding::no_minimum;
+}
+
+bool is_hessian_out_of_reach(const Problem& problem, Index variables) {
+  const Objective& objective = problem.objective;
+  const bool is_sparse =
+      objective.rows().stored() < size_product(objective.row_count(), objective.features()) / 8;
+  return !ColumnCopy::fits(problem, variables) ||
+         (is_sparse && ColumnCopy::cost(problem, variables) > kDearHessian);
 }
 
 bool is_feasible(const Problem& problem, const Mat& coef) {

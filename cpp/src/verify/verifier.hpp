@@ -43,6 +43,9 @@ Verdict verify(const Problem& problem, const Mat& coef, Slope slope, double tol,
 // For a fit that has come to no finding: settles whether there is a minimum, as far as that can be told.
 void decide_tails(const Problem& problem, Verdict& verdict);
 
+// Whether a Hessian on so many variables has no room, or would dwarf a sparse X.
+bool is_hessian_out_of_reach(const Problem& problem, Index variables);
+
 // Whether the set holds the coefficients, to within the rounding of its projection.
 bool is_feasible(const Problem& problem, const Mat& coef);
 

@@ -6,9 +6,6 @@
 namespace bestlin {
 namespace {
 
-// Added to the curvature of a step, not to the loss. On a singular face the step then runs far along the
-// flat directions, until some coefficient blocks it and the face shrinks.
-constexpr double kProximal = 1e-12;
 constexpr Index kIdleSteps = 6;
 // Of near twins, which would work against each other, only the first is freed.
 constexpr double kLeastOwnShare = 0.1;

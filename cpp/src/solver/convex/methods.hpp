@@ -11,6 +11,10 @@ namespace bestlin {
 // any set; the value never rises.
 bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, Budget& budget, Index steps);
 
+// Added to the curvature of a step, not to the loss. On a singular face the step then runs far along the
+// flat directions, until some coefficient blocks it and the face shrinks.
+constexpr double kProximal = 1e-12;
+
 // A primal active-set method (Nocedal and Wright 2006, chapter 16), which no conditioning slows. For sets
 // with faces; needs the Gram matrix.
 // `face` is the factor that an earlier call left for the same Gram matrix and ridge, or is empty.

@@ -10,6 +10,12 @@ namespace bestlin {
 std::unique_ptr<Searcher> make_face_search(const Objective& objective, Range targets,
                                            std::vector<Task*> tasks, const Settings& settings);
 
+// For a run of lassos with one ridge. It leaves those that it cannot finish as stopped.
+bool suits_homotopy(const Traits& traits, Index tasks, const Settings& settings);
+bool takes_all_columns(Index rows, Index columns, Index tasks);  // From the start.
+std::unique_ptr<Searcher> make_homotopy_search(const Objective& objective, Index target,
+                                               std::vector<Task*> tasks, const Settings& settings);
+
 // For Method::polytope. The tasks share one Polytope.
 std::unique_ptr<Searcher> make_polytope_search(const Objective& objective, Range targets,
                                                std::vector<Task*> tasks, const Settings& settings);

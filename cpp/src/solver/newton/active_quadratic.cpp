@@ -7,6 +7,7 @@ namespace bestlin {
 namespace {
 
 constexpr double kActiveDamping = 1e-12;
+constexpr double kLeastFacePivot = 1e-6;  // A column with less is left to the active-set method.
 
 }  // namespace
 
@@ -48,12 +49,47 @@ void ActiveQuadratic::extend(const Iterate& point) {
   gram_.bottomLeftCorner(more, old) = gram_.topRightCorner(old, more).transpose();
 }
 
+// Along a lasso path most steps change no sign but a newcomer's, and so are one solve. Returns nothing for
+// any other.
+std::optional<Vec> ActiveQuadratic::step_on_face(const Vec& start, const Vec& pull, const Vec& costs,
+                                                 const Vec& extra) {
+  const auto sign = [&](Index j) { return start[j] != 0 ? start[j] : pull[j]; };
+  const Vec reduced =
+      Vec::NullaryExpr(start.size(), [&](Index j) { return pull[j] - std::copysign(costs[j], sign(j)); });
+  const Indices wanted =
+      where(start.size(), [&](Index j) { return start[j] != 0 || reduced[j] * pull[j] > 0; });
+  const auto lacking = [&] {
+    std::vector<bool> is_member(start.size());
+    for (const Index j : face_.members()) is_member[j] = true;
+    return filtered(wanted, [&](Index j) { return !is_member[j]; });
+  };
+  const auto drop = [&](const auto& leaves) {
+    const Indices positions = where(face_.size(), [&](Index i) { return leaves(face_.members()[i]); });
+    face_.remove(gram_, extra, positions, kProximal / 4);
+    return !positions.empty();
+  };
+  drop([&](Index j) { return !std::binary_search(wanted.begin(), wanted.end(), j); });
+  face_.append(gram_, extra, lacking(), kLeastFacePivot);
+  Vec step;
+  do {
+    step = face_.solve_spread(reduced) / stiffness_;
+  } while (drop([&](Index j) { return start[j] == 0 && step[j] * pull[j] <= 0; }));
+  if ((start.array() * (start + step).array() < 0).any()) return std::nullopt;
+  for (const Index j : lacking()) {
+    const double left = std::abs(pull[j] - stiffness_ * gram_.col(j).dot(step));
+    if (start[j] != 0 || left > costs[j] * (1 + 1e-9)) return std::nullopt;
+  }
+  face_curvature_ = step.dot(reduced) / stiffness_;
+  return step;
+}
+
 ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& neg_gradient,
                                             const Traits& constraint, double tol) {
   const Index size = unit_.size();
   const Objective& objective = loss_.set().objective();
   const Vec fixed_neg_gradient = whitener_ * neg_gradient.head(first());
   Step step{point.coef};
+  face_curvature_.reset();
   if (size > 0) {
     // A column stands once for each of its coefficients, which makes them one group.
     Indices features;
@@ -62,19 +98,32 @@ ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& neg
     const Vec start = point.coef.tail(size).cwiseQuotient(unit_);
     Vec pull = unit_.cwiseProduct(neg_gradient.tail(size) - on_fixed_.transpose() * fixed_neg_gradient);
     if (point.ridge == 0) pull = (gram_.diagonal().array() > 0).select(pull, 0.0);
-    Smooth model(gram_, features, point.ridge * unit_.cwiseAbs2(),
-                 objective.scales(features).cwiseQuotient(unit_), objective.weight() / stiffness_);
-    // The value leaves room for a fall that the model overrates.
-    model.anchor(start, pull / stiffness_, 2 * point.left() + 4 * pull.squaredNorm());
+    const Vec scales = objective.scales(features).cwiseQuotient(unit_);
+    const Vec extra = point.ridge * unit_.cwiseAbs2();
     if (point.ridge != std::exchange(face_ridge_, point.ridge)) face_ = {};
-    const Region region(constraint, model);
+    const bool is_plain = constraint.is_lasso() && constraint.penalty != nullptr && loss_.width() == 1;
+    const Vec costs = Vec::NullaryExpr(is_plain ? size : 0, [&](Index j) {
+      return constraint.penalty->alpha() * objective.weight() * constraint.faces->weights[features[j]] /
+             scales[j];
+    });
     Mat beta = start;
-    Budget budget(Settings{});
-    budget.tol = tol;
-    step.is_solved = run_methods(model, region, beta, budget, face_);
+    if (const auto direct =
+            is_plain ? step_on_face(start, pull, costs, extra.array() + kProximal) : std::nullopt) {
+      beta += *direct;
+      step.fall = stiffness_ * face_curvature_.value_or(0);
+    } else {
+      Smooth model(gram_, features, extra, scales, objective.weight() / stiffness_);
+      // The value leaves room for a fall that the model overrates.
+      model.anchor(start, pull / stiffness_, 2 * point.left() + 4 * pull.squaredNorm());
+      const Region region(constraint, model);
+      Budget budget(Settings{});
+      budget.tol = tol;
+      step.is_solved = run_methods(model, region, beta, budget, face_);
+      step.fall = pull.dot(beta.col(0) - start) - stiffness_ * (region.penalty(beta) - region.penalty(start));
+      if (constraint.size_kind == Size::radius)
+        step.multiplier = stiffness_ * region.multiplier(beta, model.neg_gradient(beta));
+    }
     step.goal.tail(size) = beta.cwiseProduct(unit_);
-    step.fall = pull.dot(beta.col(0) - start) - stiffness_ * (region.penalty(beta) - region.penalty(start));
-    step.multiplier = stiffness_ * region.multiplier(beta, model.neg_gradient(beta));
   }
   const Vec moved = (step.goal - point.coef).tail(size);
   step.goal.head(first()) += whitener_.transpose() * (fixed_neg_gradient / stiffness_ - on_fixed_ * moved);
@@ -88,7 +137,7 @@ void ActiveQuadratic::learn(const Vec& step, const Vec& fall) {
   const double ridge_part = face_ridge_ * moved.squaredNorm();
   const double expected =
       (whitener_ * (fixed_hessian_ * step.head(first())) + on_fixed_ * moved).squaredNorm() +
-      scaled.dot(times_sparse(gram_, scaled).col(0)) + ridge_part;
+      (face_curvature_ ? *face_curvature_ : scaled.dot(times_sparse(gram_, scaled).col(0)) + ridge_part);
   if (expected > 0) stiffness_ = std::clamp(step.dot(fall) / expected, 0.5, 2.0);
 }
 

@@ -32,6 +32,8 @@ class ActiveQuadratic {
  private:
   Index first() const { return loss_.fixed() * loss_.width(); }
 
+  std::optional<Vec> step_on_face(const Vec& start, const Vec& pull, const Vec& costs, const Vec& extra);
+
   const WorkingSetLoss& loss_;
   Indices columns_;
   std::optional<Expansion> anchor_;
@@ -43,6 +45,7 @@ class ActiveQuadratic {
   double stiffness_ = 1;
   Cholesky face_;
   double face_ridge_ = 0;
+  std::optional<double> face_curvature_;  // Along the last step, if step_on_face() found it.
 };
 
 }  // namespace bestlin

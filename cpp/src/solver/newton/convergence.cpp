@@ -5,6 +5,8 @@ namespace {
 
 // What a step is to gain only estimates what is left to gain, so it has to be well inside the tolerance.
 constexpr double kCaution = 1e-3;
+// There each fit starts near its end, and the verifier has a Hessian of all the rows.
+constexpr double kCautionOnPaths = 3e-2;
 
 bool is_held_back(const NewtonPath& path, Index i) {
   const Traits& traits = path.traits(i);
@@ -29,7 +31,10 @@ Tolerance tolerance_for(const NewtonPath& path, Index i, const Settings& setting
   }
   if (is_fold) return ranking_tolerance(path, settings);
   const bool may_run_off = loss.minimum >= Loss::Minimum::usually && !is_held_back(path, i);
-  return {kCaution * settings.tol, 1e-14 * magnitude, may_run_off ? 1e-9 * magnitude : 0.0};
+  const bool is_long_path =
+      path.traits(i).is_lasso() && count(path.fits) >= 8 && !may_run_off && !loss.ties_rows;
+  return {(is_long_path ? kCautionOnPaths : kCaution) * settings.tol, 1e-14 * magnitude,
+          may_run_off ? 1e-9 * magnitude : 0.0};
 }
 
 Tolerance ranking_tolerance(const NewtonPath& path, const Settings& settings) {

@@ -303,15 +303,20 @@ void GlmModel::restart(Index k, const LocalOptimum& found, double effort, Random
   constexpr Index kWalkers = 4;
   constexpr double kRoundsOfPatience = 16;
   constexpr double kStepsInATry = 6;
+  constexpr double kFullStake = 0.05;  // Of the loss.
   constexpr double kUsualWork = 2e10;  // Multiply-adds: under a second.
   if (!found.is_close && effort_ != Effort::deep && column_groups() > kFewGroups) return;
   const double work = kStepsInATry * step_work(k);
-  const double rounds = effort * kUsualWork / (kWalkers * work);
+  // Restarts gain about as much as a further group would, which on large data is mostly a trifle.
+  const double stake = effort_ == Effort::deep
+                           ? 1
+                           : std::clamp(std::pow(found.next_gain / point_.left() / kFullStake, 2), 0.05, 1.0);
+  const double rounds = effort * stake * kUsualWork / (kWalkers * work);
   const double patience = std::ceil(effort * kRoundsOfPatience);
   // Most walks that ever set a record set one early. So dear rounds with little at stake get a short trial:
   // one for each percent of the loss that a further group would gain.
   const double trial =
-      std::max({std::ceil(patience / 6), 100 * found.next_gain / point_.left(), 0.04 * rounds});
+      std::max({std::ceil(patience / 6), 100 * found.next_gain / point_.left(), 0.04 * rounds / stake});
   const auto tries = [](double many) { return kWalkers * static_cast<Index>(std::min(1e9, many)); };
   // A walker may go uphill by about what one group is worth.
   const RestartPlan plan{tries(rounds), work, tries(patience), tries(trial), kWalkers, found.next_gain};

@@ -38,5 +38,8 @@ std::unique_ptr<InnerSolver> make_proximal_newton(NewtonPath& path, GatheredSet&
 // For no constraint, under a convex loss. It marks the path solved unless the columns are too many for an
 // exact second derivative, or are dependent; its fits are then no more than starts.
 void solve_unconstrained(NewtonPath& path, const Settings& settings);
+// The same under a ridge, where a second derivative would cost more than many passes. It does nothing
+// elsewhere.
+void solve_by_limited_memory(NewtonPath& path, const Settings& settings);
 
 }  // namespace bestlin

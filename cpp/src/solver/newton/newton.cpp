@@ -40,8 +40,10 @@ class NewtonSolver {
     if (!loss_.is_convex()) start_from_linear_fits(objectives, paths);
     if (uses_copies()) search_on_copies(paths);
     for (NewtonPath& path : paths) {
-      if (family_.method() == Method::least_squares && loss_.is_convex())
-        solve_unconstrained(path, settings_);
+      if (family_.method() == Method::least_squares && loss_.is_convex()) {
+        solve_by_limited_memory(path, settings_);
+        if (!path.is_solved) solve_unconstrained(path, settings_);
+      }
       if (path.is_solved) continue;
       // The linear search under side conditions takes one target.
       require(family_.method() != Method::conditioned || path.targets.size() == 1,
@@ -121,20 +123,18 @@ void solve_newton(const std::vector<const Objective*>& objectives, const Candida
   for (const Family& family : families) {
     const NewtonSolver solver(family, options, settings);
     // Dense fits share no passes, and are too large to hold for many folds.
-    parallel_ranges(
-        {0, count(objectives)}, solver.uses_copies() ? count(objectives) : 1, 0, [&](Range batch) {
-          std::vector<NewtonPath> paths = solver.solve(slice(objectives, batch));
-          for (Index t = 0; t < count(paths); ++t) {
-            NewtonPath& path = paths[t];
-            for (Index m = 0; m < count(path.fits); ++m) {
-              if (settings.loss->is_convex()) {
-                path.fits[m].null = {path.baseline.value, path.baseline.least, path.baseline.observations};
-              }
-              sink(batch.begin + t * batch.size() / count(paths), family.members[m], path.targets,
-                   std::move(path.fits[m]));
-            }
-          }
-        });
+    parallel_ranges({0, count(objectives)}, solver.uses_copies() ? count(objectives) : 1, 0,
+                    [&](Range batch) {
+                      std::vector<NewtonPath> paths = solver.solve(slice(objectives, batch));
+                      for (Index t = 0; t < count(paths); ++t) {
+                        NewtonPath& path = paths[t];
+                        for (Index m = 0; m < count(path.fits); ++m) {
+                          if (settings.loss->is_convex()) path.fits[m].null = null_fit_of(path.baseline);
+                          sink(batch.begin + t * batch.size() / count(paths), family.members[m], path.targets,
+                               std::move(path.fits[m]));
+                        }
+                      }
+                    });
   }
 }
 

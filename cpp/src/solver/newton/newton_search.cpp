@@ -18,7 +18,9 @@ namespace {
 // With so few entries, or so few columns and not too many, rounds would cost more than they save.
 constexpr double kFewEntries = 1.5e6;
 constexpr Index kFewColumns = 160;
-constexpr Index kNewcomers = 64;     // The least room for new columns in a round.
+constexpr Index kNewcomers = 64;  // The least room for new columns in a round.
+constexpr Index kFitsInARound =
+    14;  // Of a convex path. Later ones would mostly be solved on the wrong columns.
 constexpr Index kFoldScouting = 2;   // The start has found most of the columns already.
 constexpr Index kSubsetRounds = 12;  // Only a guard: a support settles in two to four.
 constexpr Index kTwins = 4;  // For each member, of those that correlate with it by at least kLeastLikeness.
@@ -35,7 +37,9 @@ bool is_copied_whole(const NewtonPath& path) {
   const double entries = size_product(path.objective->row_count(), p);
   if (p <= threshold(kFewColumns, 4))
     return entries <= 4 * kFewEntries || size_product(p) <= 2 * largest_count(path);
-  return entries <= threshold(kFewEntries, 0) && !is_started(path.fits[0]);
+  const bool is_lasso_path =
+      path.family->method() == Method::sparse_convex && count(path.fits) >= kFitsInARound;
+  return entries <= threshold(kFewEntries, 0) && !is_started(path.fits[0]) && !is_lasso_path;
 }
 
 Indices columns_in_use(const NewtonPath& path) {
@@ -240,6 +244,7 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
 
  private:
   void begin_round() override {
+    solved_ = 0;
     if (solver_ && solver_->take_new_columns()) return;
     solver_ = settings_.loss->is_convex() ? make_proximal_newton(path_, set_, settings_)
                                           : make_irls(path_, &set_, options_, settings_);
@@ -248,7 +253,8 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
   Outcome solve_on_set(Index i) override {
     solver_->refine(i, path_.follows(i) ? i - 1 : -1);
     if (set_.is_whole()) return Outcome::settled;
-    const bool is_crowded = 2 * count(path_.fits[i].model.columns) > set_.size();
+    const bool is_crowded =
+        ++solved_ >= kFitsInARound || 5 * count(path_.fits[i].model.columns) > 3 * set_.size();
     return is_crowded && settings_.loss->is_convex() ? Outcome::crowded : Outcome::unchecked;
   }
 
@@ -290,6 +296,7 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
   const Options& options_;
   Vec scale_;
   std::unique_ptr<InnerSolver> solver_;
+  Index solved_ = 0;  // In this round.
 };
 
 }  // namespace

@@ -91,22 +91,28 @@ Mat InverseHessian::whitener() const {
 }
 
 Vec InverseHessian::step(Vec neg_gradient) const {
-  Vec shares(count(secant_pairs_));
-  for (Index i = count(secant_pairs_) - 1; i >= 0; --i) {
-    const auto& [moved, change] = secant_pairs_[i];
+  return pairs_.step(std::move(neg_gradient), [this](const Vec& left) -> Vec {
+    return unit_.cwiseProduct(factor_.solve_spread(unit_.cwiseProduct(left)));
+  });
+}
+
+Vec SecantPairs::step(Vec neg_gradient, const std::function<Vec(const Vec&)>& inverse) const {
+  Vec shares(count(pairs_));
+  for (Index i = count(pairs_) - 1; i >= 0; --i) {
+    const auto& [moved, change] = pairs_[i];
     shares[i] = moved.dot(neg_gradient);
     neg_gradient -= shares[i] * change;
   }
-  Vec step = unit_.cwiseProduct(factor_.solve_spread(unit_.cwiseProduct(neg_gradient)));
-  for (Index i = 0; i < count(secant_pairs_); ++i)
-    step += (shares[i] - secant_pairs_[i].second.dot(step)) * secant_pairs_[i].first;
+  Vec step = inverse(neg_gradient);
+  for (Index i = 0; i < count(pairs_); ++i)
+    step += (shares[i] - pairs_[i].second.dot(step)) * pairs_[i].first;
   return step;
 }
 
-void InverseHessian::learn(Vec step, Vec change) {
+void SecantPairs::learn(const Vec& step, const Vec& change, Index most) {
   const double curvature = step.dot(change);
-  if (curvature > 1e-280)
-    secant_pairs_.emplace_back(step / std::sqrt(curvature), change / std::sqrt(curvature));
+  if (curvature > 1e-280) pairs_.emplace_back(step / std::sqrt(curvature), change / std::sqrt(curvature));
+  if (count(pairs_) > most) pairs_.erase(pairs_.begin());
 }
 
 Iterate LossModel::minimise(const NewtonOptions& options) {

@@ -8,8 +8,20 @@ namespace bestlin {
 
 constexpr double kLeastDamping = 1e-15;  // It only keeps every row's curvature positive.
 
+// BFGS updates of an inverse second derivative, by the two-loop recursion of Nocedal (1980).
+class SecantPairs {
+ public:
+  // `inverse` applies the one that they correct.
+  Vec step(Vec neg_gradient, const std::function<Vec(const Vec&)>& inverse) const;
+  // After a step, and the change in the gradient that came with it. Only the `most` latest are kept.
+  void learn(const Vec& step, const Vec& change, Index most);
+
+ private:
+  std::vector<std::pair<Vec, Vec>> pairs_;
+};
+
 // The Cholesky factor of a second derivative, which passes over each coordinate of which the earlier ones
-// leave too little. BFGS updates correct it, by the two-loop recursion of Nocedal (1980).
+// leave too little. BFGS updates correct it.
 class InverseHessian {
  public:
   InverseHessian(const Mat& hessian, double least_pivot);
@@ -22,13 +34,14 @@ class InverseHessian {
   }
 
   Vec step(Vec neg_gradient) const;
-  // After a step, and the change in the gradient that came with it.
-  void learn(Vec step, Vec change);
+  void learn(const Vec& step, const Vec& change) {
+    pairs_.learn(step, change, std::numeric_limits<Index>::max());
+  }
 
  private:
   Vec unit_;
   Cholesky factor_;
-  std::vector<std::pair<Vec, Vec>> secant_pairs_;
+  SecantPairs pairs_;
 };
 
 // What the Newton models on a WorkingSetLoss share. Each one's propose() sets the goal of its step.

@@ -15,6 +15,7 @@ namespace {
 // A step that is to gain more than this of the last renews the model.
 constexpr double kSlowestProgress = 0.1;
 constexpr Index kLeastAdmitted = 32;
+constexpr double kLongestSecant = 0.3;  // In the logarithm of alpha.
 
 class ProximalNewton final : public InnerSolver {
  public:
@@ -88,7 +89,7 @@ class ProximalNewton final : public InnerSolver {
     const Fit& own = path_.fits[i];
     const Model model = is_started(own) && (smaller < 0 || value_of(own) <= value_of(path_.fits[smaller]))
                             ? own.model
-                        : smaller >= 0 ? path_.fits[smaller].model
+                        : smaller >= 0 ? extrapolated(i)
                                        : nearest_to_constant();
     Indices wanted = model_.columns();
     if (traits_.groups != nullptr) {
@@ -97,6 +98,38 @@ class ProximalNewton final : public InnerSolver {
           std::move(wanted), pick(*traits_.groups, set().positions_of(filtered(model.columns, is_free))));
     }
     return loss_.from(model, path_.ridge(i), std::move(wanted));
+  }
+
+  // On along the secant of the two fits before, which leaves an error of second order in the step.
+  Model extrapolated(Index i) const {
+    Model model = path_.fits[i - 1].model;
+    if (traits_.penalty == nullptr || !path_.follows(i - 1) || !path_.fits[i - 1].has_minimum) return model;
+    const double fall = std::log(path_.traits(i - 1).size / path_.traits(i).size);
+    const double ratio = fall / std::log(path_.traits(i - 2).size / path_.traits(i - 1).size);
+    if (!(fall < kLongestSecant && ratio < 1.5)) return model;
+    const Model& before = path_.fits[i - 2].model;
+    const Objective& objective = set().objective();
+    const auto mean = [&](Index j) { return objective.mean(j) - objective.rows().shifts().x[j]; };
+    // The intercept is followed at the columns' means, where it does not answer to each coefficient.
+    Vec rise = model.offset - before.offset;
+    for (Index m = 0; m < count(before.columns); ++m)
+      rise -= mean(before.columns[m]) * before.coef.row(m).transpose();
+    Vec answer = Vec::Zero(rise.size());
+    for (Index m = 0; m < count(model.columns); ++m) {
+      const Index j = model.columns[m];
+      const Index at = position_in(before.columns, j);
+      const bool was_there = at < count(before.columns) && before.columns[at] == j;
+      for (Index t = 0; t < rise.size(); ++t) {
+        double& coef = model.coef(m, t);
+        double step = ratio * (coef - (was_there ? before.coef(at, t) : 0.0));
+        if (coef * (coef + step) <= 0) step = -coef;
+        rise[t] += mean(j) * coef;
+        answer[t] += mean(j) * step;
+        coef += step;
+      }
+    }
+    if (objective.centred() && !settings_.loss->is_survival) model.offset += ratio * rise - answer;
+    return model;
   }
 
   Model nearest_to_constant() const {
@@ -135,8 +168,10 @@ class ProximalNewton final : public InnerSolver {
     const Mat coef = spread_out(point);
     const double noise =
         std::sqrt(tolerance.least_gain(point.value(), point.left()) * path_.baseline.curvature) / 100;
-    const KktCheck kkt(traits_, loss_.set_neg_gradient(point) - point.ridge * coef, scale_, positions(point),
-                       {}, noise, rate());
+    // Only a ball's multiplier depends on the active columns.
+    const Mat slopes = traits_.penalty != nullptr ? loss_.outside_neg_gradient(point)
+                                                  : loss_.set_neg_gradient(point) - point.ridge * coef;
+    const KktCheck kkt(traits_, slopes, scale_, positions(point), {}, noise, rate());
     const bool is_empty = count(point.columns) == loss_.fixed();
     if (traits_.size_kind == Size::radius && traits_.size == 0)
       multiplier_ = std::max(kkt.multiplier, kkt.scores.maxCoeff());

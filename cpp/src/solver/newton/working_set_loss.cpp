@@ -151,6 +151,16 @@ Mat WorkingSetLoss::set_neg_gradient(const Iterate& point) const {
          transposed_times(x_.rightCols(set_.size()), in_basis(point.loss.neg_gradient));
 }
 
+Mat WorkingSetLoss::outside_neg_gradient(const Iterate& point) const {
+  const Indices outside = complement(point.columns, unit_.size());
+  Indices stored = outside;
+  for (Index& column : stored) column -= ones_;
+  const Mat by_row = in_basis(point.loss.neg_gradient);
+  Mat sums(count(outside), width_);
+  for (Index c = 0; c < width_; ++c) sums.col(c) = columns_times(x_, stored, by_row.col(c));
+  return (unit_.asDiagonal() * spread_rows(sums, outside, unit_.size())).bottomRows(set_.size());
+}
+
 // A column for each pair. That of two coefficients is the curvature along their sum, so none is negative.
 Mat WorkingSetLoss::curvatures(const Expansion& at, double damping) const {
   Mat directions(basis_.rows(), count(pairs_));

@@ -56,6 +56,7 @@ class WorkingSetLoss {
   Vec neg_gradient_from(const Mat& sums, const Iterate& point) const;
   // The same for each of the set's columns, in a row, and without the ridge term.
   Mat set_neg_gradient(const Iterate& point) const;
+  Mat outside_neg_gradient(const Iterate& point) const;  // With zeros for the point's own columns.
 
   // Of half the loss, between the columns and the last `fresh` of them. `damping` is a share of a typical
   // row's curvature, and is added to every row's.
