@@ -20,8 +20,9 @@ FAMILIES = {
     "Cross-validated classifier": r"loss_quality:",
     "Stability selection": r"stability:",
     "Fine-mapping": r"posterior:",
-    "One lasso": r"l1:",
-    "Lasso path": r"path:|losses: lasso path",
+    "Lasso paths and CV, at defaults": r"defaults:",
+    "One lasso, at equal accuracy": r"l1:",
+    "Lasso path, at equal accuracy": r"path:|losses: lasso path",
     "Groups, low rank, monotone": r"structured:|conditions: .*monotone",
     "No constraint": r"ols:|losses: unconstrained",
 }

@@ -119,6 +119,23 @@ def text(rng: np.random.Generator, n: int = 20_000, p: int = 200_000, s: int = 5
     return Problem(X, respond(rng, X[:, support] @ np.ones(s)), support)
 
 
+def word_counts(rng: np.random.Generator, n: int = 20_000, p: int = 40_000, length: int = 60) -> Problem:
+    """Documents whose words follow Zipf's law, in two classes that a tenth of the words bear on."""
+    frequencies = 1 / (np.arange(p) + 10)
+    cells = np.repeat(np.arange(n), length), rng.choice(p, n * length, p=frequencies / frequencies.sum())
+    X = scipy.sparse.csr_matrix((np.ones(n * length), cells), shape=(n, p))
+    support = rng.choice(p, p // 10, replace=False)
+    signal = X[:, support] @ rng.normal(scale=1.5, size=len(support))
+    return Problem(X, signal - np.median(signal) + rng.logistic(size=n) > 0, support)
+
+
+def tiled(rng: np.random.Generator, locus: np.ndarray, n: int = 2_000, copies: int = 10) -> Problem:
+    """int8 genotypes with real linkage: copies of one locus side by side, each with its own draw of rows."""
+    calls = np.rint(locus - locus.min(axis=0)).astype(np.int8)
+    X = np.hstack([calls[rng.integers(len(calls), size=n)] for _ in range(copies)])
+    return plant(rng, np.asfortranarray(X), 20)
+
+
 def plant(rng: np.random.Generator, X: np.ndarray, s: int) -> Problem:
     """A response that depends on s columns of X, in random places."""
     support = rng.choice(X.shape[1], s, replace=False)

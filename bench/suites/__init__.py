@@ -23,6 +23,7 @@ NAMES = (
     "posterior",
     "effects",
     "coverage",
+    "defaults",
     "l1",
     "path",
     "losses",

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from bench import workloads
 from bench.fits import measure_fit
 from bench.peers import subset
@@ -19,11 +21,24 @@ def run(settings: Settings) -> Iterator[Row]:
     rows = []
     for k, order in product(SIZES, workloads.ORDERS):
         if settings.wants(job := f"k = {k}, {order}"):
-            problem = workloads.dense("linked", settings.seed, order)
-            ours = measure_fit("bestlin", BestLinearModel(Sparse(k)), problem, settings)
-            peers = subset.omp(workloads.standardised(problem), k, settings)
-            checks = no_higher_loss(ours, peers) + memory_within(ours, "X", problem.X.nbytes, MEMORY_TARGET)
-            rows.append(Row(job, ours, peers, checks=checks))
+            rows.append(_compare(job, workloads.dense("linked", settings.seed, order), k, settings))
             yield rows[-1]
     if len(rows) == len(SIZES) * len(workloads.ORDERS):
         yield mean_row("geometric mean", rows, TARGET)
+    rows = []
+    for k in SIZES:
+        if settings.wants(job := f"real linkage, k = {k}"):
+            locus = workloads.real(settings.data_file("n3finemapping.npz")).X
+            rows.append(
+                _compare(job, workloads.tiled(np.random.default_rng(settings.seed), locus), k, settings)
+            )
+            yield rows[-1]
+    if len(rows) == len(SIZES):
+        yield mean_row("real linkage, geometric mean", rows, TARGET)
+
+
+def _compare(job: str, problem: workloads.Problem, k: int, settings: Settings) -> Row:
+    ours = measure_fit("bestlin", BestLinearModel(Sparse(k)), problem, settings)
+    peers = subset.omp(workloads.standardised(problem), k, settings)
+    checks = no_higher_loss(ours, peers) + memory_within(ours, "X", problem.X.nbytes, MEMORY_TARGET)
+    return Row(job, ours, peers, checks=checks)

@@ -1,39 +1,76 @@
 """Two threads against one: they should help, or stay out of the way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV
 
-from bench import workloads
+from bench import outcomes, workloads
 from bench.fits import measure_fit
 from bench.measure import Measurement, measure
-from bench.results import Row, no_higher_loss
+from bench.results import Row, mean_row, no_higher_loss
 from bench.settings import Settings
-from bestlin import BestLinearModel, BestLinearModelCV, Sparse
+from bestlin import (
+    BestLinearClassifier,
+    BestLinearClassifierCV,
+    BestLinearModel,
+    BestLinearModelCV,
+    L1Penalty,
+    Sparse,
+    fit_path,
+)
 
 ARITHMETIC_TARGET = 1.7
+MEAN_TARGET, EACH_TARGET = 1.8, 1.6
 # "No slower", less the noise between two timings of the same work.
 NO_SLOWER = 0.95
 
 
 def run(settings: Settings) -> Iterator[Row]:
-    # Only the Gram matrix of least squares is bound by arithmetic alone, so only it has a target.
-    jobs = [
+    for job, name, model, target in [
         ("ols, tall", "tall", BestLinearModel(), ARITHMETIC_TARGET),
         ("sparse, wide", "wide", BestLinearModel(Sparse(50)), None),
-        ("default cv, correlated", "correlated", BestLinearModelCV(), None),
-    ]
-    for job, name, model, target in jobs:
+    ]:
         if settings.wants(job):
             yield _two_against_one(job, model, workloads.dense(name, settings.seed), target, settings)
+    yield from _correlated(settings)
     if settings.wants(job := "tiny, 100 × 20"):
         rng = np.random.default_rng(settings.seed)
         problem = workloads.plant(rng, workloads.gaussian(rng, 100, 20), 3)
         yield _two_against_one(job, BestLinearModel(Sparse(3)), problem, NO_SLOWER, settings)
     if settings.wants(job := "GridSearchCV(n_jobs=2)"):
         yield _grid_search(job, workloads.dense("correlated", settings.seed), settings)
+
+
+def _correlated(settings: Settings) -> Iterator[Row]:
+    """With the serial share that Amdahl's law infers, which takes the two cores to be independent."""
+    numbers = workloads.dense("correlated", settings.seed)
+    classes = outcomes.plant("logistic", numbers.X, settings.seed)
+
+    def fit(model: BaseEstimator, problem: workloads.Problem) -> Callable[[int], object]:
+        return lambda threads: clone(model).set_params(n_threads=threads).fit(problem.X, problem.y)
+
+    jobs = {
+        "sparse": fit(BestLinearModel(Sparse(numbers.k)), numbers),
+        "default cv": fit(BestLinearModelCV(), numbers),
+        "lasso path": lambda threads: fit_path(numbers.X, numbers.y, L1Penalty(), n_threads=threads),
+        "logistic sparse": fit(BestLinearClassifier(Sparse(classes.k)), classes),
+        "logistic cv": fit(BestLinearClassifierCV(), classes),
+    }
+    rows = []
+    for name, call in jobs.items():
+        if settings.wants(job := f"{name}, correlated"):
+            one, two = (
+                measure(label, partial(call, threads), settings.repeats)[0]
+                for label, threads in [("one thread", 1), ("bestlin", 2)]
+            )
+            serial = np.clip(2 * two.seconds / one.seconds - 1, 0, 1)
+            rows.append(Row(job, two, [one], EACH_TARGET, note=f"{serial:.0%} serial"))
+            yield rows[-1]
+    if len(rows) == len(jobs):
+        yield mean_row("correlated, geometric mean", rows, MEAN_TARGET)
 
 
 def _two_against_one(
