@@ -133,6 +133,15 @@ ColumnCopy::Point ColumnCopy::at(const Mat& coef) const {
   return point;
 }
 
+ColumnCopy::Point ColumnCopy::flattest(const Mat& coefs) const {
+  Mat u = times(x_, coefs);
+  if (held_.size() > 0) u.colwise() += held_.col(0);
+  Point point{u.col(0), loss_->at(u.col(0))};
+  for (Index c = 1; c < u.cols(); ++c)
+    point.loss.curvature = point.loss.curvature.cwiseMin(loss_->at(u.col(c)).curvature);
+  return point;
+}
+
 ColumnCopy::Point ColumnCopy::at_alone(const Mat& coef) const {
   Point point{times(x_, coef), {}};
   if (loss_->outcomes().offset.size() > 0) point.u -= loss_->outcomes().offset;
@@ -165,6 +174,7 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
   const Indices features = problem_.features_of(variables);
   Vec errors = Vec::Constant(x.cols(), 1e-14 * request.tolerance);
   errors.head(count(features)) = request.tolerance * problem_.objective.errors(features);
+  if (request.is_rough) errors.resize(0);
   const Loss* loss = problem_.loss;
   const Outcomes& outcomes = loss_->outcomes();
   const double damping = request.damping / problem_.objective.weight();

@@ -30,11 +30,12 @@ struct Curvature {
 constexpr double kDampingForGain = 1e-2;
 
 struct CurvatureRequest {
-  Indices positions;     // Of the copy's variables, rising. The intercept is among them.
-  Mat counts{};          // For each row and target, 1 or 0: whether its curvature is taken. Empty takes all.
-  double floor = 0;      // A row has at least this times its slope for a curvature.
-  double damping = 0;    // Shared out over the rows, and added to their curvature.
-  double tolerance = 4;  // Times a column's rounding is what counts as dependence. The solvers take 1.
+  Indices positions;      // Of the copy's variables, rising. The intercept is among them.
+  Mat counts{};           // For each row and target, 1 or 0: whether its curvature is taken. Empty takes all.
+  double floor = 0;       // A row has at least this times its slope for a curvature.
+  double damping = 0;     // Shared out over the rows, and added to their curvature.
+  double tolerance = 4;   // Times a column's rounding is what counts as dependence. The solvers take 1.
+  bool is_rough = false;  // Whether nearly dependent columns are simply left out of a step.
 };
 
 // For least squares its rows are those of a triangular factor. Its matrices of coefficients have a row for
@@ -56,6 +57,9 @@ class ColumnCopy {
   };
   const Indices& variables() const { return variables_; }
   Point at(const Mat& coef) const;
+  // For one target, at each column of `coefs`: the least curvature that each row has.
+  Point flattest(const Mat& coefs) const;
+  Vec largest_entries() const { return x_.cwiseAbs().colwise().maxCoeff(); }
   // As if there were no offset, and the other variables were zero.
   Point at_alone(const Mat& coef) const;
   bool stands_alone() const { return held_.size() == 0 && loss_->outcomes().offset.size() == 0; }

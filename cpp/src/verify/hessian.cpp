@@ -33,7 +33,7 @@ Hessian::Hessian(const Mat& x, const RowCurvature& curvature, const Vec& ridge, 
   factor(x, curvature, ridge.cwiseSqrt(), kSafePivot);
   // Adding one number to every class changes nothing, and nor does an intercept where risk sets tie the rows.
   const Index idle = classes_ > 1 ? (ridge.array() == 0).count() : curvature.ignores_intercept ? 1 : 0;
-  if (rank() == x.cols() * classes_ - idle) return;
+  if (rank() == x.cols() * classes_ - idle || errors.size() == 0) return;
   units_ = inverse_roots(diagonal_);
   const Indices shrunk = nonzero_rows(ridge);
   Mat rows = Mat::Zero(x.rows() + count(shrunk), x.cols());

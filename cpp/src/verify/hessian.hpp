@@ -28,6 +28,8 @@ struct NewtonStep {
 class Hessian {
  public:
   // A column is dependent if the others leave no more of its length than its share in `errors`.
+  // Without `errors`, steps leave out any column that is nearly dependent. That is quicker, and bounds still
+  // hold.
   Hessian(const Mat& x, const RowCurvature& curvature, const Vec& ridge, const Vec& errors);
 
   Index rank() const { return factor_.size(); }

@@ -5,7 +5,6 @@
 namespace bestlin {
 namespace {
 
-constexpr double kFarMove = 0.25;  // Along an exponential tail, each of Newton's steps is about 1.
 constexpr int kMostSteps = 100;
 
 // The loss on some variables alone. Neither an offset nor any other variable bears on whether it has a

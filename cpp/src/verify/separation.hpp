@@ -5,6 +5,8 @@
 
 namespace bestlin {
 
+constexpr double kFarMove = 0.25;  // Along an exponential tail, each of Newton's steps is about 1.
+
 // Takes the rows that a step moves far out of `counts`, since they may lose their curvature on the way.
 // Returns whether there were any that still counted.
 bool leave_out_far_rows(const Mat& moves, Mat& counts);

@@ -12,12 +12,13 @@ Indices SharedCurvature::variables_of(const Problem& problem, const std::vector<
 SharedCurvature::SharedCurvature(const Problem& problem, Indices variables,
                                  const std::vector<const Mat*>& points)
     : copy(problem, std::move(variables), *points[0]) {
-  for (const Mat* coef : points) {
-    ColumnCopy::Point point = copy.at(pick_rows(*coef, copy.variables()));
-    if (coef != points[0]) point.loss.curvature = point.loss.curvature.cwiseMin(flattest.loss.curvature);
-    flattest = std::move(point);
-  }
-  curvature = copy.curvature(flattest, {sequence(0, count(copy.variables()))});
+  Mat coefs(count(copy.variables()), count(points));
+  for (Index i = 0; i < count(points); ++i) coefs.col(i) = pick_rows(*points[i], copy.variables());
+  flattest = copy.flattest(coefs);
+  CurvatureRequest request{sequence(0, coefs.rows())};
+  request.is_rough = true;
+  curvature = copy.curvature(flattest, request);
+  largest_entries = copy.largest_entries();
 }
 
 }  // namespace bestlin

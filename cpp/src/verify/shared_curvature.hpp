@@ -16,6 +16,7 @@ struct SharedCurvature {
   ColumnCopy copy;
   ColumnCopy::Point flattest;
   Curvature curvature;
+  Vec largest_entries;
 };
 
 }  // namespace bestlin

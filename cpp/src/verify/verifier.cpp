@@ -273,16 +273,18 @@ class Check {
   }
 
   bool by_neighbours() {
-    const auto& [copy, flattest, curvature] = *at_hand_.neighbours;
+    const auto& [copy, flattest, curvature, largest_entries] = *at_hand_.neighbours;
+    const bool is_definite = curvature.rank() == count(copy.variables());
     // Beside dependent columns, a kept one could be forgiven a slope that is real.
-    if (!curvature.is_definite() && !problem_.objective.kept().empty()) return false;
+    if (!is_definite && !problem_.objective.kept().empty()) return false;
     Mat wanted = neg_gradient_;
     wanted.topRows(problem_.covered) -= normals_.back().direction;
-    if (!curvature.is_definite()) align_twins(wanted);
+    if (!is_definite) align_twins(wanted);
     wanted = pick_rows(wanted, copy.variables());
     const NewtonStep newton = curvature.step(wanted);
     Mat counts;
-    return !leave_out_far_rows(copy.moves(flattest, newton.step), counts) &&
+    const bool is_short = largest_entries.dot(newton.step.col(0).cwiseAbs()) <= kFarMove;
+    return (is_short || !leave_out_far_rows(copy.moves(flattest, newton.step), counts)) &&
            settles(bound_after(copy.variables(), newton, wanted, curvature, copy.steepest(flattest),
                                kLeastCurvature, false));
   }
