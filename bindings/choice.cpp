@@ -14,7 +14,6 @@ Comparison compare_families(const Source& source, const Families& families, Rule
                             const std::vector<double>& ridges, Index max_k, bool weights_are_counts,
                             const FoldLists& folds, const py::object& prepare_fold, const FitOptions& given) {
   ChoiceOptions choice;
-  choice.families.clear();
   for (const auto& [constraint, has_grid] : families) choice.families.push_back({constraint, has_grid});
   choice.rule = rule;
   choice.ridges = ridges;
@@ -57,6 +56,7 @@ void bind_choice(py::module_& module) {
   py::enum_<Rule>(module, "Rule")
       .value("least_error", Rule::least_error)
       .value("one_standard_error", Rule::one_standard_error)
+      .value("average", Rule::average)
       .value("evidence", Rule::evidence)
       .value("bic", Rule::bic)
       .value("ebic", Rule::ebic);
@@ -68,6 +68,7 @@ void bind_choice(py::module_& module) {
       .def_readonly("sem_loss", &CandidateScore::sem_loss)
       .def_property_readonly("fold_losses", array_of(&CandidateScore::fold_losses))
       .def_readonly("criterion", &CandidateScore::criterion)
+      .def_readonly("weight", &CandidateScore::weight)
       .def_readonly("converged", &CandidateScore::converged);
   py::class_<Comparison>(module, "Comparison")
       .def_readonly("scores", &Comparison::scores)

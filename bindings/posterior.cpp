@@ -11,6 +11,7 @@ void bind_posterior(py::module_& module) {
       .def_readonly("least_correlation", &CredibleSet::least_correlation);
   py::class_<Posterior>(module, "Posterior")
       .def_property_readonly("inclusion", array_of(&Posterior::inclusion))
+      .def_readonly("category_inclusion", &Posterior::category_inclusion)
       .def_readonly("sets", &Posterior::sets)
       .def_readonly("average", &Posterior::average)
       .def_readonly("sampling_error", &Posterior::sampling_error)

@@ -22,7 +22,8 @@ void bind_results(py::module_& module) {
       .value("optimal", Status::optimal)
       .value("swap_optimal", Status::swap_optimal)
       .value("stationary", Status::stationary)
-      .value("stopped", Status::stopped);
+      .value("stopped", Status::stopped)
+      .value("averaged", Status::averaged);
   py::class_<Report>(module, "Report")
       .def_readonly("status", &Report::status)
       .def_readonly("loss", &Report::loss)
@@ -56,6 +57,11 @@ void bind_results(py::module_& module) {
       .def("restated", restated)
       .def_readonly("loss_about_mean", &Result::loss_about_mean)
       .def_readonly("report", &Result::report);
+  module.def("column_importance", [](const Source& source, const Result& result, const FitOptions& given) {
+    return as_array(on_data(source, given, [&](const Dataset& data, const Options& options) {
+      return column_importance(data, result, options);
+    }));
+  });
   py::class_<Trace>(module, "Trace")
       .def_property_readonly("coefs", array_of(&Trace::coefs))
       .def_property_readonly("intercepts", array_of(&Trace::intercepts))

@@ -12,6 +12,7 @@ void bind_stability(py::module_& module) {
       .def_readonly("loss_increase", &Substitute::loss_increase);
   py::class_<Stability>(module, "Stability")
       .def_property_readonly("frequencies", array_of(&Stability::frequencies))
+      .def_property_readonly("column_frequencies", array_of(&Stability::column_frequencies))
       .def_readonly("support", &Stability::support)
       .def_readonly("substitutes", &Stability::substitutes)
       .def_readonly("drawn", &Stability::drawn)

@@ -17,6 +17,7 @@ NAMES = (
     "exact",
     "cv",
     "prediction",
+    "average",
     "genotypes",
     "plink",
     "stability",

@@ -50,6 +50,47 @@ TEST(every_rule_finds_the_true_columns) {
   }
 }
 
+TEST(the_average_weighs_the_models_of_the_folds) {
+  const Problem problem(40, 4);
+  ChoiceOptions options;
+  options.rule = Rule::average;
+  options.families = {as_given(Unconstrained())};
+  options.families[0].ridges = {0.0, 0.5};
+  options.folds = {{{}, sequence(0, 20)}, {{}, sequence(20, 40)}};
+  const Selection found = choose(problem.data(), options);
+  Mat coef = Mat::Zero(4, 1);
+  for (const CandidateScore& score : found.scores) {
+    for (const Fold& fold : options.folds) {
+      Problem training = problem;
+      for (const Index i : fold.test) training.weights(i) = 0;
+      coef += score.weight / 2 * training.refit(sequence(0, 4), score.ridge);
+    }
+  }
+  CHECK_CLOSE(coef_of(found.result), coef, 1e-9);
+  CHECK_CLOSE(found.scores[0].weight + found.scores[1].weight, 1.0, 1e-12);
+  CHECK(found.result.report.status == Status::averaged);
+
+  const Problem sparse = with_true_columns(60, 8, 2);
+  ChoiceOptions automatic;
+  automatic.rule = Rule::average;
+  const Selection blend = choose({view_of(sparse.X), sparse.y}, automatic);
+  CHECK(blend.scores.back().family == 2);
+  CHECK(std::abs(blend.result.coef[0] - 1) < 0.05 && std::abs(blend.result.coef[7]) < 0.05);
+}
+
+TEST(a_category_has_one_importance_and_one_frequency) {
+  const LevelTable table(4, 1);
+  const Dataset data = Dataset(view_of(table.problem.X), table.problem.y).with_categories({table.category});
+  const Result result = fit(data, Sparse(2));
+  const Mat effects = table.problem.X.rightCols(3) * coef_of(result).bottomRows(3);
+  const std::vector<double> importance = column_importance(data, result);
+  CHECK(importance.size() == 4 && importance[1] == 0);
+  CHECK_CLOSE(importance[3], std::sqrt((effects.array() - effects.mean()).square().mean()), 1e-9);
+  StabilityOptions options;
+  options.resamples = 4;
+  CHECK(stability(data, Sparse(2), options).column_frequencies == std::vector<double>({1, 0, 0, 1}));
+}
+
 TEST(the_choice_has_the_least_held_out_loss_and_is_refitted) {
   const Problem problem(40, 4);
   ChoiceOptions options;
@@ -173,7 +214,10 @@ TEST(choose_refuses_bad_input) {
     change(options);
     CHECK_REFUSED(cause, choose(problem.data(), options));
   };
-  refused("no families", [](ChoiceOptions& options) { options.families.clear(); });
+  refused("no final fit", [](ChoiceOptions& options) {
+    options.rule = Rule::average;
+    options.search = Search::exact;
+  });
   refused("no constraint", [](ChoiceOptions& options) { options.families = {{}}; });
   refused("no automatic grid", [](ChoiceOptions& options) { options.families = {any_size(Box(0, 1))}; });
   refused("fewer folds", [](ChoiceOptions& options) { options.fold_count = 21; });

@@ -16,6 +16,7 @@ namespace bestlin {
 enum class Rule {
   least_error,         ///< The least held-out loss.
   one_standard_error,  ///< The smallest model within one standard error of that.
+  average,             ///< All the folds' models, weighted by their held-out likelihood, with no refit.
   evidence,            ///< The likeliest model. This and the rest use no folds and no ridge.
   bic,                 ///< Schwarz (1978).
   ebic,                ///< Chen and Chen (2008), which also charges for the number of subsets.
@@ -25,6 +26,7 @@ enum class Rule {
 struct ModelFamily {
   std::shared_ptr<const Constraint> constraint;
   bool has_grid = false;
+  std::vector<double> ridges{};  ///< Rising. They take the place of the automatic ones.
 };
 
 template <class Set>
@@ -40,7 +42,9 @@ ModelFamily any_size(Set constraint) {
 
 /// `Options::ridge` is not used.
 struct ChoiceOptions : Options {
-  std::vector<ModelFamily> families{any_size(Sparse(0))};
+  /// If it is empty, any_size(Sparse). Rule::average adds any_size(L1Penalty) and as_given(Unconstrained),
+  /// with the ridges that make them elastic nets and ridge regressions, and sets `standardize`.
+  std::vector<ModelFamily> families;
   Rule rule = Rule::least_error;
   /// Each is tried with each constraint. If it is empty, subsets get an automatic list, and the rest none.
   std::vector<double> ridges;
@@ -68,6 +72,7 @@ struct CandidateScore {
   double sem_loss = 0;              ///< The standard error of that mean over the folds.
   std::vector<double> fold_losses;  ///< Empty for a rule without folds.
   double criterion = 0;             ///< For such a rule: the log of the evidence, BIC or EBIC.
+  double weight = 0;                ///< For Rule::average: its share of the model.
   bool converged = true;
 };
 
@@ -75,15 +80,15 @@ struct RefitHints;
 
 struct Comparison {
   std::vector<CandidateScore> scores;  ///< By family, then from small models to large, then by ridge.
-  Index best = 0;
-  bool is_at_grid_end = false;  ///< Whether the best is the largest of a grid that could have gone on.
+  Index best = 0;                      ///< For Rule::average, the heaviest.
+  bool is_at_grid_end = false;         ///< Whether the best is the largest of a grid that could have gone on.
   /// The places, among the data's categories, of those that did not pay for their many levels.
   std::vector<Index> left_out;
   std::shared_ptr<const RefitHints> hints;
 };
 
 struct Selection : Comparison {
-  Result result;  ///< The best candidate, fitted to all the rows.
+  Result result;  ///< The best candidate, fitted to all the rows; or the average.
 };
 
 /// Scores the candidates, refines the grids around the best, and fits that one to all the rows.
@@ -91,6 +96,7 @@ BESTLIN_API Selection choose(const Dataset& data, const ChoiceOptions& options =
 
 /// The two halves of choose(). `winner` is the best score's constraint. Where it is an unshrunk subset that
 /// folds chose, the data of the refit may indicate the same categories' levels in another way.
+/// After Rule::average, refit() only measures the average on the same data.
 BESTLIN_API Comparison compare(const Dataset& data, const ChoiceOptions& options = {});
 BESTLIN_API Result refit(const Dataset& data, const Constraint& winner, const Comparison& comparison,
                          const Options& options = {});

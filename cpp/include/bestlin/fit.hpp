@@ -35,6 +35,12 @@ BESTLIN_API std::vector<double> predict(const MatrixView& X, Span coef, Span int
 BESTLIN_API std::vector<double> predict(const MatrixView& X, const Result& result,
                                         const CommonOptions& options = {}, Span offset = {});
 
+/// For each target in turn and each input column, of which a category is one: the standard deviation over the
+/// rows of the terms that it is a factor of, times their coefficients. Without an intercept, it is taken
+/// about 0.
+BESTLIN_API std::vector<double> column_importance(const Dataset& data, const Result& result,
+                                                  const CommonOptions& options = {});
+
 /// The number of monomials of 1 to `degree` factors. Throws if it is above the library's limit.
 BESTLIN_API Index term_count(Index columns, int degree, bool interaction_only = false);
 

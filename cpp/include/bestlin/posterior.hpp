@@ -28,7 +28,8 @@ struct CredibleSet {
 };
 
 struct Posterior {
-  std::vector<double> inclusion;  ///< The probability that each feature is in the model.
+  std::vector<double> inclusion;           ///< The probability that each feature is in the model.
+  std::vector<double> category_inclusion;  ///< For each of the data's categories, that any indicator is.
   std::vector<CredibleSet> sets;
   Result average;  ///< The coefficients averaged over the models, with the features' small effects.
   /// The largest standard error of an inclusion. Above 0.05 the chains disagree.

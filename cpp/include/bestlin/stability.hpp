@@ -42,7 +42,9 @@ struct StabilityOptions : ResamplingOptions {
 /// With a dictionary, read "atom" for "feature".
 struct Stability {
   std::vector<double> frequencies;  ///< The share of the resamples in which each feature is nonzero.
-  std::vector<Index> support;       ///< The features chosen on all the rows.
+  /// The same for any feature of each input column, of which a category is one. It is empty for atoms.
+  std::vector<double> column_frequencies;
+  std::vector<Index> support;  ///< The features chosen on all the rows.
   /// For each of those, the cheapest first, with costs as shares of the intercept-only model's loss. A kept
   /// feature has none. There are no lists unless the model is Sparse or a lasso, by least squares on one
   /// target.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/averaged.hpp"
 #include "api/call.hpp"
 #include "api/entry.hpp"
 #include "api/grid_search.hpp"
@@ -16,7 +17,9 @@ namespace bestlin {
 namespace {
 
 void check_choice(const ChoiceOptions& options) {
-  require(!options.families.empty(), "There are no families; give at least one constraint.");
+  require(
+      options.rule != Rule::average || options.search != Search::exact,
+      R"(rule="average" makes no final fit that search="exact" could prove; leave the search at "auto".)");
   for (const ModelFamily& family : options.families) {
     require(family.constraint != nullptr, "A family has no constraint; make it by any_size() or as_given().");
     require(uses_folds(options.rule) || traits_of(*family.constraint).selects,
@@ -40,6 +43,7 @@ void check_whole(const Dataset& data, const ChoiceOptions& options) {
 
 Result refit_with_hints(const Dataset& data, const Constraint& winner, const RefitHints& hints,
                         const Options& options) {
+  if (hints.average) return averaged_result(data, *hints.average, options);
   CategoryCounter counted(data, options);
   const auto open = [&] { return open_dataset(data, options, options.fit_intercept); };
   const auto fit_against = [&](const Fit* rival) {
@@ -66,8 +70,8 @@ Result refit_with_hints(const Dataset& data, const Constraint& winner, const Ref
 
 Comparison compare(const Dataset& data, const ChoiceOptions& given) {
   const Session session(given.threads, given.poll);
-  check_choice(given);
-  ChoiceOptions options = given;
+  ChoiceOptions options = with_families(given);
+  check_choice(options);
   options.ridge = 0;
   if (uses_folds(options.rule) && options.folds.empty()) options.folds = random_folds(data, options);
   Indices waiting = categories_on_trial(data, options);

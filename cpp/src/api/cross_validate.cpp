@@ -31,9 +31,7 @@ class Scorer {
             "A fold has no test row of positive weight; use fewer folds, or shuffle them.");
   }
 
-  void take(Index objective, Index candidate, Range targets, const Fit& fit, const UnseenLevels& unseen) {
-    scores_[candidate].converged &= !fit.fell_short();
-    const Model model = unseen.averaged(fit.model);
+  void take(Index objective, Index candidate, Range targets, const Model& model) {
     if (loss_ != nullptr && loss_->estimates_parameter) {
       waiting_.push_back({objective, candidate, targets.begin, model});
     } else {
@@ -141,7 +139,10 @@ struct Validation {
       unseen.emplace_back(objective, categories, settings.monomials);
     Scorer scorer(objectives, numbered_from + folds.begin, settings.loss, scores);
     const Sink score = [&](Index o, Index c, Range targets, const Fit& fit) {
-      scorer.take(o, c, targets, fit, unseen[o]);
+      const Model model = unseen[o].averaged(fit.model);
+      scores[c].converged &= !fit.fell_short();
+      scorer.take(o, c, targets, model);
+      if (sums != nullptr) sums[c].add(model, targets.begin, objectives[o].rows().shifts().x);
     };
     solve(objectives, candidates, options, settings, mending(objectives, candidates, settings, score));
     scorer.finish();
@@ -150,6 +151,7 @@ struct Validation {
   const std::vector<Candidate>& candidates;
   const Options& options;
   const std::vector<Category>& categories;
+  ModelSum* sums;
   Settings settings;
   std::vector<Score> scores;
 };
@@ -157,9 +159,14 @@ struct Validation {
 }  // namespace
 
 std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidate>& candidates, Index folds,
-                                       const Options& options, const std::vector<Category>& categories) {
+                                       const Options& options, const std::vector<Category>& categories,
+                                       ModelSum* sums) {
   require(folds > 0, "There are no folds; give at least one.");
-  Validation validation{candidates, options, categories, checked_settings(rows, candidates, options),
+  Validation validation{candidates,
+                        options,
+                        categories,
+                        sums,
+                        checked_settings(rows, candidates, options),
                         std::vector<Score>(candidates.size(), {std::vector<double>(folds)})};
   validation.settings.effort = Effort::fold;
   rows.report_passes_to(options.progress);

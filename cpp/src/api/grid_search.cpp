@@ -49,12 +49,23 @@ class GridSearch {
     }
     // Where the noise is low, the error has a narrow dip near the true norm, and at a small alpha.
     if (uses_folds(options_.rule) && !leader().refining.empty()) refine();
-    const bool is_at_grid_end = leader().ends_grid;
+    const bool is_average = options_.rule == Rule::average;
+    if (is_average) note_weights(data_, options_, *rounding_, table_.scores);
+    // An average that holds a model of all the columns lacks no larger one.
+    const auto is_unconstrained = [](const ModelFamily& family) {
+      return traits_of(*family.constraint).method == Method::least_squares;
+    };
+    const bool is_at_grid_end =
+        leader().ends_grid &&
+        !(is_average && std::any_of(options_.families.begin(), options_.families.end(), is_unconstrained));
     const auto hints = std::make_shared<const RefitHints>(refit_hints());
     return {std::move(table_.scores), best_, is_at_grid_end, {}, hints};
   }
 
  private:
+  using Key = std::tuple<Index, double, double>;
+  static Key key(const CandidateScore& score) { return {score.family, score.size, score.ridge}; }
+
   const CandidateScore& best() const { return table_.scores[best_]; }
   const GridPoint& leader() const { return grids_[best().family].points[leader_place()]; }
 
@@ -93,10 +104,7 @@ class GridSearch {
     // The scores share one value of an estimated parameter, which depends on all the candidates.
     const Loss* loss = loss_of(options_);
     if (!uses_folds(options_.rule) || (loss != nullptr && loss->estimates_parameter)) table_ = {};
-    const auto key = [](const CandidateScore& score) {
-      return std::tuple(score.family, score.size, score.ridge);
-    };
-    std::map<std::tuple<Index, double, double>, CandidateScore> known;
+    std::map<Key, CandidateScore> known;
     for (CandidateScore& score : table_.scores) known.try_emplace(key(score), std::move(score));
     std::vector<CandidateScore> all = candidates();
     const Indices fresh = where(count(all), [&](Index c) { return known.count(key(all[c])) == 0; });
@@ -106,6 +114,8 @@ class GridSearch {
     for (CandidateScore& score : all) {
       if (const auto found = known.find(key(score)); found != known.end()) score = found->second;
     }
+    for (Index i = 0; i < count(table_.models); ++i)
+      models_[key(all[fresh[i]])] = std::move(table_.models[i]);
     for (Index i = 0; i < count(fresh); ++i) all[fresh[i]] = std::move(table_.scores[i]);
     table_.scores = std::move(all);
     if (!rounding_) rounding_ = rounding_loss(data_, options_.loss);  // y has been checked by now.
@@ -154,6 +164,12 @@ class GridSearch {
     RefitHints hints;
     if (!uses_folds(options_.rule)) {
       hints.rival = std::move(table_.fits[best_].fit);
+    } else if (options_.rule == Rule::average) {
+      ModelSum& average = hints.average.emplace();
+      for (const CandidateScore& score : table_.scores) {
+        if (score.weight > 0)
+          average.add(models_.at(key(score)), score.weight / size_product(count(options_.folds)));
+      }
     } else if (traits_of(*best().constraint).method == Method::subset) {
       for (const CandidateScore& score : table_.scores) {
         if (&score == &best()) hints.chosen = count(hints.counts);
@@ -170,6 +186,7 @@ class GridSearch {
   std::vector<StagedGrid> grids_;
   std::optional<double> rounding_;
   ScoreTable table_;
+  std::map<Key, ModelSum> models_;
   Index best_ = 0;
 };
 

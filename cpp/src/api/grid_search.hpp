@@ -12,6 +12,7 @@ struct RefitHints {
   std::vector<double> counts;
   Index chosen = 0;
   double doubtful_loss = kInfinity;  // A final fit that is worse than this is worth the cost of that path.
+  std::optional<ModelSum> average;   // It stands in for the final fit.
 };
 
 // The constraint of a family, at one size of its grid.

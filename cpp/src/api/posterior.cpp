@@ -75,6 +75,8 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   if (data.sums() != nullptr) request.conflicts = data.sums()->conflicts;
   if (given.kinship.size() > 0)
     request.kinship.emplace(checked_kinship(data, given.kinship, options, objective.rows()));
+  for (const Category& category : data.categories())
+    request.categories.push_back({category.begin, category.end});
   Fit average;
   Posterior found = sample_posterior(objective, request, settings, average.model);
   found.average = result_of(objective, average, options);

@@ -41,19 +41,20 @@ std::vector<GridPoint> feasible_counts(const Dataset& data, const Constraint& fa
 }
 
 std::vector<Score> score_folds(const Dataset& data, const std::vector<Fold>& folds,
-                               const std::vector<Candidate>& candidates, const Options& options) {
+                               const std::vector<Candidate>& candidates, const Options& options,
+                               ModelSum* sums) {
   const auto rows = open_dataset(data.with_row_sets(row_sets_of(folds)), options, options.fit_intercept);
-  return cross_validate_rows(*rows, candidates, count(folds), options, data.categories());
+  return cross_validate_rows(*rows, candidates, count(folds), options, data.categories(), sums);
 }
 
 // Folds that each prepare their own X cannot share their passes.
 std::vector<Score> score_prepared_folds(const Dataset& data, const std::vector<Candidate>& candidates,
-                                        const ChoiceOptions& options) {
+                                        const ChoiceOptions& options, ModelSum* sums) {
   std::vector<Score> scores(candidates.size());
   for (Index f = 0; f < count(options.folds); ++f) {
     const std::shared_ptr<const Dataset> own = prepared_fold(data, options, f);
     const std::vector<Score> found =
-        score_folds(own->with_categories(data.categories()), {options.folds[f]}, candidates, options);
+        score_folds(own->with_categories(data.categories()), {options.folds[f]}, candidates, options, sums);
     for (Index c = 0; c < count(scores); ++c) {
       scores[c].mse.push_back(found[c].mse[0]);
       scores[c].converged &= found[c].converged;
@@ -111,9 +112,11 @@ ScoreTable score_candidates(const Dataset& data, std::vector<CandidateScore> can
         {is_repeated ? listed.back().constraint.get() : counted(*score.constraint), score.ridge});
   }
   if (uses_folds(options.rule)) {
+    if (options.rule == Rule::average) table.models.resize(listed.size());
+    ModelSum* sums = table.models.empty() ? nullptr : table.models.data();
     const std::vector<Score> scores = options.prepare_fold
-                                          ? score_prepared_folds(data, listed, options)
-                                          : score_folds(data, options.folds, listed, options);
+                                          ? score_prepared_folds(data, listed, options, sums)
+                                          : score_folds(data, options.folds, listed, options, sums);
     for (Index c = 0; c < count(scores); ++c) note_folds(scores[c], table.scores[c]);
     return table;
   }

@@ -4,6 +4,7 @@
 #include "api/resample.hpp"
 #include "bestlin/choose.hpp"
 #include "bestlin/describe.hpp"
+#include "design/terms.hpp"
 #include "runtime/require.hpp"
 #include "stats/row_labels.hpp"
 #include "stats/subsampler.hpp"
@@ -12,6 +13,14 @@ namespace bestlin {
 namespace {
 
 constexpr Index kResamplesAtOnce = 25;  // They share their passes, and each holds a list of its rows.
+
+// The input columns that these features read.
+Indices inputs_of(const Indices& features, const Terms& terms, const Indices& inputs) {
+  Indices read;
+  for (const Index j : features) read = joined(std::move(read), pick(inputs, terms.factors(j)));
+  sort_unique(read);
+  return read;
+}
 
 void add_substitutes(const Dataset& data, const Constraint& constraint, const StabilityOptions& options,
                      const Result& fit, Stability& found) {
@@ -50,16 +59,22 @@ Stability stability(const Dataset& data, const Constraint& constraint, const Sta
   Stability found;
   found.support = nonzero_rows(Eigen::Map<const Mat>(values.data(), features, fit.targets));
   found.frequencies.resize(features);
+  const Terms terms(data.columns(), options);
+  const Indices inputs = input_columns(data);
+  if (!facts.has_atoms) found.column_frequencies.resize(inputs.back() + 1);
   for (Index done = 0; done < options.resamples;) {
     std::vector<Indices> subsets(std::min(kResamplesAtOnce, options.resamples - done));
     for (Indices& rows : subsets) rows = sampler.next();
     for (const Indices& chosen : resampler.chosen_on(subsets)) {
       for (const Index j : chosen) found.frequencies.at(j) += 1;
+      if (facts.has_atoms) continue;
+      for (const Index input : inputs_of(chosen, terms, inputs)) found.column_frequencies[input] += 1;
     }
     done += count(subsets);
     if (options.on_resamples) options.on_resamples(done);
   }
   for (double& frequency : found.frequencies) frequency /= size_product(options.resamples);
+  for (double& frequency : found.column_frequencies) frequency /= size_product(options.resamples);
   found.drawn = sampler.drawn();
   found.available = sampler.available();
   found.converged =

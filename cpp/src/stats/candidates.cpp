@@ -15,6 +15,8 @@ constexpr int kFinerRadii = 8;
 // As a share of the alpha that leaves the model empty. scikit-learn's LassoCV ends there too.
 constexpr double kNearlyUnpenalised = 1e-3;
 constexpr int kFurtherAlphas = 33;  // On wide X the grid ends ten times higher. These span that in its steps.
+// Under a larger one an elastic net takes most of a wide X, at a great cost, and is much like a ridge alone.
+constexpr double kElasticRidge = 0.1;
 
 }  // namespace
 
@@ -67,9 +69,22 @@ std::vector<GridPoint> with_skipped_counts(std::vector<GridPoint> grid, Index po
   return grid;
 }
 
-std::vector<double> ridges_for(const Constraint& constraint, const ChoiceOptions& options) {
+ChoiceOptions with_families(ChoiceOptions options) {
+  if (!options.families.empty()) return options;
+  options.families = {any_size(Sparse(0))};
+  if (options.rule != Rule::average) return options;
+  options.standardize = true;
+  options.families.emplace_back(any_size(L1Penalty(0))).ridges = {0, kElasticRidge};
+  std::vector<double>& ridges = options.families.emplace_back(as_given(Unconstrained())).ridges;
+  // Spectra want the least of these, and wide X of little signal the largest.
+  for (int halves = -12; halves <= 6; ++halves) ridges.push_back(std::pow(10, halves / 2.0));
+  return options;
+}
+
+std::vector<double> ridges_for(const ModelFamily& family, const ChoiceOptions& options) {
   if (!options.ridges.empty()) return options.ridges;
-  const Method method = traits_of(constraint).method;
+  if (!family.ridges.empty()) return family.ridges;
+  const Method method = traits_of(*family.constraint).method;
   const bool is_unshrunk =
       exchanges_freely(method) || method == Method::conditioned || method == Method::dictionary;
   if (!is_unshrunk || !uses_folds(options.rule)) return {0.0};

@@ -23,7 +23,10 @@ std::vector<GridPoint> grid_of_alphas(const std::vector<double>& alphas, LossKin
 // With the counts that one of its points skipped.
 std::vector<GridPoint> with_skipped_counts(std::vector<GridPoint> grid, Index point);
 
-// The ridges that go with a constraint.
-std::vector<double> ridges_for(const Constraint& constraint, const ChoiceOptions& options);
+// With the rule's own families, if none were given.
+ChoiceOptions with_families(ChoiceOptions options);
+
+// The ridges that go with a family.
+std::vector<double> ridges_for(const ModelFamily& family, const ChoiceOptions& options);
 
 }  // namespace bestlin

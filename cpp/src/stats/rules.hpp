@@ -4,15 +4,17 @@
 #include <vector>
 
 #include "bestlin/choose.hpp"
+#include "stats/averaging.hpp"
 #include "stats/weigh.hpp"
 
 namespace bestlin {
 
-constexpr bool uses_folds(Rule rule) { return rule == Rule::least_error || rule == Rule::one_standard_error; }
+constexpr bool uses_folds(Rule rule) { return rule <= Rule::average; }
 
 struct ScoreTable {
   std::vector<CandidateScore> scores;
-  std::vector<Weighed> fits;  // For a rule without folds, one for each score.
+  std::vector<Weighed> fits;       // For a rule without folds, one for each score.
+  std::vector<ModelSum> models{};  // For Rule::average, the sum of each one's folds.
 };
 
 // Fills in a candidate's losses from its folds'.

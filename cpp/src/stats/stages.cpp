@@ -53,6 +53,8 @@ std::optional<double> lasting_rise(const ScoreCurve& curve, Index points) {
   return rise / std::abs(last.mean_loss);
 }
 
+bool is_sparse(const Dataset& data) { return data.local() != nullptr && data.local()->X.sparse; }
+
 // Whether the far end of a path costs more than starting the folds' fits again would.
 bool has_dear_end(const Dataset& data, const Options& options) {
   const Index features = Terms(data.columns(), options).size();
@@ -61,10 +63,14 @@ bool has_dear_end(const Dataset& data, const Options& options) {
     return !loss->estimates_parameter && size_product(data.rows(), features) > threshold(kFewEntries, 0);
   if (std::min(data.rows(), features) < threshold(kCheapSupport, 1)) return false;
   // On tall X the cost is the Gram matrix, which each stage would compute again.
-  const bool is_sparse = data.local() != nullptr && data.local()->X.sparse;
   const double stored =
-      is_sparse ? size_product(data.local()->X.stored) : size_product(data.rows(), features);
+      is_sparse(data) ? size_product(data.local()->X.stored) : size_product(data.rows(), features);
   return size_product(2, features, features) > stored;
+}
+
+// Steps slow down as the ridge falls. But least squares on a dense X shares one Gram matrix among all ridges.
+bool has_dear_small_ridges(const Dataset& data, const Options& options) {
+  return has_dear_end(data, options) && (loss_of(options) != nullptr || is_sparse(data));
 }
 
 // Each step of a search takes a Gram matrix for every pair of classes.
@@ -92,16 +98,19 @@ std::vector<double> scouts_for(double leader, const std::vector<GridPoint>& poin
 
 StagedGrid::StagedGrid(const Dataset& data, const ModelFamily& family, std::vector<GridPoint> sizes,
                        const ChoiceOptions& options)
-    : points(std::move(sizes)), ridges_(ridges_for(*family.constraint, options)), reaches_(ridges_.size()) {
+    : points(std::move(sizes)), ridges_(ridges_for(family, options)), reaches_(ridges_.size()) {
   const Traits traits = traits_of(*family.constraint);
   is_penalty_ = traits.size_kind == Size::penalty;
-  if (!family.has_grid || !uses_folds(options.rule)) return;
-  if (traits.method == Method::sparse_convex && has_dear_end(data, options))
+  if (!uses_folds(options.rule)) return;
+  if (family.has_grid && traits.method == Method::sparse_convex && has_dear_end(data, options))
     reaches_.assign(ridges_.size(), next_stage({}));
-  stages_ridges_ = exchanges_freely(traits.method) && options.ridges.empty() &&
-                   has_dear_ridges(data, static_cast<Index>(points.back().size), options);
+  if (!options.ridges.empty() || count(ridges_) < 3) return;
+  const bool is_dense = traits.method == Method::least_squares;
+  stages_ridges_ = is_dense ? has_dear_small_ridges(data, options)
+                            : family.has_grid && exchanges_freely(traits.method) &&
+                                  has_dear_ridges(data, static_cast<Index>(points.back().size), options);
   for (Index r = 0; r < count(ridges_) && stages_ridges_; ++r) {
-    if (r != count(ridges_) / 2) reaches_[r] = {-kInfinity, {}, false};
+    if (is_dense ? r < count(ridges_) / 2 : r != count(ridges_) / 2) reaches_[r] = {-kInfinity, {}, false};
   }
 }
 

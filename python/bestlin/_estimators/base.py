@@ -27,6 +27,7 @@ from bestlin._inputs.terms import Terms
 from bestlin._inputs.vectors import require_offset
 from bestlin._inputs.weights import are_frequencies
 from bestlin._parameters import Floats
+from bestlin._reports.columns import measured_importance
 from bestlin._reports.equations import equations_of
 from bestlin._reports.record import FitRecord
 from bestlin._reports.report import is_ols, report_of
@@ -207,6 +208,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
                 results = [_core.refit(coded.source(), compiled, comparison, shown)]
         (result,) = in_original_terms(results, coded.terms)
         errors = error_facts(problem, options, result, is_ols(constraint, options))
+        importance = measured_importance(problem, result, options)
         self.n_features_in_ = problem.terms.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if problem.terms.column_names is not None:
@@ -243,6 +245,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
             if result.standard_errors.size
             else None,
             loss_about_mean=result.loss_about_mean,
+            importance=importance,
             **errors,
         )
         self._keep_outcome(problem, result)

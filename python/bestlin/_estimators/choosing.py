@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from bestlin import _core
-from bestlin._constraints import Constraint, GroupSparse, Sparse, size_of
+from bestlin._constraints import Constraint, GroupSparse, L1Penalty, Sparse, size_of
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
 from bestlin._constraints.grids import at_size, compile_family, has_grid, listed_candidates
 from bestlin._inputs.options import fit_options, with_progress
@@ -25,10 +25,12 @@ from .folds import Subsets, fold_subsets
 _RULES = {
     "min": _core.Rule.least_error,
     "1se": _core.Rule.one_standard_error,
+    "average": _core.Rule.average,
     "evidence": _core.Rule.evidence,
     "bic": _core.Rule.bic,
     "ebic": _core.Rule.ebic,
 }
+_WITH_FOLDS = (_core.Rule.least_error, _core.Rule.one_standard_error, _core.Rule.average)
 
 
 class ChoosingEstimator(LinearEstimator):
@@ -45,10 +47,15 @@ class ChoosingEstimator(LinearEstimator):
 
     def _choice(self) -> tuple[Constraint | None, Any]:
         check_is_fitted(self)
+        if self._fit.rule == "average":
+            raise ValueError(
+                'A model of rule="average" is a blend of many fits, so it has no one choice of columns to '
+                'test or to resample. Fit rule="evidence" or "min" for that, and keep the average to predict.'
+            )
         return self.constraint_, self.ridge_
 
     def _uses_folds(self) -> bool:
-        return choice(self.rule, "rule", _RULES) in (_core.Rule.least_error, _core.Rule.one_standard_error)
+        return choice(self.rule, "rule", _RULES) in _WITH_FOLDS
 
     def _choose_and_fit(self, problem: Problem, X: Any, groups: Any) -> None:
         uses_folds = self._uses_folds()
@@ -63,7 +70,7 @@ class ChoosingEstimator(LinearEstimator):
             )
         (groups,) = paired(X, groups=groups)
         options = fit_options(vars(self), problem)
-        listed = listed_candidates(Sparse() if self.candidates is None else self.candidates)
+        listed, is_average = self._listed(), self.rule == "average"
         ridges = self._ridges()
         has_ridge = any(ridges) if ridges else uses_folds and _has_subsets(listed)
         coded = with_indicators(problem, _symmetric(problem, listed, has_ridge, options))
@@ -72,7 +79,9 @@ class ChoosingEstimator(LinearEstimator):
         results, best = self._results(comparison, listed, problem), comparison.best
         winner, options.ridge = results["constraint"][best], float(results["ridge"][best])
         # With nothing to shrink, an indicator for every level would only weaken the status.
-        is_plain = uses_folds and not _symmetric(problem, [winner], options.ridge > 0, options)
+        is_plain = (
+            uses_folds and not is_average and not _symmetric(problem, [winner], options.ridge > 0, options)
+        )
         self._solve(problem, problem if is_plain else coded, winner, options, "refit", comparison)
         self.constraint_, self.ridge_ = winner, options.ridge
         self.cv_results_, self.best_index_ = results, best
@@ -84,6 +93,11 @@ class ChoosingEstimator(LinearEstimator):
                 f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
                 "larger model may predict better. Raise max_k, or list larger candidates.",
             )
+
+    def _listed(self) -> list[Any]:
+        if self.candidates is not None:
+            return listed_candidates(self.candidates)
+        return [Sparse(), L1Penalty(), None] if self.rule == "average" else [Sparse()]  # The core's own.
 
     def _compare(
         self, coded: Problem, listed: list[Any], ridges: list[float], folds: Subsets, options: _core.Options
@@ -100,7 +114,7 @@ class ChoosingEstimator(LinearEstimator):
         with coded.terms.naming_errors(), with_progress(inside, self.verbose, "choose") as shown:
             return _core.compare(
                 coded.source(with_outcomes=True),
-                families,
+                [] if self.candidates is None else families,
                 _RULES[self.rule],
                 ridges,
                 integer(self.max_k, "max_k", 1),
@@ -133,6 +147,8 @@ class ChoosingEstimator(LinearEstimator):
         results |= {f"{name}_loss": losses for name, losses in (summary | by_fold).items()}
         if not uses_folds:
             results[self.rule] = np.array([score.criterion for score in scores])
+        if self.rule == "average":
+            results["weight"] = np.array([score.weight for score in scores])
         return results
 
     def _coded(self, problem: Problem, options: _core.Options) -> Problem:

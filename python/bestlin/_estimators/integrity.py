@@ -73,6 +73,9 @@ def require_values(model: Any) -> None:
         _require(((means >= 0) & (means <= 2)).all(), "call_means")
     support = model.support_
     _require(support.dtype.kind == "i" and _rises(np.r_[-1, support, len(terms)]), "support_")
+    if fit.importance is not None:
+        shape = (len(np.atleast_2d(model.coef_)), len(terms.columns_of(support)))
+        _require(fit.importance.shape == shape and (fit.importance >= 0).all(), "importance")
     names = () if terms.column_names is None else terms.column_names
     _require(all(isinstance(name, str) for name in names), "feature_names_in_")
     alleles = () if terms.encoding.alleles is None else terms.encoding.alleles.flat

@@ -231,14 +231,17 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
     cv : int, scikit-learn splitter, or list of (train, test)
         An integer draws that many folds at random, from `random_state`. For rows that belong together, as in
         a panel, pass `groups` to `fit`. For a time series, pass a splitter such as TimeSeriesSplit.
-    rule : {"min", "1se", "evidence", "bic", "ebic"}
-        Use "min" to predict, and "evidence" to find the true columns. "1se" takes the smallest size within
-        one standard error of the best, in the best's family. The last three use no folds and no ridge.
+    rule : {"min", "1se", "average", "evidence", "bic", "ebic"}
+        Use "average" to predict, "min" to predict from few columns, and "evidence" to find the true ones.
+        "average" blends all the folds' models by their held-out likelihood, with no refit; with no
+        `candidates`, those are subsets, lassos, elastic nets and ridges, all on standardised columns. "1se"
+        takes the smallest size within one standard error of the best, in the best's family. The last three
+        use no folds and no ridge.
     max_k : int
         The largest size on an automatic grid. Lower it if you want a small model.
     weights : {"precision", "frequency"}
-        What sample weights mean to a rule without folds, as in `inference`. Only frequencies have a scale
-        that matters.
+        What sample weights mean to "average" and to a rule without folds, as in `inference`. Only frequencies
+        have a scale that matters.
     loss, power, quantile, fit_intercept, standardize, keep, degree, interaction_only, missing, activation
         As in `BestLinearModel`.
     search, time_limit, tol, max_iter, random_state, n_threads, verbose
@@ -249,12 +252,13 @@ class BestLinearModelCV(ChoosingEstimator, Regressor):
     constraint_ : Constraint or None
     ridge_ : float
     best_index_ : int
-        The chosen row of `cv_results_`.
+        The chosen row of `cv_results_`; under "average", the heaviest.
     cv_results_ : dict of columns
         A row for each candidate, with ridge varying fastest: ``constraint``, ``size``, ``ridge``,
         ``mean_loss`` (held out, for a unit of weight), its standard error ``sem_loss``, and ``split0_loss``
         and so on. The squared loss adds ``mean_mse`` and ``sem_mse``, which are twice those, and gives its
         folds as ``split0_mse``. A rule without folds has a column of its own name, and the training mean.
+        "average" adds ``weight``, which sums to 1.
         The chosen row's score is a selection score: it understates the error on new data.
     coef_, intercept_, support_, atom_weights_, report_, n_iter_
         As in `BestLinearModel`, of the final fit.

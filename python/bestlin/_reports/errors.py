@@ -20,6 +20,8 @@ class StandardErrors:
 
 
 def errors_of(fit: FitRecord, report: Report, counts_weights: bool) -> StandardErrors:
+    if fit.rule == "average":
+        return StandardErrors("No standard errors: none are valid for an average of fits.")
     if report.noise_variance is None:
         return StandardErrors(
             "No standard errors here: bestlin.inference gives what is valid for this model."

@@ -47,6 +47,7 @@ class FitRecord:
     has_weights: bool
     scale_free_errors: ScaleFreeErrors | None
     shape: float | None = None  # The value of the loss's option, such as its quantile.
+    importance: Floats | None = None  # With monomials: of shape (targets, columns that are used).
     # For a model that was chosen: the columns of many levels that did not pay for them, and by which rule.
     left_out: list[int] = field(default_factory=list)
     rule: str | None = None
@@ -61,6 +62,8 @@ class FitRecord:
             del plain["rule"]
         if self.loss.shape is None:
             del plain["shape"]
+        if self.importance is None:
+            del plain["importance"]
         if self.hazards is None:
             del plain["hazards"], plain["strata"]
         return plain

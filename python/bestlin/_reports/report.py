@@ -14,8 +14,8 @@ class Report:
     Attributes
     ----------
     status : str
-        ``"optimal"``, ``"swap_optimal"``, ``"stationary"`` or ``"stopped"``. The manual's page on constraints
-        says what each promises.
+        ``"optimal"``, ``"swap_optimal"``, ``"stationary"`` or ``"stopped"``; or ``"averaged"``, for
+        ``rule="average"``. The manual's page on constraints says what each promises.
     loss : float
         The objective, over all targets: for the squared loss half the weighted residual sum of squares.
         It includes the ridge term and any penalty.
@@ -68,5 +68,6 @@ def report_of(result: _core.Result, is_ols: bool) -> Report:
         name: getattr(report, name)
         for name in ("loss", "passes", "gap", "rss", "null_loss", "weight", "rank", "alpha", "lower_bound")
     }
+    is_ols &= report.status.name != "averaged"
     noise_variance = report.rss / (report.weight * len(result.intercept)) if is_ols else None
     return Report(status=report.status.name, noise_variance=noise_variance, **same)

@@ -1,6 +1,7 @@
 """A fitted model as a table that a person can read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import stdtrit
 
 from bestlin._constraints import group_labels
 from bestlin._parameters import integer
+from bestlin._reports.columns import Line, has_levels, importance_of, outline
 from bestlin._reports.errors import errors_of
 from bestlin._reports.record import FitRecord
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line, printable
@@ -16,13 +18,16 @@ _INTERCEPT = -1  # Its place among the standard errors, which is last.
 _FEWEST_ROWS_OF_A_TARGET = 3
 _MOST_REFERENCES = 8
 _HEADINGS = {"std_error": "std. error", "lower": "95% from", "upper": "to"}
+_TEXTS = ("target", "term", "group")
 _STATUSES = {
     "optimal": "optimal: the minimum, to within the tolerance",
     "swap_optimal": "swap-optimal: no exchange of one term improves it",
     "stationary": "stationary: a better fit may exist",
     "stopped": "stopped short of its tolerance",
+    "averaged": "averaged: a blend of the folds' fits, which minimises nothing",
 }
 _ADVICE = {
+    "average": 'Rule "average" aims to predict, and chooses no columns. For the true ones, use "evidence".',
     "min": 'Rule "min" aims to predict, and often keeps false columns. For the true ones, use "evidence".',
     "evidence": 'Rule "evidence" aims at the true columns, and leaves out weak ones. To predict, use "min".',
 }
@@ -41,6 +46,10 @@ class Summary(ShownAsTable):
         ``odds_ratio``, ``rate_ratio`` (counts), ``mean_ratio`` (amounts) or ``hazard_ratio``; ``target`` then
         names the class.
         There is also ``target_name`` if y's columns have names, and ``group`` if the constraint has groups.
+    columns : dict of columns
+        Each column of X that the model uses, the most important first: ``column``, and ``importance``, the
+        standard deviation of what it adds to the linear predictor. A categorical column has one row. A
+        product counts for each of its columns. ``target`` and ``target_name`` are as in `table`.
     r_squared : float
         On the training rows, pooled over the targets. For another loss it is `deviance_explained`.
     deviance_explained : float
@@ -68,15 +77,37 @@ class Summary(ShownAsTable):
 
     @property
     def table(self) -> dict[str, Any]:
-        return self._columns(range(len(self._coef)), None, self._terms.name)
+        pairs = [(t, j) for t in range(len(self._coef)) for j in [*self._first(), *self._listed(t)]]
+        return self._columns(pairs, self._terms.name)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        rows = [
+            (target, column)
+            for target, values in enumerate(self._importance)
+            for column in sorted(values, key=lambda column: -values[column])
+        ]
+        return self._targets(np.array([target for target, _ in rows], dtype=np.intp)) | {
+            "column": [self._terms.column_name(column) for _, column in rows],
+            "importance": np.array([self._importance[target][column] for target, column in rows]),
+        }
+
+    @cached_property
+    def _importance(self) -> list[dict[int, float]]:
+        return importance_of(self._fit, self._terms, self._coef[:, :-1])
+
+    def _first(self) -> list[int]:
+        return [_INTERCEPT] * self._has_intercept
+
+    def _units(self) -> Any:
+        """Of each target, for standardised figures."""
+        target_sd = self._fit.target_sd
+        return np.where((target_sd > 0) & self._is_in_units_of_y, target_sd, 1.0)
 
     def _standardize(self, support: Any) -> Any:
         values = np.zeros_like(self._coef)
         values[:, support] = self._coef[:, support] * self._fit.support_sd
-        if not self._is_in_units_of_y:
-            return values
-        target_sd = self._fit.target_sd
-        return values / np.where(target_sd > 0, target_sd, 1.0)[:, None]
+        return values / self._units()[:, None]
 
     def _listed(self, target: int) -> Any:
         """A target's terms, largest first. A zero that has a standard error is an estimate like any other."""
@@ -84,18 +115,17 @@ class Summary(ShownAsTable):
         terms = np.flatnonzero(coef) if self._errors is None else np.arange(len(coef))
         return terms[np.argsort(-np.abs(self._standardized[target, terms]), kind="stable")]
 
-    def _columns(
-        self, targets: Iterable[int], limit: int | None, name: Callable[[int], str]
-    ) -> dict[str, Any]:
-        first = [_INTERCEPT] if self._has_intercept else []
-        pairs = [(t, j) for t in targets for j in [*first, *self._listed(t)[:limit]]]
-        target, term = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-        coef = self._coef[target, term]
+    def _targets(self, target: Any) -> dict[str, Any]:
         columns: dict[str, Any] = {}
         if self._has_targets:
             columns["target"] = target if self._classes is None else self._classes[target]
         if self._has_targets and (names := self._fit.target_names):
             columns["target_name"] = [names[t] for t in target]
+        return columns
+
+    def _columns(self, pairs: list[tuple[int, int]], name: Callable[[int], str]) -> dict[str, Any]:
+        target, term = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        coef, columns = self._coef[target, term], self._targets(target)
         columns["term"] = ["(intercept)" if j == _INTERCEPT else name(j) for j in term]
         if (groups := group_labels(self._fit.constraint)) is not None:
             columns["group"] = ["" if j == _INTERCEPT else str(groups[j]) for j in term]
@@ -115,14 +145,30 @@ class Summary(ShownAsTable):
         if self._max_rows is not None and self._count_rows() > self._max_rows:
             n_shown = min(n_targets, max(self._max_rows // _FEWEST_ROWS_OF_A_TARGET, 1))
             limit = self._max_rows // n_shown - self._has_intercept
-        values = self._columns(range(n_shown), limit, self._terms.shown)
+        lines = [(target, line) for target in range(n_shown) for line in self._lines(target, limit)]
+        values = self._columns([(target, line.term) for target, line in lines], self._terms.shown)
         if "target_name" in values:
             values["target"] = values.pop("target_name")
         notes = self._notes()
-        if hidden := self._count_rows() - len(values["term"]):
+        if hidden := self._count_rows() - sum(not line.is_heading for _, line in lines):
             where = f", and {n_targets - n_shown:,} of the targets," if n_shown < n_targets else ""
             notes.insert(0, f"{hidden:,} more rows{where} are not shown: see .table, or raise max_rows.")
-        return Table(self._title, self._facts, [_formatted(*item) for item in values.items()], notes)
+        cells = {name: _cells(name, column) for name, column in values.items()}
+        for row, (target, line) in enumerate(lines):
+            if line.is_heading or line.is_level:
+                cells["term"][row] = line.name(self._terms)
+            for name in cells.keys() - {"target", "term"} if line.is_heading else ():
+                cells[name][row] = ""
+            if line.is_heading and (importance := self._importance[target].get(line.column, 0)) > 0:
+                cells["standardized"][row] = f"{importance / self._units()[target]:.3f}"
+        columns = [Column(_heading(name), column, name in _TEXTS) for name, column in cells.items()]
+        return Table(self._title, self._facts, columns, notes)
+
+    def _lines(self, target: int, limit: int | None) -> list[Line]:
+        scores = np.zeros(self._terms.n_columns if has_levels(self._terms) else 0)
+        if scores.size:
+            scores[list(self._importance[target])] = np.nan_to_num(list(self._importance[target].values()))
+        return [*map(Line, self._first()), *outline(self._terms, self._listed(target), scores, limit)]
 
     def _count_rows(self) -> int:
         coef = self._coef[:, :-1]
@@ -132,10 +178,12 @@ class Summary(ShownAsTable):
     def _model_facts(self, model: Any) -> dict[str, str]:
         fit, weight = self._fit, self._report.weight
         parts = ["no constraint" if fit.constraint is None else one_line(fit.constraint)]
+        parts += [f"ridge {fit.ridge:g}"] if fit.ridge else []
+        if fit.rule == "average":
+            parts = [f"an average of {np.count_nonzero(model.cv_results_['weight']):,} candidates"]
         parts += [] if self._loss.is_least_squares else [f"{self._loss.name} loss"]
         parts += [f"{self._loss.shape} {fit.shape:g}"] if self._loss.shape else []
         parts += ["with an offset"] if fit.has_offset else []
-        parts += [f"ridge {fit.ridge:g}"] if fit.ridge else []
         parts += [f"degree {fit.degree}" + " without powers" * fit.interaction_only] * (fit.degree > 1)
         parts += [f"{fit.activation} activation"] if fit.activation else []
         parts += [] if fit.fit_intercept else ["no intercept"]
@@ -207,6 +255,8 @@ class Summary(ShownAsTable):
     def _notes(self) -> list[str]:
         scale = "sd(term) / sd(y)" if self._is_in_units_of_y else "sd(term)"
         notes = [f"standardized = coef * {scale}."]
+        if has_levels(self._terms):
+            notes[0] += " For a column of levels, the sd of its effects is in place of coef * sd(term)."
         if self._loss.ratio is not None:
             ratio = _heading(self._loss.ratio)
             notes.append(f"{ratio} = exp(coef), for one unit more of the term{self._odds_of()}.")
@@ -242,6 +292,13 @@ def _selection_facts(model: Any) -> dict[str, str]:
     n_folds = sum(name.startswith("split") for name in results)
     name, kind = ("MSE", "mse") if "mean_mse" in results else ("loss", "loss")
     mean, error = results["mean_" + kind][best], results["sem_" + kind][best]
+    if rule == "average":
+        heaviest = "no constraint" if model.constraint_ is None else one_line(model.constraint_)
+        return {
+            "weighted by": f"{n_folds}-fold cross-validation, {among}",
+            "heaviest": f"{heaviest}, ridge {model.ridge_:.3g}: weight {results['weight'][best]:.3g}, "
+            f"held-out {name} {mean:.5g}",
+        }
     return {
         "chosen by": f'{n_folds}-fold cross-validation, rule "{rule}", {among}',
         "selection score": f"{name} {mean:.5g} +- {error:.3g}",
@@ -252,9 +309,9 @@ def _heading(name: str) -> str:
     return _HEADINGS.get(name, name.replace("_", " "))
 
 
-def _formatted(name: str, values: Any) -> Column:
-    if name in ("target", "term", "group"):
-        return Column(name, [str(value) for value in values], is_text=True)
+def _cells(name: str, values: Any) -> list[str]:
+    if name in _TEXTS:
+        return [str(value) for value in values]
     if name == "standardized":
-        return Column(name, [f"{value:.3f}" if value else "" for value in values])
-    return Column(_heading(name), [f"{value:.5g}" for value in values])
+        return [f"{value:.3f}" if value else "" for value in values]
+    return [f"{value:.5g}" for value in values]

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 _NOTE_WIDTH = 88
 # Notebooks set cells to the right, and tabulate marks only those that belong there.
-_STYLE = "<style>.bestlin th, .bestlin td { text-align: left }</style>"
+_STYLE = "<style>.bestlin th, .bestlin td { text-align: left; white-space: pre }</style>"
 
 
 @dataclass(frozen=True)

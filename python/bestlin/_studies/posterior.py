@@ -61,6 +61,9 @@ class Posterior(ShownAsTable):
         A row for each credible set, ready for ``pandas.DataFrame``: ``terms`` (by name, the likeliest first),
         ``size``, ``probability`` and ``least_correlation`` (between any two, net of the kept columns;
         a lower bound for a set of thousands).
+    columns : dict of columns
+        A row for each column of X, the likeliest first: ``column``, and its ``inclusion``. A categorical
+        column is in if any of its levels stands apart.
     """
 
     inclusion: Floats
@@ -74,6 +77,13 @@ class Posterior(ShownAsTable):
     _kept: list[int]
     _sampled: _Sampled
     _facts: dict[str, str]
+    _column_inclusion: Floats
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        order = _likeliest_first(np.arange(len(self._column_inclusion)), self._column_inclusion)
+        names = [self._sampled.terms.column_name(column) for column in order]
+        return {"column": names, "inclusion": self._column_inclusion[order]}
 
     def predict(self, X: Any) -> Floats:
         """The mean of y, averaged over the models; lazy if X is."""
@@ -107,6 +117,11 @@ class Posterior(ShownAsTable):
         placed = np.concatenate([self._sampled.kept, *self._sampled.sets])
         if (others := np.setdiff1d(np.flatnonzero(self._sampled.inclusion >= _NOTABLE), placed)).size:
             notes.append(printable(f"Outside the sets: {self._listed(others)}."))
+        categorical = np.array(list(self._sampled.terms.encoding.levels), dtype=np.intp)
+        if shown := _likeliest_first(categorical, self._column_inclusion)[:_MOST_ROWS].tolist():
+            name, chances = self._sampled.terms.column_name, self._column_inclusion
+            listed = ", ".join(f"{name(j)} ({chances[j]:.2f})" for j in shown)
+            notes.append(printable(f"Categorical columns, by any of their levels: {listed}."))
         return Table("Posterior", self._facts, columns, notes)
 
     def _listed(self, columns: NDArray[np.intp]) -> str:
@@ -198,6 +213,8 @@ def posterior(
     predictor = Predictor(
         coef, intercept, problem.terms_to_predict(np.flatnonzero(coef)), None, "squared", n_threads
     )
+    of_columns = np.r_[inclusion, 0][coded.encoding.starts(coded.n_columns)[:-1]]
+    of_columns[list(coded.encoding.levels)] = found.category_inclusion
     return Posterior(
         original_chances(inclusion, coded),
         [original_support(one, coded) for one in sets],
@@ -210,6 +227,7 @@ def posterior(
         kept_terms,
         _Sampled(coded, inclusion, sets, options.keep),
         facts,
+        of_columns,
     )
 
 

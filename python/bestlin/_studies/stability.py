@@ -17,6 +17,7 @@ from bestlin._inputs.pairing import paired
 from bestlin._inputs.recoding import original_support
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer, number, probability
+from bestlin._reports.columns import Line, has_levels, on_all_columns, outline
 from bestlin._reports.shortfalls import warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 
@@ -50,6 +51,9 @@ class Stability(ShownAsTable):
     table : dict of columns
         Every feature that was ever chosen, most frequent first, ready for ``pandas.DataFrame``: ``term``,
         ``frequency``, ``in_model`` and ``substitutes`` (by name); and ``group`` if the constraint has groups.
+    columns : dict of columns
+        The same for the columns of X, of which a categorical one counts as chosen if any of its levels is:
+        ``column``, ``frequency`` and ``in_model``.
     """
 
     frequencies: Floats
@@ -57,20 +61,39 @@ class Stability(ShownAsTable):
     substitutes: Substitutes
     _terms: Terms
     _facts: dict[str, str]
+    _column_frequencies: Floats
     _groups: Any = None
 
     @property
     def table(self) -> dict[str, Any]:
         return self._columns(self._ranked())
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        used = np.isin(np.arange(self._terms.n_columns), self._terms.columns_of(self.support))
+        columns = np.flatnonzero(used | (self._column_frequencies > 0))
+        columns = columns[np.argsort(-self._column_frequencies[columns], kind="stable")]
+        names = [self._terms.column_name(column) for column in columns]
+        return {"column": names, "frequency": self._column_frequencies[columns], "in_model": used[columns]}
+
     def _ranked(self) -> NDArray[np.intp]:
         terms = np.union1d(np.flatnonzero(self.frequencies), self.support)
         return terms[np.argsort(-self.frequencies[terms], kind="stable")]
 
-    def _notable(self, limit: int) -> NDArray[np.intp]:
-        """The model's terms, and the others that are often chosen."""
-        terms = self._ranked()
-        return terms[np.isin(terms, self.support) | (self.frequencies[terms] >= _NOTABLE_FREQUENCY)][:limit]
+    def _notable(self, limit: int) -> list[tuple[Line, float, bool]]:
+        """The model's terms and the others that are often chosen, each with its frequency and whether it is
+        in the model. A column may be chosen often though no one of its levels is."""
+        terms, of_columns = self._ranked(), self._column_frequencies
+        is_notable = np.isin(terms, self.support) | (self.frequencies[terms] >= _NOTABLE_FREQUENCY)
+        if has_levels(self._terms):
+            is_notable |= of_columns[[self._terms.column_of(term) for term in terms]] >= _NOTABLE_FREQUENCY
+        used = self._terms.columns_of(self.support)
+        return [
+            (line, of_columns[line.column], line.column in used)
+            if line.is_heading
+            else (line, self.frequencies[line.term], line.term in self.support)
+            for line in outline(self._terms, terms[is_notable], of_columns, limit)
+        ]
 
     def _columns(self, terms: NDArray[np.intp]) -> dict[str, Any]:
         name = self._terms.name
@@ -83,16 +106,21 @@ class Stability(ShownAsTable):
         }
 
     def _shown(self) -> Table:
-        terms = self._notable(_MOST_ROWS)
-        values = self._columns(terms)
+        rows = self._notable(_MOST_ROWS)
+        lines = [line for line, _, _ in rows]
+        values = self._columns(np.array([line.term for line in lines], dtype=np.intp))
+        for name in values.keys() & {"group", "substitutes"}:
+            values[name] = [
+                "" if line.is_heading else cell for line, cell in zip(lines, values[name], strict=True)
+            ]
         columns = [
-            Column("term", [self._terms.shown(term) for term in terms], is_text=True),
+            Column("term", [line.name(self._terms) for line in lines], is_text=True),
             *([Column("group", list(map(str, values["group"])), is_text=True)] if "group" in values else []),
-            Column("chosen", [f"{frequency:.0%}" for frequency in values["frequency"]]),
-            Column("in model", ["yes" if is_in else "no" for is_in in values["in_model"]], is_text=True),
+            Column("chosen", [f"{frequency:.0%}" for _, frequency, _ in rows]),
+            Column("in model", ["yes" if is_in else "no" for _, _, is_in in rows], is_text=True),
         ]
         notes = []
-        if hidden := len(self._ranked()) - len(values["term"]):
+        if hidden := len(self._ranked()) - sum(not line.is_heading for line in lines):
             notes.append(f"{hidden:,} more terms were chosen at least once: see .table.")
         if any(values["substitutes"]):
             cells = [", ".join(f"{name} ({cost:.1%})" for name, cost in row) for row in values["substitutes"]]
@@ -180,7 +208,8 @@ def stability(
     frequencies, support, terms = found.frequencies.copy(), np.array(found.support, np.intp), problem.terms
     if compiled.has_atoms:
         terms = Terms(len(frequencies), [f"atom {j}" for j in range(len(frequencies))], 1)
-    return Stability(frequencies, support, substitutes, terms, facts, group_labels(constraint))
+    of_columns = frequencies if compiled.has_atoms else on_all_columns(found.column_frequencies, terms)
+    return Stability(frequencies, support, substitutes, terms, facts, of_columns, group_labels(constraint))
 
 
 def _choice_of(model: Any) -> tuple[Constraint, float]:

@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from bestlin._constraints import group_labels, rank_of, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._parameters import Floats, flag, integer
+from bestlin._reports.columns import by_column
 from bestlin._reports.summary import criterion_name
 from bestlin._reports.table import one_line
 from bestlin._studies.path import Path
 
-from ._names import BESIDE, label_axis, name_in_legend, short, target_name, term_names
+from ._names import BESIDE, label_axis, name_by_column, short, target_name
 from ._parts import GREY, STANDARDIZED, axes, checked_target, require, shaped
 
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ def path(
     target : int
         Which target to draw, if y was 2-d; or which of three or more classes.
     n_labels : int
-        How many terms to colour and name, in their order of entry. Up to 500 others are grey.
+        How many columns to colour and name, in their order of entry. A categorical one's levels share its
+        colour. Up to 500 other terms are grey.
     standardize : bool
         Multiply each coefficient by its term's standard deviation, so that terms in any units compare.
     """
@@ -64,12 +66,22 @@ def path(
     by_target = path.coefs if path.coefs.ndim == 3 else path.coefs[:, None]
     target = checked_target(target, by_target.shape[1])
     terms, coefs = _entering_terms(by_target[:, target], order, scale)
-    names = term_names(path._terms, terms[:n_labels], _shared_groups(path.constraints))
+    named = list(by_column(path._terms, terms).values())[:n_labels]
+    others = np.flatnonzero(~np.isin(terms, [term for own in named for term in own]))
+    places = {term: place for place, term in enumerate(terms.tolist())}
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
-    ax.plot(sizes[order], coefs[:, n_labels : n_labels + _MOST_LINES], color=GREY, linewidth=0.7)
-    lines = ax.plot(sizes[order], coefs[:, :n_labels], marker=".")
-    name_in_legend(ax, lines, names)
+    ax.plot(sizes[order], coefs[:, others[:_MOST_LINES]], color=GREY, linewidth=0.7)
+
+    def draw(listed: list[int], **style: Any) -> Any:
+        marks = (
+            {"markevery": max(len(sizes) // 12, 1), "markersize": 4} if "marker" in style else {"marker": "."}
+        )
+        return ax.plot(
+            sizes[order], coefs[:, [places[term] for term in listed[:_MOST_LINES]]], **marks | style
+        )
+
+    name_by_column(ax, path._terms, named, draw, _shared_groups(path.constraints))
     label_axis(ax.yaxis, quantity, target_name(target, by_target.shape[1], path._target_names, path.classes))
     _label_sizes(ax, sizes, size_name)
     return ax
@@ -80,6 +92,7 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
 
     The chosen line has a band of one standard error, and a dotted line lies one standard error above the
     least score: ``rule="1se"`` takes the smallest model below it. A rule without folds shows its criterion.
+    Under ``rule="average"`` the candidates stand side by side, each with an area for its weight.
 
     Parameters
     ----------
@@ -93,6 +106,8 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     scores = results[rule if rule in results else f"mean_{kind}"]
     sizes = results["size"]
     ax = axes(ax)
+    if rule == "average":
+        return _blend(ax, results, scores, f"held-out {name}")
     for number, (label, rows) in enumerate(_curves(results).items()):
         style: dict[str, Any] = {"color": f"C{number}", "label": label}
         style |= {"linewidth": 2, "zorder": 2} if best in rows else {"linewidth": 1, "zorder": 1.5}
@@ -114,6 +129,24 @@ def cv(model: ChoosingEstimator, ax: Axes | None = None) -> Axes:
     size_names = {c._size_name for c, has in zip(results["constraint"], has_size, strict=True) if has}
     _label_sizes(ax, sizes[has_size], " or ".join(sorted(size_names)))
     ax.set_ylabel(criterion_name(rule) if rule in results else f"selection score (held-out {name})")
+    if scores.min() > 0 and scores.max() > 10 * scores.min():
+        ax.set_yscale("log")
+    ax.legend(**BESIDE)
+    return ax
+
+
+def _blend(ax: Axes, results: dict[str, Any], scores: Floats, quantity: str) -> Axes:
+    constraints, ridges, weights = results["constraint"], results["ridge"], results["weight"]
+    kinds = np.array(["no constraint" if one is None else type(one).__name__ for one in constraints])
+    start = 0
+    for number, kind in enumerate(dict.fromkeys(kinds)):
+        rows = np.flatnonzero(kinds == kind)
+        rows = rows[np.argsort(ridges[rows], kind="stable")]
+        areas = 2 + 80 * weights[rows] / weights.max()
+        label = f"{kind}: weight {weights[rows].sum():.2f}"
+        ax.scatter(start + np.arange(len(rows)), scores[rows], areas, f"C{number}", linewidths=0, label=label)
+        start += len(rows)
+    ax.set(xlabel="candidates, by ridge and then by size", ylabel=quantity, xticks=[])
     if scores.min() > 0 and scores.max() > 10 * scores.min():
         ax.set_yscale("log")
     ax.legend(**BESIDE)

@@ -15,9 +15,10 @@ from bestlin._estimators.regression import Regressor
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.pairing import paired
 from bestlin._parameters import Floats, flag, integer
+from bestlin._reports.columns import by_column
 from bestlin._studies.pgd import Trace
 
-from ._names import label_axis, name_in_legend, target_name, term_names
+from ._names import label_axis, name_by_column, target_name
 from ._parts import (
     GREY,
     MOST_SHAPES,
@@ -49,17 +50,19 @@ def coefficients(
 ) -> Axes:
     """The coefficients along a spectrum or a genome: a stem for each, or a curve if few of many are zero.
 
+    A categorical column has one stem and one colour, with a mark for each level.
+
     Parameters
     ----------
     model : a fitted bestlin estimator
     ax : Axes, optional
     positions : array of shape (features,), optional
-        Where each term lies, such as its wavelength. By default, its number. If the kept terms are left out,
-        as `Genotypes.positions` leaves out covariates, they are not drawn.
+        Where each term lies, such as its wavelength. By default, at its column. If the kept terms are left
+        out, as `Genotypes.positions` leaves out covariates, they are not drawn.
     target : int
         Which target to draw, if y was 2-d; or which of three or more classes.
     n_labels : int
-        How many of the largest to colour and name; on a curve, of its peaks.
+        How many columns, the largest first, to colour and name; on a curve, of its peaks.
     standardize : bool
         Multiply each coefficient by its term's standard deviation, so that terms in any units compare.
     """
@@ -70,12 +73,13 @@ def coefficients(
     values = coefs[target].copy()
     if flag(standardize, "standardize"):
         values[model.support_] *= model._fit.support_sd
-    places = places_of(positions, len(values), model._fit.keep)
+    terms = model._terms()
+    places = places_of(positions, terms, model._fit.keep)
     used = np.flatnonzero((values != 0) & ~np.isnan(places))
     n_labels = integer(n_labels, "n_labels")
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.6)
-    if len(used) > max(_MOST_STEMS, len(values) / 2):
+    if len(np.unique(places[used])) > max(_MOST_STEMS, len(np.unique(places)) / 2):
         order = np.argsort(places, kind="stable")[: np.count_nonzero(~np.isnan(places))]
         ax.plot(places[order], values[order], color="0.4", linewidth=1)
         # Or the names would all go to the slopes of one peak.
@@ -84,10 +88,14 @@ def coefficients(
     else:
         ax.vlines(places[used], 0, values[used], color="0.4", linewidth=1)
         ax.plot(places[used], values[used], ".", color="0.4")
-    largest = used[np.argsort(-np.abs(values[used]), kind="stable")[:n_labels]]
-    marks = [ax.plot(places[term], values[term], "o")[0] for term in largest]
-    name_in_legend(ax, marks, term_names(model._terms(), largest, group_labels(model._fit.constraint)))
-    label_places(ax, places, positions is not None)
+    largest = list(by_column(terms, used[np.argsort(-np.abs(values[used]), kind="stable")]).values())
+
+    def mark(listed: list[int], **style: Any) -> Any:
+        style = {"marker": "o"} | style | {"linestyle": "none", "zorder": 3}
+        return ax.plot(places[listed], values[listed], **style)
+
+    name_by_column(ax, terms, largest[:n_labels], mark, group_labels(model._fit.constraint))
+    label_places(ax, places, terms, positions is not None)
     label_axis(ax.yaxis, STANDARDIZED if standardize else "coefficient", _target_of(model, target))
     return ax
 

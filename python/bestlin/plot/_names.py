@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bestlin._inputs.terms import Terms
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 _LONGEST_NAME = 32
+_LEVEL_MARKERS = "s^v"
 
 
 def short(name: str) -> str:
@@ -44,6 +45,25 @@ def label_axis(axis: Axis, quantity: str, target: str | None) -> None:
         axis.set_label_text(quantity)
     else:
         axis.set_label_text(f"{quantity}, for {short(target)}", **AS_TEXT)
+
+
+def name_by_column(
+    ax: Axes, terms: Terms, columns: Sequence[Sequence[int]], draw: Callable[..., Any], groups: Any
+) -> None:
+    """Draws each column's terms in one colour, by `draw(terms, **style)`, and names its first few."""
+    handles, names = [], []
+    for number, own in enumerate(columns):
+        named = own if len(own) <= len(_LEVEL_MARKERS) else own[: len(_LEVEL_MARKERS) - 1]
+        for term, marker in zip(named, _LEVEL_MARKERS, strict=False):
+            style = {"marker": marker} if len(own) > 1 else {}
+            handles.append(draw([term], color=f"C{number}", **style)[0])
+        names += term_names(terms, named, groups)
+        if rest := own[len(named) :]:
+            handles.append(
+                draw(rest, color=f"C{number}", marker=".", markersize=3, linewidth=0.5, zorder=1.9)[0]
+            )
+            names.append(f"{short(terms.column_name(terms.column_of(own[0])))}: {len(rest):,} more levels")
+    name_in_legend(ax, handles, names)
 
 
 def name_in_legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], title: str | None = None) -> None:

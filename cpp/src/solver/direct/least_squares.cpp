@@ -22,6 +22,9 @@ Index steps_to_try(const Objective& objective) {
 }
 
 bool gram_suits(const Objective& objective, double ridge) {
+  // Under a ridge, the rows' own Gram matrix is then far smaller.
+  constexpr Index kTooNarrowToMatter = 256;
+  if (objective.features() > std::max(kTooNarrowToMatter, 2 * objective.row_count())) return false;
   return gram_pays(objective) && (ridge > 0 || objective.row_count() > objective.features());
 }
 

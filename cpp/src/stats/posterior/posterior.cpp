@@ -86,8 +86,8 @@ std::vector<Chain> burnt_in_chains(TargetDensity& density, std::uint64_t seed) {
 }
 
 // The sets are of columns that are alike as the user sees them, in `plain`.
-Findings sample(TargetDensity& density, TargetDensity& plain, double level, std::uint64_t seed,
-                Posterior& facts) {
+Findings sample(TargetDensity& density, TargetDensity& plain, const PosteriorRequest& request,
+                std::uint64_t seed, Posterior& facts) {
   std::vector<Chain> chains = burnt_in_chains(density, seed);
   for (Index sweeps = kFirstSweeps / (density.grams.is_whole() ? 1 : 2); sweeps <= kMostSweeps; sweeps *= 2) {
     run_chains(density, chains, sweeps);
@@ -100,10 +100,15 @@ Findings sample(TargetDensity& density, TargetDensity& plain, double level, std:
   for (const Indices& one : samples) {
     if (count(one) == density.largest_size && count(one) < density.candidates)
       facts.share_at_limit += 1 / size_product(facts.sweeps);
+    for (Index c = 0; c < count(request.categories); ++c) {
+      const Range levels = request.categories[c];
+      if (std::any_of(one.begin(), one.end(), [&](Index j) { return j >= levels.begin && j < levels.end; }))
+        facts.category_inclusion[c] += 1 / size_product(facts.sweeps);
+    }
   }
   const Vec inclusion = mean_of(chains, &Chain::inclusion).cwiseMin(1.0);
   return {inclusion, mean_of(chains, &Chain::beta),
-          credible_sets(inclusion, samples, plain.grams, plain.objective.variance(), level)};
+          credible_sets(inclusion, samples, plain.grams, plain.objective.variance(), request.level)};
 }
 
 void drop_sets_resting_on(const Indices& doubted, Findings& found) {
@@ -121,6 +126,7 @@ Posterior sample_posterior(const Objective& objective, const PosteriorRequest& r
   const Index p = objective.features();
   Posterior found;
   found.inclusion.resize(p);
+  found.category_inclusion.resize(request.categories.size());
   average = objective.model({}, Mat(0, 1), 0);
   if (objective.total()[0] > 0 && count(objective.kept()) < p) {
     const Evidence evidence(request.observations,
@@ -136,7 +142,7 @@ Posterior sample_posterior(const Objective& objective, const PosteriorRequest& r
       small = Background::find(unrelated, *covariance_of_columns(unrelated, settings.seed), settings);
     TargetDensity& density = small ? small->density() : unrelated;
 
-    Findings findings = sample(density, plain, request.level, settings.seed, found);
+    Findings findings = sample(density, plain, request, settings.seed, found);
     if (request.has_rows) discount_rare_columns(objective, request.weights_are_counts, density, findings);
     drop_sets_resting_on(request.conflicts, findings);
     found.inclusion.assign(findings.inclusion.begin(), findings.inclusion.end());
@@ -160,6 +166,14 @@ Posterior sample_posterior(const Objective& objective, const PosteriorRequest& r
     average = objective.model(sequence(0, p), beta, 0);
   }
   for (const Index j : objective.kept()) found.inclusion[j] = 1;
+  // The levels' own probabilities are more precise than a count of samples, and they bound it.
+  for (Index c = 0; c < count(request.categories); ++c) {
+    const Range levels = request.categories[c];
+    if (levels.size() == 0) continue;
+    const Eigen::Map<const Vec> own(found.inclusion.data() + levels.begin, levels.size());
+    found.category_inclusion[c] =
+        std::max(own.maxCoeff(), std::min({found.category_inclusion[c], own.sum(), 1.0}));
+  }
   return found;
 }
 

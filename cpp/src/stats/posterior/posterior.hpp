@@ -14,6 +14,7 @@ struct PosteriorRequest {
   bool has_rows;
   Indices conflicts{};  // No set may rest on these.
   std::optional<Kinship> kinship{};
+  std::vector<Range> categories{};  // The indicators of each.
 };
 
 // For least squares on one target. The average over the models goes to `average`, and not into the answer.
