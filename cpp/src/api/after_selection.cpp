@@ -3,6 +3,7 @@
 #include "api/call.hpp"
 #include "api/settings.hpp"
 #include "api/wald.hpp"
+#include "bestlin/describe.hpp"
 #include "bestlin/fit.hpp"
 #include "constraints/traits.hpp"
 #include "runtime/require.hpp"
@@ -107,25 +108,27 @@ Inference::Splits describe_splits(const std::vector<SplitTest>& tests) {
               count(tests)};
 }
 
-// The chosen features' unshrunk fit to the rows that are complete in them. False if those are too few.
-bool refit_complete_rows(const Study& study, Inference& found) {
+// The chosen features' unshrunk fit, where the model's own saw filled gaps, or effects that were held fixed.
+Inference::Obstacle refit_chosen(const Study& study, Inference& found) {
+  using Obstacle = Inference::Obstacle;
   const InferenceOptions& options = study.options;
   const Index features = found.fit.features;
   Indices support = joined(where(features, [&](Index j) { return found.coef[j] != 0; }), options.keep);
   sort_unique(support);
   const auto complete = complete_cases(study.weighted, support, options, found.complete_rows);
-  if (!complete) return false;
-  if (!found.complete_rows) return true;
+  if (!complete) return Obstacle::gaps;
+  if (!found.complete_rows && (options.absorb.empty() || options.loss == LossKind::squared))
+    return Obstacle::none;
   if (options.absorb.empty()) {
     found.coef =
         coefficient_run(unshrunk_fit(complete->data(), support, static_cast<const Options&>(options)));
-    return true;
+    return Obstacle::none;
   }
   const Within within(*complete, options.absorb, sequence(0, features), support, options);
-  if (within.obstacle() != Inference::Obstacle::none) return false;
+  if (within.obstacle() != Obstacle::none) return within.obstacle();
   found.coef =
       coefficient_run(unshrunk_fit(within.weighted().data(), support, within.restated<Options>(options)));
-  return true;
+  return Obstacle::none;
 }
 
 }  // namespace
@@ -137,6 +140,9 @@ ModelFits::ModelFits(const WeightedData& weighted, const Constraint& constraint,
     require(options.degree == 1 && options.activation == Activation::identity,
             "absorb takes no activation, and a degree above 1 only with no constraint and no ridge; add the "
             "products as columns.");
+    require(options.loss == LossKind::squared || describe(constraint).selects,
+            "For classes and counts, absorb needs a model that chooses columns, or has no constraint and no "
+            "ridge.");
     Dataset& data = options_.recoding ? options_.recoding->data : data_;
     Options own = static_cast<const Options&>(options);
     own.keep = options_.recoding ? options_.recoding->keep : own.keep;
@@ -162,10 +168,8 @@ ModelFits::ModelFits(const WeightedData& weighted, const Constraint& constraint,
 void add_split_tests(const Study& study, ModelFits& fits, Inference& found) {
   const InferenceOptions& options = study.options;
   const Index features = found.fit.features;
-  if (!refit_complete_rows(study, found)) {
-    found.obstacle = Inference::Obstacle::gaps;
-    return clear_figures(features, found);
-  }
+  found.obstacle = refit_chosen(study, found);
+  if (found.obstacle != Inference::Obstacle::none) return clear_figures(features, found);
   const std::vector<SplitTest> tests = test_on_complete_rows(
       draw_splits(study, fits, features), 1 - options.level,
       [&](const std::vector<DataSplit>& splits) { return run_tests(study, splits); },

@@ -47,8 +47,8 @@ Study::Study(const WeightedData& data, const InferenceOptions& given)
   }
   kept = filtered(keep, [&](Index j) { return !std::binary_search(levels.begin(), levels.end(), j); });
   // Otherwise they stay among the features, as indicators.
-  const bool absorbs = options.degree == 1 && data.data().local() != nullptr && count(levels) < size &&
-                       fits_in_a_copy(data.data(), size - count(levels));
+  const bool absorbs = can_absorb(options.loss) && options.degree == 1 && data.data().local() != nullptr &&
+                       count(levels) < size && fits_in_a_copy(data.data(), size - count(levels));
   features = complement(absorbs ? levels : Indices(), size);
   for (Index c = 0; absorbs && c < count(columns); ++c)
     effects.push_back(levels_from_indicators(data, columns[c], options));

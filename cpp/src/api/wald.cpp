@@ -183,8 +183,7 @@ Indices check_panel(const WeightedData& weighted, const InferenceOptions& option
               " labels; give one for each row.");
   }
   require(options.absorb.empty() || data.local() != nullptr, "absorb needs the rows of X in memory.");
-  require(options.absorb.empty() || options.loss == LossKind::squared || options.loss == LossKind::logistic ||
-              options.loss == LossKind::poisson,
+  require(options.absorb.empty() || can_absorb(options.loss),
           "absorb is for the squared, logistic and Poisson losses; leave it out, and those columns get "
           "indicators.");
   if (options.clusters.empty() && !options.lags) return {};

@@ -20,6 +20,10 @@ Inference::Obstacle obstacle_of(const Absorption& absorption, LossKind loss) {
 
 }  // namespace
 
+bool can_absorb(LossKind loss) {
+  return loss == LossKind::squared || loss == LossKind::logistic || loss == LossKind::poisson;
+}
+
 bool fits_in_a_copy(const Dataset& data, Index features) {
   return size_product(data.rows(), features) <= 5e8;
 }

@@ -7,6 +7,9 @@
 
 namespace bestlin {
 
+// Those whose curvature is the information, and that have no parameter of their own.
+bool can_absorb(LossKind loss);
+
 // Whether a dense copy of so many features is within the limit of 4 GB.
 bool fits_in_a_copy(const Dataset& data, Index features);
 

@@ -120,31 +120,41 @@ void FixedEffects::prepare_others() {
   rest_ = gram_nuisance(to_unit_.asDiagonal() * gram * to_unit_.asDiagonal());
 }
 
-Vec FixedEffects::first_effects(const Vec& weighted) const {
-  return first_->solve(level_sums(labels_[0], rows_of_.count(), weighted));
+inline double FixedEffects::others_in(Index row, const Vec& effects) const {
+  double sum = 0;
+  for (Index c = 1; c < count(labels_); ++c) sum += effects[other_level(c, row)];
+  return sum;
 }
 
-Vec FixedEffects::other_sums(const Vec& weighted) const {
+template <class Weighted>
+Vec FixedEffects::first_effects(const Weighted& weighted) const {
+  Vec sums = Vec::Zero(rows_of_.count());
+  for (Index i = 0; i < weights_.size(); ++i) sums[labels_[0][i]] += weighted(i);
+  return first_->solve(sums);
+}
+
+template <class Weighted>
+Vec FixedEffects::other_sums(const Weighted& weighted) const {
   const Vec first = first_effects(weighted);
   Vec sums = Vec::Zero(others());
-  for (Index c = 1; c < count(labels_); ++c) {
-    for (Index i = 0; i < weighted.size(); ++i)
-      sums[other_level(c, i)] += weighted[i] - weights_[i] * first[labels_[0][i]];
+  for (Index i = 0; i < weights_.size(); ++i) {
+    const double left = weighted(i) - weights_[i] * first[labels_[0][i]];
+    for (Index c = 1; c < count(labels_); ++c) sums[other_level(c, i)] += left;
   }
   return sums.cwiseProduct(to_unit_);
 }
 
-Vec FixedEffects::on_rows(const Vec& other_effects) const {
-  const Vec effects = other_effects.cwiseProduct(to_unit_);
-  Vec values = Vec::Zero(weights_.size());
-  for (Index c = 1; c < count(labels_); ++c) {
-    for (Index i = 0; i < values.size(); ++i) values[i] += effects[other_level(c, i)];
-  }
-  return values;
+template <class Weighted>
+void FixedEffects::add_fit(const Weighted& weighted, double length, double sign, VecRef out) const {
+  const Vec rest =
+      others() > 0 ? Vec(to_unit_.cwiseProduct(other_effects(other_sums(weighted), length))) : Vec();
+  const Vec first = first_effects([&](Index i) { return weighted(i) - weights_[i] * others_in(i, rest); });
+  for (Index i = 0; i < out.size(); ++i) out[i] += sign * (first[labels_[0][i]] + others_in(i, rest));
 }
 
-// Preconditioned conjugate gradients. With the Gram matrix, the first step is the answer but for rounding.
+// Without the Gram matrix, by conjugate gradients that its diagonal preconditions.
 Vec FixedEffects::other_effects(Vec sums, double length) const {
+  if (has_gram_) return rest_->solve(sums);
   Vec effects = Vec::Zero(others());
   Vec direction = rest_->solve(sums);
   double left = sums.dot(direction);
@@ -153,7 +163,8 @@ Vec FixedEffects::other_effects(Vec sums, double length) const {
     require(steps < 10 * others() + 100,
             "The absorbed effects cannot be told apart at these weights; absorb fewer columns, or even out "
             "the weights.");
-    const Vec curved = other_sums(weights_.cwiseProduct(on_rows(direction)));
+    const Vec move = direction.cwiseProduct(to_unit_);
+    const Vec curved = other_sums([&](Index i) { return weights_[i] * others_in(i, move); });
     const double along = direction.dot(curved);
     if (!(along > 0)) break;
     effects += left / along * direction;
@@ -166,20 +177,18 @@ Vec FixedEffects::other_effects(Vec sums, double length) const {
 }
 
 Vec FixedEffects::fitted(const Vec& weighted, double length) const {
-  Vec values = on_rows(others() > 0 ? other_effects(other_sums(weighted), length) : Vec());
-  const Vec first = first_effects(weighted - weights_.cwiseProduct(values));
-  for (Index i = 0; i < values.size(); ++i) values[i] += first[labels_[0][i]];
+  Vec values = Vec::Zero(weighted.size());
+  add_fit(weighted, length, 1, values);
   return values;
 }
 
 void FixedEffects::regress_out(MatRef columns) const {
   parallel_for(columns.cols(), size_product(64, columns.size()), [&](Index j) {
     auto column = columns.col(j);
-    const double unit = column.cwiseAbs().maxCoeff();  // Keeps the squares in range.
-    if (unit == 0) return;
-    const auto length = [&] { return std::sqrt((column / unit).cwiseAbs2().dot(weights_)); };
+    const auto length = [&] { return std::sqrt(column.cwiseAbs2().dot(weights_)); };
     const double before = length();
-    column -= unit * fitted(weights_.cwiseProduct(column / unit), before);
+    if (before == 0 || before == kInfinity) return;  // The fit refuses a column that is out of range.
+    add_fit([&](Index i) { return weights_[i] * column[i]; }, before, -1, column);
     if (length() <= kLeastWithin * before) column.setZero();
   });
 }

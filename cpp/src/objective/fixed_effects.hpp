@@ -47,9 +47,14 @@ class FixedEffects {
 
   Index others() const { return starts_.back(); }
   Index other_level(Index column, Index row) const { return starts_[column - 1] + labels_[column][row]; }
-  Vec first_effects(const Vec& weighted) const;
-  Vec other_sums(const Vec& weighted) const;  // Once the first column is regressed out.
-  Vec on_rows(const Vec& other_effects) const;
+  double others_in(Index row, const Vec& effects) const;
+  // `weighted` gives a row's value times its weight, so that no pass needs a vector of its own.
+  template <class Weighted>
+  Vec first_effects(const Weighted& weighted) const;
+  template <class Weighted>
+  Vec other_sums(const Weighted& weighted) const;  // Once the first column is regressed out.
+  template <class Weighted>
+  void add_fit(const Weighted& weighted, double length, double sign, VecRef out) const;
   Vec other_effects(Vec sums, double length) const;
 
   Labels labels_;      // The column of most levels comes first.

@@ -1,5 +1,6 @@
 #include "stats/inference/absorption.hpp"
 
+#include "linalg/block_sums.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/newton.hpp"
 #include "linalg/products.hpp"
@@ -10,14 +11,18 @@ namespace {
 // Least squares on a few columns, from their weighted Gram matrix.
 class WeightedGram {
  public:
-  WeightedGram(const Mat& x, const Vec& weights) : to_unit_(x.cols()) {
+  WeightedGram(const Mat& x, const Indices& places, const Vec& weights) {
     constexpr double kLeastPivot = 1e-13;  // Regressing the effects out leaves more than rounding.
-    Mat rows = weights.cwiseSqrt().asDiagonal() * x;
-    for (Index j = 0; j < x.cols(); ++j) {
-      const double length = rows.col(j).stableNorm();
-      rows.col(j) *= to_unit_[j] = length > 0 ? 1 / length : 0.0;
-    }
-    factor_ = Cholesky(gram_of(rows), Vec(), kLeastPivot);
+    const Index size = count(places);
+    const auto add = [&](Range part, MatRef out) {
+      const Vec roots = weights.segment(part.begin, part.size()).cwiseSqrt();
+      out += gram_of(roots.asDiagonal() * pick_columns(x.middleRows(part.begin, part.size()), places));
+    };
+    const Mat gram = size > 0 ? sum_over_blocks(x.rows(), gram_block_rows(x.rows()), size, size,
+                                                size_product(x.rows(), size, size), add)
+                              : Mat();
+    to_unit_ = (gram.diagonal().array() > 0).select(gram.diagonal().array().rsqrt(), 0.0);
+    factor_ = Cholesky(to_unit_.asDiagonal() * gram * to_unit_.asDiagonal(), Vec(), kLeastPivot);
   }
 
   const Indices& independent() const { return factor_.members(); }
@@ -33,7 +38,7 @@ class WeightedGram {
 // Columns may add up to an effect, as age and tenure do to a worker's. What is left of one is then made to
 // depend on the others exactly, so that a factorisation sees it.
 void restore_dependence(const Indices& places, const Vec& weights, Mat& x) {
-  const WeightedGram gram(count(places) == x.cols() ? x : pick_columns(x, places), weights);
+  const WeightedGram gram(x, places, weights);
   for (const Index j : pick(places, complement(gram.independent(), count(places)))) {
     const Vec coef = gram.solve(columns_times(x, places, weights.cwiseProduct(x.col(j))));
     Vec column = Vec::Zero(x.rows());
@@ -73,7 +78,7 @@ class AbsorbedModel final : public NewtonModel {
     const Vec slopes = here_.neg_gradient.col(0);
     effects_.set_weights(weights);
     effects_.regress_out(x_);
-    step_ = WeightedGram(x_, weights).solve(transposed_times(x_, slopes));
+    step_ = WeightedGram(x_, sequence(0, x_.cols()), weights).solve(transposed_times(x_, slopes));
     move_ = effects_.fitted(slopes, std::sqrt(value() + weights.sum()));
     add_times(x_, step_, move_);
     return Step{move_.dot(slopes)};
@@ -161,9 +166,10 @@ Absorption absorb_under_loss(const Labels& labels, const Indices& fitted, const 
     }
     found.converged = ending == Ending::converged;
     if (count(found.rows) < copy.x.rows()) copy.x = pick_rows(copy.x, found.rows);
-    effects.set_weights(model.curvature());
+    const Vec curvature = model.curvature();
+    effects.set_weights(curvature);
     effects.regress_out(copy.x);
-    restore_dependence(fitted, model.curvature(), copy.x);
+    restore_dependence(fitted, curvature, copy.x);
     Vec offset = model.predictors();
     add_columns(copy.x, fitted, -model.coef(), offset);
     if (outcomes.offset.size() > 0) offset += outcomes.offset;
