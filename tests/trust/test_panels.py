@@ -103,6 +103,15 @@ def test_absorbed_effects_are_indicators(loss, absorb, given):
     assert_allclose(figures(found), figures(expected, slice(1, 4)), rtol=1e-5)
 
 
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_the_chosen_columns_have_their_coefficients_beside_indicators(loss):
+    found = bl.inference(
+        model_for(loss, bl.Sparse(2)), TABLE[["a", "b", "c", "year"]], Y[loss], absorb="year"
+    )
+    expected = bl.inference(model_for(loss), TABLE[["a", "b", "year"]], Y[loss])
+    assert_allclose(found.table["coef"], [*expected.table["coef"][1:3], 0], rtol=1e-6)
+
+
 def test_absorbed_effects_for_classes():
     model, y = model_for("logistic"), Y["logistic"]
     found = bl.inference(model, TABLE[["a", "b", "year", "shop"]], y, absorb=["year", "shop"])
@@ -153,6 +162,7 @@ def test_terms_that_the_effects_hold_have_no_figures(loss):
     )
     assert_allclose(figures(found, 0), figures(plain, 0), rtol=1e-6)
     assert np.isnan(found.table["std_error"][1:]).all()
+    assert np.isnan(found.table["coef"][2])
     assert "cannot determine" in words(found)
 
 
@@ -214,6 +224,8 @@ def test_labels_in_any_form(clusters):
         ({"clusters": np.where(FIRM > 0, FIRM, np.nan)}, "missing labels"),
         ({"clusters": [None, *TABLE["firm"][1:]]}, "missing labels"),
         ({"clusters": TABLE["firm"].astype("category").where(YEAR > 0)}, "missing labels"),
+        ({"clusters": [None] * 5}, "600 rows, and clusters has 5"),
+        ({"absorb": "firm", "sample_weight": np.zeros(N)}, "all zero"),
         ({"clusters": np.zeros(N)}, "one cluster"),
         ({"clusters": FIRM > 0, "sample_weight": FIRM}, "one cluster"),
         ({"clusters": "firm"}, "labels themselves"),
@@ -222,6 +234,7 @@ def test_labels_in_any_form(clusters):
         ({"lags": -1}, "lags"),
         ({"lags": N}, "lags is 600"),
         ({"lags": 1, "sample_weight": WEIGHTS, "weights": "frequency"}, "no place in time"),
+        ({"absorb": SHOP}, "add the labels to X"),
         ({"absorb": "town"}, "no column of X"),
         ({"absorb": list(TABLE)}, "no term to test"),
     ],
@@ -235,6 +248,7 @@ def test_what_absorb_cannot_do():
     table = TABLE[["a", "b", "firm"]]
     for model, rows, message in (
         (model_for("gamma"), table, "squared, logistic and Poisson"),
+        (model_for("poisson", ridge=0.1), table, "chooses columns"),
         (bl.BestLinearModel(bl.Sparse(1), degree=2), table, "degree above 1"),
         (bl.BestLinearModel(), table.assign(firm=table["firm"].where(YEAR > 0)), "'firm' has missing labels"),
         (model_for("poisson"), table.assign(b=table["b"].where(YEAR > 0)), "'b' of X contains NaN"),

@@ -133,6 +133,10 @@ Inference::Obstacle refit_chosen(const Study& study, Inference& found) {
 
 }  // namespace
 
+bool chooses_features(const Constraint& constraint) {
+  return dynamic_cast<const Unconstrained*>(&constraint) == nullptr && describe(constraint).selects;
+}
+
 ModelFits::ModelFits(const WeightedData& weighted, const Constraint& constraint,
                      const InferenceOptions& options)
     : given_(weighted), options_(static_cast<const ResamplingOptions&>(options)), data_(weighted.data()) {
@@ -140,7 +144,7 @@ ModelFits::ModelFits(const WeightedData& weighted, const Constraint& constraint,
     require(options.degree == 1 && options.activation == Activation::identity,
             "absorb takes no activation, and a degree above 1 only with no constraint and no ridge; add the "
             "products as columns.");
-    require(options.loss == LossKind::squared || describe(constraint).selects,
+    require(options.loss == LossKind::squared || chooses_features(constraint),
             "For classes and counts, absorb needs a model that chooses columns, or has no constraint and no "
             "ridge.");
     Dataset& data = options_.recoding ? options_.recoding->data : data_;

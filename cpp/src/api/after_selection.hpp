@@ -7,6 +7,8 @@
 
 namespace bestlin {
 
+bool chooses_features(const Constraint& constraint);
+
 // A Resampler of the model, on the data with any absorbed effects taken out. Doing that once, on all the
 // rows, shows the choice only the test rows' sums within levels, which the tests take out again.
 class ModelFits {

@@ -4,7 +4,6 @@
 #include "api/after_selection.hpp"
 #include "api/double_selection.hpp"
 #include "api/wald.hpp"
-#include "bestlin/describe.hpp"
 #include "bestlin/fit.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
@@ -38,8 +37,7 @@ void infer_without_constraint(const WeightedData& weighted, const Indices& featu
 
 void infer_under_constraint(const WeightedData& weighted, const Constraint& constraint, Index features,
                             const InferenceOptions& options, Inference& found) {
-  const bool selects =
-      dynamic_cast<const Unconstrained*>(&constraint) == nullptr && describe(constraint).selects;
+  const bool selects = chooses_features(constraint);
   require(!selects || options.errors != Errors::robust || !options.keep.empty(),
           "errors=\"robust\" is not offered with a constraint that chooses columns, such as Sparse or "
           "L1Ball, unless the model keeps some; use \"auto\".");

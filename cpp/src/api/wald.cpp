@@ -186,6 +186,9 @@ Indices check_panel(const WeightedData& weighted, const InferenceOptions& option
   require(options.absorb.empty() || can_absorb(options.loss),
           "absorb is for the squared, logistic and Poisson losses; leave it out, and those columns get "
           "indicators.");
+  if (options.clusters.empty() && !options.lags && options.absorb.empty()) return {};
+  require(!weighted.weights().isZero(0),
+          "The sample weights are all zero; give some rows a positive weight.");
   if (options.clusters.empty() && !options.lags) return {};
   require(options.clusters.empty() || !options.lags,
           "clusters and lags cannot be combined; for a panel, cluster by unit, or by both unit and period.");
@@ -223,6 +226,10 @@ void add_wald_tests(const Within& within, const InferenceOptions& options, bool 
   clear_figures(within.weighted().data().columns(), found);
   add_tests(within.weighted(), within.restated(options), request, found);
   found.dropped_rows = within.dropped_rows();
+  // Nothing is left of a column that the effects hold, and a coefficient of 0 would pass for an estimate.
+  for (Index j = 0; j < count(found.coef) && within.effects() != nullptr; ++j) {
+    if (found.coef[j] == 0 && std::isnan(found.std_error[j])) found.coef[j] = kNoFigure;
+  }
 }
 
 Covariance covariance(const Dataset& data, const InferenceOptions& options) {

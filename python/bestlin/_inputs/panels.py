@@ -26,9 +26,7 @@ def cluster_labels(X: Any, clusters: Any, n_rows: int) -> Labels:
         raise ValueError(
             f'clusters is {clusters!r}; give the labels themselves, as in clusters=table["state"].'
         )
-    parts = (
-        clusters if is_listed and not np.isscalar(clusters[0]) and len(clusters[0]) == n_rows else [clusters]
-    )
+    parts = clusters if is_listed and np.ndim(clusters[0]) and len(clusters[0]) == n_rows else [clusters]
     columns = [column for part in parts for column in _columns(computed(paired(X, clusters=part)[0]))]
     if not columns or len(columns) > 2 or len(columns[0]) != n_rows:
         raise ValueError(
@@ -54,7 +52,11 @@ class Absorbed:
         names = column_names(X)
         every = [name_among(names, j) for j in range(table_width(X) if is_frame(X) else X.shape[1])]
         listed = absorb if np.iterable(absorb) and not isinstance(absorb, str) else [absorb]
-        self.columns = list(dict.fromkeys(_position(entry, every) for entry in listed))
+        if len(listed := list(listed)) > len(set(map(str, listed))):  # Labels could pass for positions.
+            raise ValueError(
+                "absorb repeats an entry; it lists columns of X, so add the labels to X as a column."
+            )
+        self.columns = [_position(entry, every) for entry in listed]
         self.others = np.setdiff1d(np.arange(len(every)), self.columns).astype(np.int64)
         if not self.others.size:
             raise ValueError("absorb lists every column of X, which leaves no term to test; add those to X.")

@@ -189,7 +189,7 @@ def inference(
     if isinstance(X, Sums):
         X._check_inference(errors, clusters=clusters, lags=lags, absorb=absorb)
     absorbed = None
-    if absorb is not None and not (isinstance(absorb, list | tuple) and not absorb):
+    if absorb is not None and np.size(absorb):
         absorbed = Absorbed(X, absorb, vars(model)["missing"] == "mean")
         model = _without(absorbed, model, partial(model._problem, X, y, sample_weight, offset, strata, entry))
         X = absorbed.rest
