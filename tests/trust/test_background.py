@@ -57,6 +57,13 @@ def test_a_sparse_truth_is_left_alone():
     assert_array_equal(found.coef, plain.coef)
 
 
+def test_effects_that_each_show_plainly_are_no_background():
+    rng = np.random.default_rng(0)
+    X, effects = rng.normal(size=(3000, 45)), rng.normal(size=45)
+    found = bl.posterior(X, X @ effects + rng.normal(size=3000))
+    assert set(np.flatnonzero(abs(effects) > 0.4)) <= set(np.concatenate(found.credible_sets))
+
+
 def test_the_background_is_net_of_kept_columns_and_counts_weights():
     X, y = families(2, p=100)
     weights = 1 + np.arange(300) % 2

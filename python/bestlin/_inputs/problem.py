@@ -154,7 +154,7 @@ def check_problem(
             X,
             np.empty((0, *X._target_shape)),
             None,
-            X._terms,
+            X._terms_under(parameters),
             target_names=X._target_names,
             counts_weights=are_counts,
         )

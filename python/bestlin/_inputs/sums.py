@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from bestlin import _core
 from bestlin._losses import SQUARED
-from bestlin._parameters import integer
+from bestlin._parameters import choice, integer
 
 from .terms import Terms
 
@@ -20,6 +20,10 @@ class Sums:
     _target_shape: tuple[int, ...] = ()
     _target_names: list[str] | None = None
     _has_gaps: bool = False  # Whether a mean stood in for a missing call.
+
+    def __post_init__(self) -> None:
+        if not isinstance(self._core, _core.Sums):
+            raise TypeError("Make SufficientStatistics by from_data(X, y) or from_z(z, ld, n).")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -39,6 +43,13 @@ class Sums:
 
     def _with_relative_weights(self) -> "Sums":
         return replace(self, _core=self._core.with_relative_weights()) if self._has_weights else self
+
+    def _terms_under(self, parameters: Mapping[str, Any]) -> Terms:
+        """With the means that fill gaps at prediction, if those are asked for."""
+        if not choice(parameters.get("missing", "error"), "missing", {"error": False, "mean": True}):
+            return self._terms
+        means = self._core.means[: self._core.columns].copy()
+        return replace(self._terms, encoding=replace(self._terms.encoding, means=means))
 
     def _source(self, is_scale_free: bool) -> _core.Source:
         if is_scale_free and not self._has_equal_weights:

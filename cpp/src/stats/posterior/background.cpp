@@ -7,7 +7,7 @@ namespace bestlin {
 namespace {
 
 constexpr double kWorthACloserLook = 1;  // Gains in the log likelihood.
-constexpr double kClearGain = 3;         // One sparse truth in a hundred reaches it.
+constexpr double kClearGain = 3;         // Odds of 20 to 1.
 constexpr double kMostOverNoise = 19;    // A share of 95%.
 
 // The likelihood of τ, with the best of the subsets of a few columns: those that some search has chosen.
@@ -36,7 +36,8 @@ class Profile {
   std::pair<double, double> maximise() {
     const Point plain = at(0);
     Point best = plain;
-    const double most = kMostOverNoise * density_.evidence.freedom() / spectrum_.trace();
+    const double most =
+        std::min(kMostOverNoise * density_.evidence.freedom() / spectrum_.trace(), spectrum_.largest_tau);
     const auto offer = [&](double tau) {
       if (Point point = at(std::min(tau, most)); point.score > best.score) best = std::move(point);
     };

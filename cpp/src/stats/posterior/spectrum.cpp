@@ -13,6 +13,8 @@ constexpr Index kTraceProbes = 14;
 constexpr Index kFirstLookSteps = 3;
 // Effects in fewer directions are not many, and a subset can hold them all.
 constexpr double kLeastDirections = 40;
+// The variance of a column's t statistic that its own effect adds. Larger effects show one by one.
+constexpr double kLargestSmallEffect = 16;
 constexpr double kLeastValue = 1e-9;  // Of the largest. Below it a direction is mostly rounding.
 
 // Eight steps solve for the residual to a few digits. More find further eigenvectors, where that is cheap.
@@ -60,7 +62,7 @@ class ColumnsCovariance final : public BackgroundCovariance {
     const Vec units = pairs.values.tail(rank).cwiseSqrt().cwiseInverse();
     const Mat& gradient = density_.residual.neg_gradient;
     Spectrum found{Vec::Zero(rank + 1), Mat::Zero(probes_.rows(), rank + 1), Vec::Zero(rank + 1),
-                   Vec::Zero(rank + 1)};
+                   Vec::Zero(rank + 1), kLargestSmallEffect};
     found.values.head(rank) = pairs.values.tail(rank);
     found.counts.head(rank) = counts.tail(rank);
     found.loadings.leftCols(rank) = pairs.images.rightCols(rank) * units.asDiagonal();

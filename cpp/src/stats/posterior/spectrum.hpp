@@ -14,6 +14,7 @@ struct Spectrum {
   Mat loadings;  // Their products with the columns,
   Vec residual;  // and with the residual of the density's reference.
   Vec counts;    // How many of K's eigenvalues each value stands for.
+  double largest_tau = kInfinity;
 
   double trace() const { return counts.dot(values); }
   double log_determinant(double tau) const { return counts.dot((tau * values).array().log1p().matrix()); }
