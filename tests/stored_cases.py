@@ -64,6 +64,9 @@ def _cases(table, rng):
         (bl.BestLinearClassifier(**gaps), everything, np.digitize(y, [0, 2]), {}),
         (bl.BestLinearSurvival(), NUMBERS, times, offset),
         (bl.BestLinearSurvival(**gaps), everything, times, {"strata": strata}),
+        (bl.BestLinearModel(loss="negative_binomial"), NUMBERS, counts, offset),
+        (bl.BestLinearModel(loss="tweedie", power=1.2), NUMBERS, 2.5 * counts, {}),
+        (bl.BestLinearModel(loss="quantile", quantile=0.9), NUMBERS, y, {}),
     ]
 
 

@@ -74,7 +74,7 @@ TEST(a_result_predicts_with_its_own_degree_and_link) {
 
 TEST(every_loss_finds_its_column_and_nests_its_sets) {
   for (const LossKind loss : {LossKind::logistic, LossKind::multinomial, LossKind::poisson, LossKind::gamma,
-                              LossKind::huber, LossKind::cox}) {
+                              LossKind::huber, LossKind::cox, LossKind::tweedie, LossKind::quantile}) {
     const Context context("loss ", static_cast<int>(loss));
     const Observed problem(loss, 90, 5);
     const Result one = fit(problem.data(), Sparse(1), problem.options);
@@ -84,6 +84,27 @@ TEST(every_loss_finds_its_column_and_nests_its_sets) {
     CHECK_CLOSE(fit(problem.data(), L2Ball(100), problem.options).report.loss, all.report.loss, 1e-7);
     CHECK(all.hazards.empty() == (loss != LossKind::cox) && all.scale.empty() == (loss != LossKind::huber));
   }
+}
+
+TEST(the_negative_binomial_fit_balances_its_scores) {
+  const Observed problem(LossKind::negative_binomial, 300, 3);
+  const Result result = fit(problem.data(), Unconstrained(), problem.options);
+  CHECK(result.report.status == Status::optimal && result.dispersion.at(0) > 0.1);
+  const Mat means = from_values(predict(view_of(problem.X), result), 300, 1);
+  const Mat scores = (problem.y - means).array() / (1 + result.dispersion[0] * means.array());
+  CHECK(product(transposed(problem.X), scores).cwiseAbs().maxCoeff() < 1e-3);
+}
+
+TEST(rows_that_enter_after_the_others_have_left_are_a_stratum) {
+  Observed problem(LossKind::cox, 90, 3);
+  const Vec late = Vec::NullaryExpr(90, [](Index i) { return 1e6 * size_product(i % 3); });
+  Data data = problem.data();
+  data.strata = late;
+  const Result stratified = fit(data, Unconstrained(), problem.options);
+  problem.y += late;
+  data = problem.data();
+  data.entry = late;
+  CHECK_CLOSE(coef_of(fit(data, Unconstrained(), problem.options)), coef_of(stratified), 1e-6);
 }
 
 TEST(separable_classes_have_no_minimum) {

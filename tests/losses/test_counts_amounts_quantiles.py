@@ -106,6 +106,40 @@ def test_the_quantile_fit_is_within_a_hundredth_of_the_least_loss(kind, alpha, q
     assert model.report_.loss == pytest.approx(ours * weights.sum())
 
 
+def test_a_wide_lasso_that_passes_through_its_rows_is_still_solved():
+    X, y, _ = simulate("quantile", 50, 1100)
+    model = estimator("quantile", bl.L1Penalty(0.02)).fit(X, y)
+    peer = QuantileRegressor(alpha=0.02).fit(X, y)
+    least = mean_pinball_loss(y, peer.predict(X)) + 0.02 * np.abs(peer.coef_).sum()
+    assert model.report_.status == "optimal"
+    assert model.report_.loss <= 1.01 * 50 * least
+
+
+def test_a_quantiles_intervals_cover_or_are_withheld():
+    rng, model, hits = np.random.default_rng(0), estimator("quantile", quantile=0.9), []
+    for _ in range(50):
+        table = bl.inference(model, rng.normal(size=(200, 5)), rng.normal(size=200)).table
+        hits.append((table["lower"][1:] < 0) & (table["upper"][1:] > 0))
+    assert np.mean(hits) > 0.93
+    few = bl.inference(model, rng.normal(size=(40, 2)), rng.normal(size=40))
+    assert np.isnan(few.table["p_value"]).all()
+    assert "beyond" in str(few)
+
+
+@pytest.mark.parametrize("options", [{}, {"ridge": 0.01, "keep": [0]}, {"fit_intercept": False}], ids=str)
+@pytest.mark.parametrize("form", [sparse.csc_array, sparse.csr_array])
+@pytest.mark.parametrize("loss", ["negative_binomial", "tweedie", "logistic"])
+def test_tall_sparse_rows_give_the_dense_fit(loss, form, options, monkeypatch):
+    X, y, _ = simulate(loss, 600, 3)
+    X = np.c_[X, np.eye(16)[np.arange(600) % 16, 1:]]
+    extras = {"sample_weight": uneven_weights(600), "offset": np.sin(np.arange(600)) / 3}
+    expected = estimator(loss, **options).fit(X, y, **extras)
+    monkeypatch.setenv("BESTLIN_LOW_THRESHOLDS", "1")
+    model = estimator(loss, **options).fit(form(X), y, **extras)
+    assert model.report_.status == "optimal"
+    assert_allclose(model.coef_, expected.coef_, atol=1e-5)
+
+
 def test_gross_outliers_move_a_quantile_by_far_less_than_its_error():
     X, y, _ = simulate("quantile", 500, 4)
     near, far = (estimator("quantile").fit(X, y + size * (np.arange(500) < 25)) for size in (1e2, 1e9))

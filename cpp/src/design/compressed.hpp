@@ -63,6 +63,12 @@ class Compressed {
     return true;
   }
 
+  // Of a line that has an entry in every position, whose indices then need not be read.
+  auto part_of(Index line, Range positions) const {
+    using Values = Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>>;
+    return Values(values_ + starts_[line] + positions.begin, positions.size()).template cast<double>();
+  }
+
  private:
   void check_line(Index line) const {
     const Index first = starts_[line];

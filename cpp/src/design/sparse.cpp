@@ -5,9 +5,13 @@
 #include "bestlin/result.hpp"
 #include "design/compressed.hpp"
 #include "design/storage.hpp"
+#include "linalg/block_sums.hpp"
+#include "runtime/thresholds.hpp"
 
 namespace bestlin {
 namespace {
+
+constexpr Index kRowsInCache = 16384;
 
 // A small matrix by rows, with the entries of each row in the order they were given.
 struct RowLists {
@@ -103,29 +107,37 @@ class SparseDesign final : public Design {
 
   void multiply(Range rows, const Indices& used, const ConstMatRef& values, MatRef out) const override {
     const Mat by_column = values.transpose();
-    parallel_ranges(
-        rows, ceil_div(rows.size(), 4), stored() * size_product(2 + values.cols()), [&](Range part) {
-          if (matrix_.by_rows()) {
-            const Index offset = part.begin - rows.begin;
-            return for_selection(sequence(part.begin, part.end), used, shift(),
-                                 [&](Index i, Index j, double x) {
-                                   for (Index c = 0; c < by_column.rows(); ++c)
-                                     out(offset + i, c) += x * by_column(c, j);
-                                 });
-          }
-          for (Index j = 0; j < count(used); ++j) {
-            for (Index c = 0; c < values.cols(); ++c) {
-              matrix_.for_line(
-                  used[j], part,
-                  [to = out.col(c).data(), first = rows.begin, by = shift()[used[j]], value = values(j, c)](
-                      Index i, double x) { to[i - first] += (x - by) * value; });
-            }
-          }
-        });
+    parallel_ranges(rows, std::max(ceil_div(rows.size(), 4), cached_rows_),
+                    stored() * size_product(2 + values.cols()), [&](Range part) {
+                      if (matrix_.by_rows()) {
+                        const Index offset = part.begin - rows.begin;
+                        return for_selection(sequence(part.begin, part.end), used, shift(),
+                                             [&](Index i, Index j, double x) {
+                                               for (Index c = 0; c < by_column.rows(); ++c)
+                                                 out(offset + i, c) += x * by_column(c, j);
+                                             });
+                      }
+                      for (Index j = 0; j < count(used); ++j) {
+                        for (Index c = 0; c < values.cols(); ++c) {
+                          if (matrix_.is_full(used[j])) {
+                            out.col(c).segment(part.begin - rows.begin, part.size()).array() +=
+                                (matrix_.part_of(used[j], part) - shift()[used[j]]) * values(j, c);
+                            continue;
+                          }
+                          matrix_.for_line(used[j], part,
+                                           [to = out.col(c).data(), first = rows.begin, by = shift()[used[j]],
+                                            value = values(j, c)](Index i, double x) {
+                                             to[i - first] += (x - by) * value;
+                                           });
+                        }
+                      }
+                    });
   }
 
   Mat gram(const Indices& rows, const Vec& weights, const Indices& columns, Index fresh) const override {
     const Index head = count(columns) - fresh;
+    if (head == 0 && cached_rows_ > 0 && std::is_sorted(rows.begin(), rows.end()))
+      return narrow_gram(rows, weights, columns);
     Mat sum = large_zeros(count(columns), fresh);
     for_row_lists(rows, columns, [&](const RowLists& lists, Index i, Index place) {
       for (Index b = lists.starts[i]; b < lists.starts[i + 1]; ++b) {
@@ -157,7 +169,8 @@ class SparseDesign final : public Design {
   }
 
   Index block_rows(Index right_columns) const override {
-    return std::max<Index>((Index{1} << 22) / right_columns, 4096);
+    const Index most = std::max<Index>((Index{1} << 22) / right_columns, 4096);
+    return cached_rows_ > 0 ? std::min(cached_rows_, most) : most;
   }
 
   bool is_compressed() const override { return rows() <= std::numeric_limits<std::int32_t>::max(); }
@@ -182,6 +195,42 @@ class SparseDesign final : public Design {
   }
 
  private:
+  // For tall and narrow X, a block of rows that stays in cache from one product to the next; else 0. Each
+  // costs a search of every column, and sums of its own.
+  Index cached_rows() const {
+    const Index block = threshold<Index>(kRowsInCache, 4);
+    const double overhead = size_product(columns(), std::max<Index>(columns() / 4, 64));
+    return rows() >= 8 * block && overhead <= stored() / size_product(rows()) * kRowsInCache ? block : 0;
+  }
+
+  // It adds each pair of a row's entries once, on either side of the diagonal.
+  Mat narrow_gram(const Indices& rows, const Vec& weights, const Indices& columns) const {
+    const Index size = count(columns);
+    const auto add = [&](Range part, MatRef out) {
+      const Indices some = slice(rows, part);
+      Indices ends(some.size() + 1);
+      for_selection(some, columns, shift(), [&](Index i, Index, double) { ++ends[i + 1]; });
+      std::partial_sum(ends.begin(), ends.end(), ends.begin());
+      Eigen::VectorXi places(ends.back());
+      Vec values(ends.back());
+      for_selection(some, columns, shift(), [&](Index i, Index j, double x) {
+        places[ends[i]] = static_cast<int>(j);
+        values[ends[i]++] = x;
+      });
+      for (Index i = 0, first = 0; i < part.size(); first = ends[i++]) {
+        for (Index b = first; b < ends[i]; ++b) {
+          double* to = out.col(places[b]).data();
+          const double weighted = weights[part.begin + i] * values[b];
+          for (Index a = first; a <= b; ++a) to[places[a]] += weighted * values[a];
+        }
+      }
+    };
+    const Mat half = sum_over_blocks(count(rows), cached_rows_ / 4, size, size, 16 * stored(), add);
+    Mat whole = half + half.transpose();
+    whole.diagonal() = half.diagonal();
+    return whole;
+  }
+
   // An implicit zero cannot be shifted, so the copy stores those of the shifted columns.
   std::unique_ptr<Design> able_to_apply(const Vec& shifts) const override {
     Indices lacking = nonzero_rows(shifts);
@@ -295,6 +344,10 @@ class SparseDesign final : public Design {
                           [&](Index i, Index j, double x) { add(sums[j - panel.begin], i, x - shift()[j]); });
       } else {
         for (Index j = panel.begin; j < panel.end; ++j) {
+          if (kWidth == 1 && kPlain == 1 && matrix_.is_full(j)) {
+            sums[j - panel.begin][0] = ((matrix_.part_of(j, rows) - shift()[j]) * right.col(0).array()).sum();
+            continue;
+          }
           Sums in_registers{};
           matrix_.for_line(j, rows,
                            [&, by = shift()[j]](Index i, double x) { add(in_registers, i, x - by); });
@@ -327,6 +380,7 @@ class SparseDesign final : public Design {
 
   Scalar scalar_;
   Compressed<T, I> matrix_;
+  Index cached_rows_ = cached_rows();
   std::shared_ptr<const void> owner_;
 };
 

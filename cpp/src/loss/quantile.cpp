@@ -50,18 +50,34 @@ class QuantileLoss final : public RowLoss {
     return transposed_times(at.by_row, x);
   }
 
-  // The corner is too narrow to show the residuals' density. Powell's estimate counts the rows in a wider
-  // band, here one that holds Hall and Sheather's share of them, with Epanechnikov's kernel.
-  Vec information(const Expansion& at, bool /*is_expected*/) const override {
-    const Vec& weights = outcomes().weights;
-    const Vec sizes = at.by_event.col(0).cwiseAbs();
-    const double rows = std::max(weights.sum() / weights.maxCoeff(), size_product(weights.size()));
-    const double share = std::min(2.6 * std::pow(4 * level_ * (1 - level_), 1.4) / std::cbrt(rows), 0.5);
-    // The rows that the fit passes through say nothing of how closely the others lie.
-    const double corner = 10 * kWidthOfScale * at.parameters[0];
-    const double fitted = (sizes.array() <= corner).select(weights.array(), 0.0).sum() / weights.sum();
-    const double band = std::max(weighted_quantile(sizes, weights, fitted + (1 - fitted) * share), corner);
-    return 0.75 / band * weights.array() * (1 - (sizes.array() / band).square()).max(0.0);
+  // The corner is too narrow to show the residuals' density at 0. Powell's estimate counts the rows in a
+  // wider band, here one that holds Hall and Sheather's share of them on either side. The rows that the fit
+  // passes through say nothing of how closely the others lie. They do tell how many coefficients there are,
+  // and with few rows in the band for each, the density is taken to be nearly the same for all.
+  Vec information(const Expansion& at, bool is_expected) const override {
+    constexpr double kFewestInTail = 5;  // With fewer rows beyond the fit, intervals cover far too seldom.
+    const Array weights = outcomes().weights / outcomes().weights.sum();
+    const auto residuals = at.by_event.col(0).array();
+    const auto share_of = [&](const auto& are_in) { return are_in.select(weights, 0.0).sum(); };
+    // The rules without folds ask for the mean, which must not depend on the scale of the weights.
+    const double rows = is_expected ? size_product(weights.size()) : outcomes().weights.sum();
+    const double corner = 4 * kWidthOfScale * at.parameters[0] / std::sqrt(tail_);
+    const double below = share_of(residuals < -corner);
+    const double above = share_of(residuals > corner);
+    if (!is_expected && rows * std::min(below, above) < kFewestInTail) return Vec::Zero(weights.size());
+    const double share = 0.97 * std::pow(4 * level_ * (1 - level_), 0.87) / std::cbrt(rows);
+    const double low = std::min(
+        weighted_quantile(at.by_event.col(0), outcomes().weights, std::max(below - share, below / 10)),
+        -corner);
+    const double high = std::max(
+        weighted_quantile(at.by_event.col(0), outcomes().weights, 1 - std::max(above - share, above / 10)),
+        corner);
+    const Array is_inside =
+        (residuals >= low && residuals <= high && residuals.abs() > corner).cast<double>();
+    const double inside = (is_inside * weights).sum();
+    if (inside == 0) return outcomes().weights / (high - low);
+    const double trust = inside / (inside + 3 * share_of(residuals.abs() <= corner));
+    return outcomes().weights.array() * (trust * is_inside + (1 - trust) * inside) / (high - low);
   }
 
  private:

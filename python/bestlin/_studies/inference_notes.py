@@ -135,8 +135,9 @@ class Wording:
         return (
             "A term has no figures if the data cannot determine it: other columns add up to it, it is "
             f"constant, or it rests on a single {'cluster' if ways else 'row'}."
-            + " With two-way clusters its variance may also come out negative."
-            * (ways > 1)
+            + " With two-way clusters its variance may also come out negative." * (ways > 1)
+            + " No term has any if fewer than five rows lie beyond the quantile."
+            * self.problem.loss.is_quantile
         )
 
     def _of_wald_tests(self, covariance: _core.Covariance) -> list[str]:

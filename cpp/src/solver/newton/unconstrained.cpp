@@ -4,6 +4,7 @@
 #include "runtime/thresholds.hpp"
 #include "solver/newton/inner_solver.hpp"
 #include "solver/newton/newton_steps.hpp"
+#include "solver/newton/sparse_newton.hpp"
 
 namespace bestlin {
 namespace {
@@ -112,7 +113,10 @@ void solve_unconstrained(NewtonPath& path, const Settings& settings) {
   const Index most = settings.loss->ties_targets ? kMostForClasses
                      : p < n                     ? kMostCoefficients
                                                  : kMostWithFewRows;
-  if (size > threshold(most, 20) || size_product(n / stride, p) > GatheredSet::room(objective.rows())) return;
+  if (stride > 1 && size <= most) solve_on_sparse_rows(path, settings);
+  if (path.is_solved || size > threshold(most, 20) ||
+      size_product(n / stride, p) > GatheredSet::room(objective.rows()))
+    return;
   GatheredSet set(objective);
   set.add(objective.free_columns());
   set.rows() = std::move(objective.rows().gather({{objective.row_set(), set.layout(), {}, stride}})[0]);
