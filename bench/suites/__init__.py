@@ -22,6 +22,7 @@ NAMES = (
     "plink",
     "stability",
     "posterior",
+    "genetics",
     "effects",
     "coverage",
     "defaults",
