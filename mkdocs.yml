@@ -9,8 +9,9 @@ exclude_docs: |
   results.json
 
 nav:
-  - Home: index.md
+  - What do you want?: index.md
   - Start:
+      - About and install: about.md
       - Tutorial: tutorial.md
       - Examples: examples.md
       - Migrating: migrating.md
@@ -32,6 +33,7 @@ nav:
       - Results: results/results.md
       - Statistics: statistics.md
       - Claims: claims.md
+      - Their figures: results/claims.md
   - Architecture: architecture.md
   - Changelog: CHANGELOG.md
   - Notice: NOTICE.md

@@ -96,6 +96,14 @@ inline void check_signals() {
   });
 }
 
+// The same, and tells a progress bar of no new steps, which keeps its clock going.
+inline std::function<void()> ticking(const py::object& update) {
+  return [&update] {
+    check_signals();
+    with_gil([&] { update(0); });
+  };
+}
+
 // Runs work() without the GIL.
 template <class Work>
 auto released(const Work& work) {
@@ -126,8 +134,10 @@ template <class Work>
 auto on_data(const Source& source, const FitOptions& given, const Work& work) {
   Options options = static_cast<const Options&>(given);
   options.poll = check_signals;
-  if (!given.on_progress.is_none())
-    options.progress = [&](Index passes) { with_gil([&] { given.on_progress(passes); }); };
+  if (!given.on_progress.is_none()) {
+    options.progress = [&](Index) { with_gil([&] { given.on_progress(1); }); };
+    options.poll = ticking(given.on_progress);
+  }
   if (!given.on_new_bound.is_none())
     options.on_bound = [&](double loss, double bound) { with_gil([&] { given.on_new_bound(loss, bound); }); };
   return released([&] { return work(source.data, std::as_const(options)); });

@@ -23,7 +23,7 @@ void bind_posterior(py::module_& module) {
     const Span relatedness = as_span(kinship);
     return on_data(source, given, [&](const Dataset& data, const Options& options) {
       return posterior(data, {static_cast<const CommonOptions&>(options), options.keep, level, are_counts,
-                              background, relatedness});
+                              background, relatedness, options.progress});
     });
   });
 }

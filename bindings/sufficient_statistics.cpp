@@ -52,11 +52,13 @@ void bind_sufficient_statistics(py::module_& module) {
   module.def("sums_of_rows", [](const Source& source, int threads) {
     return released([&] { return statistics_of(source.data, with_threads(threads)); });
   });
-  module.def("sums_of_study",
-             [](const Doubles& z, const Doubles& ld, double samples, double reference, int threads) {
-               const ZScores study{as_span(z), as_span(ld), samples, reference};
-               return released([&] { return statistics_of(study, with_threads(threads)); });
-             });
+  module.def("sums_of_study", [](const Doubles& z, const Doubles& ld, double samples, double reference,
+                                 int threads, const py::object& update) {
+    const ZScores study{as_span(z), as_span(ld), samples, reference};
+    CommonOptions options = with_threads(threads);
+    options.poll = ticking(update);
+    return released([&] { return statistics_of(study, options); });
+  });
 }
 
 }  // namespace bestlin::python

@@ -7,7 +7,7 @@ import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).resolve().parents[1]
-PLACES = {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md", "NOTICE.md": "NOTICE.md"}
+PLACES = {"README.md": "about.md", "CHANGELOG.md": "CHANGELOG.md", "NOTICE.md": "NOTICE.md"}
 
 
 def on_files(files, config):

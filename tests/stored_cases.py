@@ -67,6 +67,8 @@ def _cases(table, rng):
         (bl.BestLinearModel(loss="negative_binomial"), NUMBERS, counts, offset),
         (bl.BestLinearModel(loss="tweedie", power=1.2), NUMBERS, 2.5 * counts, {}),
         (bl.BestLinearModel(loss="quantile", quantile=0.9), NUMBERS, y, {}),
+        (bl.BestLinearModelCV([bl.Sparse(2), None], rule="average"), complete, y, {}),
+        (bl.BestLinearSurvival(), NUMBERS, times + np.array([1, 0]), {"entry": np.linspace(0, 0.9, ROWS)}),
     ]
 
 
@@ -84,12 +86,14 @@ def _record(model, new, fitted_with, rng):
     return lists | {"json": model.to_json(), "warns": bool(warned)}
 
 
-def stored_cases():
+def fitted_cases():
+    """The models, and a JSON text with their predictions."""
     rng = np.random.default_rng(0)
     table, new = _table(rng, ROWS), _new_table(rng)
+    cases = _cases(table, rng)
     records = [
         _record(model.fit(table[names], y, **others), new[names], others, rng)
-        for model, names, y, others in _cases(table, rng)
+        for model, names, y, others in cases
     ]
     columns = {name: [None if pd.isna(cell) else cell for cell in new[name].tolist()] for name in new}
-    return json.dumps({"columns": columns, "cases": records})
+    return [case[0] for case in cases], json.dumps({"columns": columns, "cases": records})

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from bestlin import from_json
-from stored_cases import stored_cases
+from stored_cases import fitted_cases
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "cpp" / "examples"
@@ -75,7 +75,7 @@ def test_example_against_the_installed_package(examples, name):
 
 def test_stored_models_of_this_release_predict_in_cpp_as_they_do_here(library, tmp_path, monkeypatch):
     cases = tmp_path / "cases.json"
-    cases.write_text(stored_cases(), encoding="utf-8")
+    cases.write_text(fitted_cases()[1], encoding="utf-8")
     monkeypatch.setenv("BESTLIN_STORED_CASES", str(cases))
     assert "100% tests passed" in ctest(library, "test_stored")
 

@@ -24,7 +24,8 @@ Document document_at(const std::string& path) { return Document::parse(std::ifst
 // tests/test_cpp.py adds one that the present Python wrote.
 std::vector<Document> recorded_predictions() {
   std::vector<Document> all{document_at(BESTLIN_FIXTURES "/format_3.json"),
-                            document_at(BESTLIN_FIXTURES "/format_3_levels.json")};
+                            document_at(BESTLIN_FIXTURES "/format_3_levels.json"),
+                            document_at(BESTLIN_FIXTURES "/format_4.json")};
   if (const char* path = std::getenv("BESTLIN_STORED_CASES")) all.push_back(document_at(path));
   return all;
 }

@@ -77,7 +77,9 @@ class Objective:
             "negative_binomial": lambda: (
                 xlogy(y, y) - y * eta - (y + r) * (np.log1p(y / r) - np.logaddexp(0, eta - np.log(r)))
             ),
-            "tweedie": lambda: (y**b / b - y * np.exp((b - 1) * eta)) / (b - 1) + np.exp(b * eta) / b,
+            "tweedie": lambda: (
+                (y**b / b - y * np.exp((b - 1) * eta * (y > 0))) / (b - 1) + np.exp(b * eta) / b
+            ),
             "quantile": lambda: (y - eta) * (self.quantile - (y < eta)),
             "squared": lambda: (y - eta) ** 2 / 2,
             "logistic": lambda: np.logaddexp(0, (1 - 2 * y) * eta),

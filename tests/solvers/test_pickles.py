@@ -114,6 +114,19 @@ def test_models_stored_in_format_3_still_work():
             assert vars(clone(model)).keys() < vars(model).keys()
 
 
+@pytest.mark.filterwarnings("ignore:.*never saw")
+def test_models_stored_in_format_4_still_work():
+    stored = json.loads(FORMAT_1.with_name("format_4.json").read_bytes())
+    pickled, table = load(FORMAT_1.with_name("format_4.pkl").read_bytes()), pd.DataFrame(stored["columns"])
+    assert len(pickled) == 20
+    for from_pickle, case in zip(pickled, stored["cases"], strict=True):
+        offset = {"offset": case["offset"]} if "offset" in case else {}
+        for model in (from_pickle, bl.from_json(case["json"])):
+            found = getattr(model, "predict_proba", model.predict)(table[model.feature_names_in_], **offset)
+            np.testing.assert_allclose(found, case["expected"], rtol=1e-11, atol=1e-12)
+            assert type(model).__name__ in str(model.summary())
+
+
 @pytest.mark.parametrize("fixture", [FORMAT_1, FORMAT_2], ids=lambda path: path.stem)
 def test_old_pickles_select_and_convert_to_json(fixture):
     stored = load(fixture.read_bytes())

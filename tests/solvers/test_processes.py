@@ -39,7 +39,7 @@ def output_of(script, first="", **environment):
 
 @on_linux
 def test_ctrl_c_stops_long_calls_and_the_estimator_fits_again():
-    # Left alone, each of these calls would outlast the process's time limit.
+    # Left alone, each of these calls would take from seconds to hours.
     lines = output_of("""
         from sklearn.model_selection import LeaveOneOut
 
@@ -54,6 +54,11 @@ def test_ctrl_c_stops_long_calls_and_the_estimator_fits_again():
             lambda X, y: bl.fit_path(X, y, [bl.Sparse(k) for k in range(1, 1500)], search="deep"),
             lambda X, y: bl.pgd(X, y, None, step=1e-9, n_iter=200_000),
             lambda X, y: bl.pgd(X, y, None, batch_size=1, n_iter=100_000),
+            lambda X, y: bl.BestLinearModelCV(rule="average", cv=LeaveOneOut()).fit(X, y),
+            lambda X, y: bl.BestLinearModel(bl.L1Penalty(1e-4), loss="quantile", degree=2).fit(X[:, :200], y),
+            lambda X, y: bl.inference(bl.BestLinearModel(bl.Sparse(300), keep=range(500)), X, y),
+            lambda X, y: bl.posterior(X, X[:, :120].sum(axis=1) + y, verbose=True),
+            lambda X, y: bl.SufficientStatistics.from_z(np.ones(6000), np.eye(6000), 9000),
         ]
         for call in calls:
             threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -65,7 +70,7 @@ def test_ctrl_c_stops_long_calls_and_the_estimator_fits_again():
             was_fitted = hasattr(model, "coef_")
             print(was_fitted, model.fit(X[:20, :2], X[:20, 0]).score(X[20:, :2], X[20:, 0]) > 0.99)
     """)
-    assert lines == ["interrupted"] * 6 + ["False True"] * 3
+    assert lines == ["interrupted"] * 11 + ["False True"] * 3
 
 
 class UsersError(Exception):

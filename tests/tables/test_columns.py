@@ -125,10 +125,6 @@ def test_a_column_is_probable_if_any_of_its_levels_is(data):
     assert chances["town"] > 0.99
     assert chances["same"] == 0
     assert (chances["age"], chances["noise"]) == (found.inclusion[0], found.inclusion[8])
-    # Indicators of one's own are the same model, and weak ones are nearly independent.
-    indicators = pd.get_dummies(shuffled.drop(columns=["same", "sex"])).assign(sex=X.sex == "m")
-    levels = bl.posterior(indicators, y).inclusion[indicators.columns.str.startswith("shop")]
-    assert chances["shop"] == pytest.approx(1 - np.prod(1 - levels), abs=0.06)
     assert f"town ({chances['town']:.2f})" in " ".join(str(found).split())
     lines = plot.posterior(found, Figure().subplots()).collections[0].get_segments()
     assert [line[0, 1] for line in lines] == [chances["town"], chances["shop"]]

@@ -22,8 +22,8 @@ def problem(seed, n=60, p=12, correlation=0.7, noise=1.5):
     return X, 3 + X[:, [1, 5, 9]] @ [1, -0.7, 0.4] + noise * rng.normal(size=n)
 
 
-def enumerated(X, y, keep=()):
-    """The inclusions and the mean of the free coefficients, from every subset."""
+def every_subset(X, y, keep=()):
+    """The probability, the members and the mean of the free coefficients of each."""
     n, free = len(y), [j for j in range(X.shape[1]) if j not in keep]
     fixed = np.linalg.qr(np.c_[np.ones(n), X[:, list(keep)]])[0]
     X, y = X - fixed @ (fixed.T @ X), y - fixed @ (fixed.T @ y)
@@ -40,7 +40,12 @@ def enumerated(X, y, keep=()):
             members.append(np.isin(np.arange(X.shape[1]), [*subset, *keep]))
             coefs.append(np.zeros(X.shape[1]))
             coefs[-1][subset] = coef * (softmax(terms) @ (g / (1 + g)))
-    return softmax(scores) @ np.array(members), softmax(scores) @ np.array(coefs)
+    return softmax(scores), np.array(members), np.array(coefs)
+
+
+def enumerated(X, y, keep=()):
+    chances, members, coefs = every_subset(X, y, keep)
+    return chances @ members, chances @ coefs
 
 
 @pytest.mark.parametrize(
@@ -60,6 +65,16 @@ def test_agrees_with_enumeration(seed, n, correlation, noise, keep):
     assert_allclose(found.inclusion, inclusion, atol=0.06)
     assert_allclose(np.delete(found.coef, keep), np.delete(coef, keep), atol=0.06)
     assert_allclose(np.c_[np.ones(n), X[:, list(keep)]].T @ (y - found.predict(X)), 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_categorical_column_has_the_probability_that_any_level_counts(seed):
+    X, y = problem(seed, 120, 10)
+    shop = pd.Series(np.arange(120) % 6, dtype="category")
+    y += 0.6 * (shop == 1).to_numpy()
+    chances, members, _ = every_subset(np.c_[X[:, [1, 5, 9]], pd.get_dummies(shop)], y)
+    found = bl.posterior(pd.DataFrame(X[:, [1, 5, 9]], columns=list("abc")).assign(shop=shop), y)
+    assert found.columns["inclusion"][3] == pytest.approx(chances @ members[:, 3:].any(axis=1), abs=0.06)
 
 
 def test_duplicates_share_equally():

@@ -18,6 +18,7 @@ struct PosteriorOptions : CommonOptions {
   bool background = true;
   /// Rows × rows, symmetric: how related the rows are, for small effects that lie outside X. It may be empty.
   Span kinship{};
+  std::function<void(Index passes)> progress{};  ///< Told of each pass over X.
 };
 
 /// Features that are too alike to tell apart.

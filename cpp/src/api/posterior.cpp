@@ -62,6 +62,7 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
   options.keep = given.keep;
   const Call call(data, options);
   RowSums& rows = call.rows();
+  rows.report_passes_to(given.progress);
   const Settings settings = checked_settings(rows, options);
   const double row_weight = given.weights_are_counts ? 1 : weight_worth_one_row(data, rows, options);
   const std::vector<Objective> objectives = Objective::of(rows, {0}, options);

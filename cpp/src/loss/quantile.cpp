@@ -76,8 +76,10 @@ class QuantileLoss final : public RowLoss {
         (residuals >= low && residuals <= high && residuals.abs() > corner).cast<double>();
     const double inside = (is_inside * weights).sum();
     if (inside == 0) return outcomes().weights / (high - low);
-    const double trust = inside / (inside + 3 * share_of(residuals.abs() <= corner));
-    return outcomes().weights.array() * (trust * is_inside + (1 - trust) * inside) / (high - low);
+    const double width = high - low - 2 * corner;
+    const double fitted = std::max(share_of(residuals.abs() <= corner) - 2 * corner * inside / width, 0.0);
+    const double trust = inside / (inside + 3 * fitted);
+    return outcomes().weights.array() * (trust * is_inside + (1 - trust) * inside) / width;
   }
 
  private:

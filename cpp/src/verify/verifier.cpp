@@ -47,6 +47,9 @@ class Check {
       const double uncancelled = std::min(size, 100 * std::sqrt(problem.objective.total(problem.targets)));
       verdict_.last_allowance += std::min(error_bound * uncancelled / 2, 1e-2 * verdict_.value());
     }
+    // A rounded corner keeps a hundredth of its own error in reserve for this.
+    if (problem.loss != nullptr && problem.loss->is_smoothed)
+      verdict_.last_allowance += 4e-5 * verdict_.value();
     may_run_off_ = problem.may_run_off();
   }
 
@@ -55,7 +58,7 @@ class Check {
     if (!may_run_off_ && (is_settled() || (is_plain && settles(first_order(neg_gradient_, kNoCurvature)))))
       return finish(Verdict::Finding::minimum);
     find_movable();
-    if (at_hand_.neighbours != nullptr && !may_run_off_ && by_neighbours())
+    if (at_hand_.neighbours != nullptr && !may_run_off_ && (by_neighbours() || by_own_rough_curvature()))
       return finish(Verdict::Finding::minimum);
     const Index size = count(verdict_.movable);
     const Objective& objective = problem_.objective;
@@ -200,7 +203,7 @@ class Check {
                      const Curvature& curvature, double steepest, double share, bool may_read) {
     forgive_dependence(variables, wanted, curvature, newton);
     const double gain = (problem_.loss != nullptr ? kMargin : 1.0) * newton.gain / 2;
-    if (gain > enough_ + verdict_.rounding) return kInfinity;
+    if (gain > verdict_.last_allowance + verdict_.rounding) return kInfinity;
     if (problem_.traits.method == Method::subspace && count(variables) == count(verdict_.movable))
       return gain;
     const Indices outside =
@@ -272,8 +275,17 @@ class Check {
     }
   }
 
-  bool by_neighbours() {
-    const auto& [copy, flattest, curvature, largest_entries] = *at_hand_.neighbours;
+  bool by_neighbours() { return by_curvature(*at_hand_.neighbours); }
+
+  // The neighbours' columns may be dependent where this fit's own are not.
+  bool by_own_rough_curvature() {
+    const SharedCurvature& shared = *at_hand_.neighbours;
+    return shared.curvature.rank() < count(shared.copy.variables()) && !verdict_.movable.empty() &&
+           by_curvature(SharedCurvature(problem_, verdict_.movable, {&coef_}));
+  }
+
+  bool by_curvature(const SharedCurvature& shared) {
+    const auto& [copy, flattest, curvature, largest_entries] = shared;
     const bool is_definite = curvature.rank() == count(copy.variables());
     // Beside dependent columns, a kept one could be forgiven a slope that is real.
     if (!is_definite && !problem_.objective.kept().empty()) return false;

@@ -43,7 +43,11 @@ def expand_candidates(
 ) -> list[Constraint | None]:
     expanded: list[Constraint | None] = []
     for candidate in listed:
-        family = compile_family(candidate, problem.terms)
-        sizes = _core.size_grid(problem.source(), family, max_k, options) if has_grid(candidate) else [np.inf]
-        expanded += [at_size(candidate, size) for size in sizes]
+        if has_grid(candidate):
+            sizes = _core.size_grid(
+                problem.source(), compile_family(candidate, problem.terms), max_k, options
+            )
+            expanded += [at_size(candidate, size) for size in sizes]
+        else:
+            expanded.append(copy(candidate))
     return expanded

@@ -80,8 +80,8 @@ def with_progress(options: _core.Options, verbose: Any, title: str) -> Iterator[
     if not verbose:
         yield options
         return
-    with progress_bar(desc=title, unit=" passes") as bar:
+    with progress_bar(desc=title, unit=" passes", miniters=0) as bar:
         shown = _core.Options(options)
-        shown.progress = lambda passes: bar.update(passes - bar.n)
+        shown.progress = bar.update
         shown.on_bound = lambda loss, bound: bar.set_postfix_str(f"gap {1 - bound / loss if loss else 0:.2%}")
         yield shown

@@ -14,7 +14,7 @@ from bestlin._constraints.coding import compile_for
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.observed import complete_rows, may_have_gaps
-from bestlin._inputs.options import fit_options, seed_of
+from bestlin._inputs.options import fit_options, seed_of, with_progress
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.panels import Absorbed, cluster_labels
 from bestlin._inputs.predictions import Predictor
@@ -157,7 +157,7 @@ def inference(
     ----------
     model : a bestlin estimator, for one target or two classes
         It supplies the settings for a fit to these data, and is not changed. A CV estimator must be fitted,
-        and keeps its ``constraint_`` and ``ridge_``.
+        and keeps its ``constraint_`` and ``ridge_``. Its `verbose` shows the progress.
     X, y, sample_weight, offset, strata, entry
         As in the model's `fit`. `SufficientStatistics` give classical errors, with no constraint.
     weights : {"precision", "frequency"}, optional
@@ -205,12 +205,12 @@ def inference(
         raise ValueError("inference cannot take class_weight, which falsifies the likelihood; leave it out.")
     problem, unit = _weighted_as_asked(problem, counts_weights, errors)
     options = fit_options(vars(model), problem, ridge)
-    with problem.terms.naming_errors():
+    with problem.terms.naming_errors(), with_progress(options, model.verbose, "inference") as shown:
         coded = model._coded(problem, options)
         found = _core.inference(
             problem.source(with_outcomes=True),
             compile_for(constraint, coded.terms),
-            options,
+            shown,
             resampling(coded, options, whole_columns, random_state),
             kind_of_errors,
             level,

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bestlin import _core
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
 from bestlin._inputs.kinship import checked_kinship
-from bestlin._inputs.options import model_options, seed_of
+from bestlin._inputs.options import model_options, seed_of, with_progress
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import check_problem
 from bestlin._inputs.recoding import in_original_terms, original_chances, original_support
@@ -144,6 +144,7 @@ def posterior(
     random_state: Any = 0,
     n_threads: int | None = None,
     missing: str = "error",
+    verbose: bool = False,
 ) -> Posterior:
     """How probable each column is, over all sparse linear models with Gaussian noise.
 
@@ -172,6 +173,8 @@ def posterior(
         It does not change the result.
     missing : {"error", "mean"}
         As in `BestLinearModel`.
+    verbose : bool
+        Whether to show the time and the passes over X so far.
     """
     level = probability(level, "level")
     if not isinstance(background, bool | np.bool_) and not (
@@ -188,9 +191,9 @@ def posterior(
     options.keep, options.seed = kept_terms, seed_of(random_state)
     sampled = with_indicators(problem, symmetric_columns(terms, [None], True, options))
     coded, options = sampled.terms, options_on(sampled.terms, options)
-    with coded.naming_errors():
+    with coded.naming_errors(), with_progress(options, verbose, "posterior") as shown:
         source = sampled.with_relative_weights().source(with_outcomes=not problem.counts_weights)
-        found = _core.posterior(source, options, level, problem.counts_weights, bool(background), kinship)
+        found = _core.posterior(source, shown, level, problem.counts_weights, bool(background), kinship)
     (average,) = in_original_terms([found.average], coded)
     _warn_of_doubts(found)
     inclusion, coef, intercept = found.inclusion.copy(), average.coef.copy(), float(average.intercept[0])

@@ -11,6 +11,7 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.observed import complete_rows
+from bestlin._inputs.options import progress_bar
 from bestlin._inputs.problem import check_problem
 from bestlin._inputs.sums import Sums
 from bestlin._inputs.terms import Terms
@@ -62,6 +63,7 @@ class SufficientStatistics(Sums):
         reference_size: float | None = None,
         names: Sequence[str] | None = None,
         n_threads: int | None = None,
+        verbose: bool = False,
     ) -> "SufficientStatistics":
         """From a study's summary, in standardised units. It allows for a matrix from other samples.
 
@@ -79,6 +81,8 @@ class SufficientStatistics(Sums):
         names : list of str, optional
             Of the columns. By default, those of z or `ld`.
         n_threads : int, optional
+        verbose : bool
+            Whether to show the time so far, which grows as the cube of the columns.
         """
         ld, labels = _matched(z, ld)
         scores, matrix = _numbers(z, "z"), _numbers(ld, "ld")
@@ -101,9 +105,10 @@ class SufficientStatistics(Sums):
         if reference_size is not None and not number(reference_size, "reference_size") >= 2:
             raise ValueError(f"reference_size is {reference_size}; give the number of samples behind ld.")
         matrix = matrix.T if matrix.flags.f_contiguous else matrix  # It is symmetric, so this saves a copy.
-        sums = _core.sums_of_study(
-            scores, matrix, number(n, "n"), reference_size or 0, thread_count(n_threads)
-        )
+        with progress_bar(bar_format="z-scores: {elapsed}", miniters=0, disable=not verbose) as bar:
+            sums = _core.sums_of_study(
+                scores, matrix, number(n, "n"), reference_size or 0, thread_count(n_threads), bar.update
+            )
         if sums.conflicts:
             warn(
                 f"{len(sums.conflicts):,} z-score(s) have the wrong sign for their neighbours', as after an "

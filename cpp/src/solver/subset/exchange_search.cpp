@@ -17,8 +17,6 @@ constexpr Index kRounds = 200;
 constexpr Index kCheapGramColumns = 20;  // A pass with this many vectors costs about two plain ones.
 constexpr double kPlainGain = 2;  // A column that gains this many times a member's cost will replace it.
 constexpr double kWorthShrinking = 0.98;
-constexpr double kLargeData = 4e6;     // Entries.
-constexpr double kLeastStake = 0.015;  // Of the loss.
 
 // How many columns join the working set at a time.
 Index quota_for(Index k) { return std::max<Index>(std::min(k, 48 + k / 4), 32); }
@@ -289,20 +287,13 @@ class ExchangeSearch final : public GramSearcher {
       progress.stage = Stage::gradient;
       return;
     }
-    const Index pool = progress.restarts.next_pool(!std::exchange(progress.is_checked, true),
-                                                   is_close && is_worth_restarts(progress), progress.goal.k,
-                                                   [&] { return progress.model(set_); });
+    const Index pool = progress.restarts.next_pool(!std::exchange(progress.is_checked, true), is_close,
+                                                   progress.goal.k, [&] { return progress.model(set_); });
     if (pool == 0) return progress.finish(set_, Status::swap_optimal);
     // The near misses come first, and the gradient fills the pool up.
     Index room = std::max(pool - set_.size(), quota);
     room -= set_.add_best(std::move(found.scores), room, 0);
     add_by_own_gradient(progress, room, 0);
-  }
-
-  // Restarts gain about what the weakest member is worth. On a large X their pool costs several passes.
-  bool is_worth_restarts(const Progress& progress) const {
-    return objective().rows().stored() < kLargeData || progress.support.empty() ||
-           progress.refit->removal_costs().minCoeff() > kLeastStake * progress.refit->value;
   }
 
   // By the gradient that came with the Gram columns.
