@@ -74,7 +74,8 @@ def test_a_categorical_column_has_the_probability_that_any_level_counts(seed):
     y += 0.6 * (shop == 1).to_numpy()
     chances, members, _ = every_subset(np.c_[X[:, [1, 5, 9]], pd.get_dummies(shop)], y)
     found = bl.posterior(pd.DataFrame(X[:, [1, 5, 9]], columns=list("abc")).assign(shop=shop), y)
-    assert found.columns["inclusion"][3] == pytest.approx(chances @ members[:, 3:].any(axis=1), abs=0.06)
+    place = found.columns["column"].index("shop")
+    assert found.columns["inclusion"][place] == pytest.approx(chances @ members[:, 3:].any(axis=1), abs=0.06)
 
 
 def test_duplicates_share_equally():

@@ -58,7 +58,7 @@ class Check {
     if (!may_run_off_ && (is_settled() || (is_plain && settles(first_order(neg_gradient_, kNoCurvature)))))
       return finish(Verdict::Finding::minimum);
     find_movable();
-    if (at_hand_.neighbours != nullptr && !may_run_off_ && (by_neighbours() || by_own_rough_curvature()))
+    if (at_hand_.neighbours != nullptr && !may_run_off_ && by_neighbours())
       return finish(Verdict::Finding::minimum);
     const Index size = count(verdict_.movable);
     const Objective& objective = problem_.objective;
@@ -258,7 +258,7 @@ class Check {
         bound_after(variables, curvature.step(wanted), wanted, curvature, copy.steepest(point), share, true));
   }
 
-  // A lasso's idle column that repeats a chosen one misses the level by as much as that does, on either side.
+  // A lasso's column that repeats a chosen one misses the level by as much as that does, on either side.
   // Whichever of the two the step moves, it must make up for the same miss.
   void align_twins(Mat& wanted) const {
     if (!problem_.traits.is_lasso()) return;
@@ -270,22 +270,13 @@ class Check {
       if (limit(v) > 0) miss = std::max(miss, std::abs(wanted(v)) / limit(v));
     }
     for (Index v = 0; v < problem_.covered; ++v) {
-      if (coef_(v) == 0 && std::abs(neg_gradient_(v)) >= (1 - 2 * miss) * limit(v))
+      if (coef_(v) * neg_gradient_(v) >= 0 && std::abs(neg_gradient_(v)) >= (1 - 2 * miss) * limit(v))
         wanted(v) = neg_gradient_(v) - std::copysign(limit(v), neg_gradient_(v));
     }
   }
 
-  bool by_neighbours() { return by_curvature(*at_hand_.neighbours); }
-
-  // The neighbours' columns may be dependent where this fit's own are not.
-  bool by_own_rough_curvature() {
-    const SharedCurvature& shared = *at_hand_.neighbours;
-    return shared.curvature.rank() < count(shared.copy.variables()) && !verdict_.movable.empty() &&
-           by_curvature(SharedCurvature(problem_, verdict_.movable, {&coef_}));
-  }
-
-  bool by_curvature(const SharedCurvature& shared) {
-    const auto& [copy, flattest, curvature, largest_entries] = shared;
+  bool by_neighbours() {
+    const auto& [copy, flattest, curvature, largest_entries] = *at_hand_.neighbours;
     const bool is_definite = curvature.rank() == count(copy.variables());
     // Beside dependent columns, a kept one could be forgiven a slope that is real.
     if (!is_definite && !problem_.objective.kept().empty()) return false;
