@@ -53,8 +53,8 @@ PYBIND11_MODULE(_core, module) {
   python::bind_errors(module);
   python::bind_terms(module);
   python::bind_options(module);
-  python::bind_results(module);
   python::bind_data(module);
+  python::bind_results(module);
   python::bind_constraints(module);
   python::bind_solvers(module);
   python::bind_choice(module);

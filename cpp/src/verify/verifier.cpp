@@ -58,7 +58,8 @@ class Check {
     if (!may_run_off_ && (is_settled() || (is_plain && settles(first_order(neg_gradient_, kNoCurvature)))))
       return finish(Verdict::Finding::minimum);
     find_movable();
-    if (at_hand_.neighbours != nullptr && !may_run_off_ && by_neighbours())
+    if (at_hand_.neighbours != nullptr && !may_run_off_ &&
+        (by_curvature(*at_hand_.neighbours, false) || by_own_rough_curvature()))
       return finish(Verdict::Finding::minimum);
     const Index size = count(verdict_.movable);
     const Objective& objective = problem_.objective;
@@ -275,8 +276,15 @@ class Check {
     }
   }
 
-  bool by_neighbours() {
-    const auto& [copy, flattest, curvature, largest_entries] = *at_hand_.neighbours;
+  // The neighbours' columns may be nearly dependent where this fit's own are only repeated.
+  bool by_own_rough_curvature() {
+    const SharedCurvature& shared = *at_hand_.neighbours;
+    return shared.curvature.rank() < count(shared.copy.variables()) && !verdict_.movable.empty() &&
+           by_curvature(SharedCurvature(problem_, verdict_.movable, {&coef_}), true);
+  }
+
+  bool by_curvature(const SharedCurvature& shared, bool may_read) {
+    const auto& [copy, flattest, curvature, largest_entries] = shared;
     const bool is_definite = curvature.rank() == count(copy.variables());
     // Beside dependent columns, a kept one could be forgiven a slope that is real.
     if (!is_definite && !problem_.objective.kept().empty()) return false;
@@ -289,7 +297,7 @@ class Check {
     const bool is_short = largest_entries.dot(newton.step.col(0).cwiseAbs()) <= kFarMove;
     return (is_short || !leave_out_far_rows(copy.moves(flattest, newton.step), counts)) &&
            settles(bound_after(copy.variables(), newton, wanted, curvature, copy.steepest(flattest),
-                               kLeastCurvature, false));
+                               kLeastCurvature, may_read));
   }
 
   // Newton's step on all that can move. Returns whether it came to a finding.

@@ -105,7 +105,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         if not (is_frame(X) or is_dask(X) or isinstance(X, Genotypes)):
             return super().transform(X)
         X, used = (
-            with_columns_of(X, self._terms(), self.support_, self._explain_columns),
+            with_columns_of(X, self._terms(), self.coef_, self._explain_columns),
             self.get_support(indices=True),
         )
         # scikit-learn wraps the result in that kind of table, and can read only arrays and its own kinds.

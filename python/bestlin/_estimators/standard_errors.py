@@ -44,7 +44,11 @@ def error_facts(
 
 def _facts_of_sums(sums: Sums, result: _core.Result) -> dict[str, Any]:
     """Equal weights change only the degrees of freedom. Unequal ones would need the rows."""
-    facts = {"has_gaps": sums._has_gaps, "has_weights": sums._has_weights, "scale_free_errors": None}
+    facts: dict[str, Any] = {
+        "has_gaps": sums._has_gaps,
+        "has_weights": sums._has_weights,
+        "scale_free_errors": None,
+    }
     rank, errors = result.report.rank or 0, result.standard_errors
     if (
         sums._has_weights

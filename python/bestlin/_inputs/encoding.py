@@ -157,7 +157,7 @@ class Encoding:
                 values.append(np.broadcast_to(True, len(rows[-1])))
             else:
                 rows.append(every_row)
-                sizes.append([n_rows])
+                sizes.append(np.array([n_rows]))
                 values.append(cells)
         starts = np.concatenate([[0], *sizes]).cumsum(dtype=index_type)
         arrays = np.concatenate(values, dtype=dtype), np.concatenate(rows, dtype=index_type), starts

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from bestlin import _core
@@ -78,7 +77,7 @@ def rows_like(
     X: Any, terms: Terms, coef: Any, explain: Callable[[Any], object] | None = None
 ) -> tuple[Any, Terms]:
     """The rows of X, read as the fit read its own, and their terms. Any gaps are still in them."""
-    shaped = with_columns_of(X, terms, np.flatnonzero(np.atleast_2d(coef).any(axis=0)), explain)
+    shaped = with_columns_of(X, terms, coef, explain)
     if not is_dask(shaped):
         codes = terms.encoding.codes(shaped, terms.column_name)
         terms, codes = with_unseen_levels(shaped, terms, codes, coef)
@@ -88,13 +87,11 @@ def rows_like(
     return shaped, terms
 
 
-def with_columns_of(
-    X: Any, terms: Terms, used: NDArray[np.intp], explain: Callable[[Any], object] | None = None
-) -> Any:
+def with_columns_of(X: Any, terms: Terms, coef: Any, explain: Callable[[Any], object] | None = None) -> Any:
     """X as a table, or else as rows. Where its columns differ from the fit's, `explain` may warn or raise."""
     names, fitted = column_names(X), None if terms.column_names is None else list(terms.column_names)
     if isinstance(X, Genotypes) and fitted is not None:
-        X = like_the_fit(X, terms, used)
+        X = like_the_fit(X, terms, np.flatnonzero(np.atleast_2d(coef).any(axis=0)))
         if terms.encoding.alleles is not None or not terms.encoding.levels:
             return X
     is_table = is_frame(X) and not is_dask(X)

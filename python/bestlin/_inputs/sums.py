@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from bestlin import _core
+from bestlin._core import Source
 from bestlin._losses import SQUARED
 from bestlin._parameters import choice, integer
 
@@ -51,7 +52,7 @@ class Sums:
         means = self._core.means[: self._core.columns].copy()
         return replace(self._terms, encoding=replace(self._terms.encoding, means=means))
 
-    def _source(self, is_scale_free: bool) -> _core.Source:
+    def _source(self, is_scale_free: bool) -> Source:
         if is_scale_free and not self._has_equal_weights:
             raise ValueError(
                 "Unequal weights that are not frequencies need the rows for any figure of doubt, and "

@@ -271,7 +271,7 @@ def _without(absorbed: Absorbed, model: LinearEstimator, whole: Callable[[], Pro
         listed = terms.names(
             j for j in terms.indices(listed) if set(terms.columns_of([j])).isdisjoint(absorbed.columns)
         )
-    vars(model).update(keep=[name for name in listed if name not in absorbed.names], fit_intercept=True)
+    model.__dict__.update(keep=[name for name in listed if name not in absorbed.names], fit_intercept=True)
     if model.__sklearn_is_fitted__() and model.n_features_in_ > len(absorbed.others):
         left_out = np.flatnonzero(np.isin(absorbed.others, model._fit.left_out))
         model._fit = replace(model._fit, left_out=left_out.tolist())

@@ -73,7 +73,7 @@ class Stability(ShownAsTable):
         used = np.isin(np.arange(self._terms.n_columns), self._terms.columns_of(self.support))
         columns = np.flatnonzero(used | (self._column_frequencies > 0))
         columns = columns[np.argsort(-self._column_frequencies[columns], kind="stable")]
-        names = [self._terms.column_name(column) for column in columns]
+        names = [self._terms.column_name(column) for column in columns.tolist()]
         return {"column": names, "frequency": self._column_frequencies[columns], "in_model": used[columns]}
 
     def _ranked(self) -> NDArray[np.intp]:

@@ -132,8 +132,9 @@ def residuals(
     target = checked_target(target, predicted.shape[1])
     means, loss = predicted[:, target], model._fit.loss
     errors = observed[:, target] - means
-    errors /= means ** ((model._fit.shape if loss.variance_power is None else loss.variance_power) / 2)
-    if loss.is_overdispersed:
+    power = model._fit.shape if loss.variance_power is None else loss.variance_power
+    errors /= means ** ((power or 0) / 2)
+    if loss.is_overdispersed and loss.parameter is not None:
         errors /= np.sqrt(1 + np.ravel(getattr(model, loss.parameter))[target] * means)
     level = model._fit.shape if loss.is_quantile else None
     ax = axes(ax)
