@@ -120,7 +120,7 @@ class HomotopySearch final : public Searcher {
     // random, but for following the column's own values. The verifier does not rely on this.
     const double chance = std::min(1.0, 8 / std::sqrt(size_product(objective().row_count())));
     const auto doubt = chance * answer.errors(objective()) + objective().sketch_errors().array() * sizes;
-    const Indices suspects = above(sizes + doubt);
+    Indices suspects = above(sizes + doubt);
     if (suspects.empty()) return {};
     Indices sure = filtered(suspects, [&](Index j) { return (sizes[j] - doubt[j]) * units_[j] > level; });
     if (!sure.empty() || count(suspects) == 2 * quota()) return suspects;
