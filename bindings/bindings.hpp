@@ -135,7 +135,7 @@ auto on_data(const Source& source, const FitOptions& given, const Work& work) {
   Options options = static_cast<const Options&>(given);
   options.poll = check_signals;
   if (!given.on_progress.is_none()) {
-    options.progress = [&](Index) { with_gil([&] { given.on_progress(1); }); };
+    options.progress = [&](Index passes) { with_gil([&] { given.on_progress(passes); }); };
     options.poll = ticking(given.on_progress);
   }
   if (!given.on_new_bound.is_none())

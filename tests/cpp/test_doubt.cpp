@@ -115,7 +115,8 @@ TEST(one_split_equals_refits_with_each_other_column) {
   const Indices rows = sequence(20, 60);
   const Indices chosen{1, 4, 6};
   LocalRows sums = open_rows(problem.data(), 1, true, {{rows}});
-  std::vector<SplitTest> tests{{1, chosen, 35, 3}};
+  std::vector<SplitTest> tests{{1, chosen, 35, 0.05}};
+  constexpr double kCritical = 2.030107928250343;  // Of Student's t, with those degrees of freedom.
   run_split_tests(sums, tests, {}, {}, {});
   Mat statistic = Mat::Constant(3, 1, kInfinity);
   Mat lower = statistic;
@@ -125,8 +126,8 @@ TEST(one_split_equals_refits_with_each_other_column) {
     const Mat coef = fit.coef.topRows(3);
     const Mat errors = fit.errors(35).topRows(3);
     statistic = statistic.cwiseMin(coef.cwiseQuotient(errors).cwiseAbs());
-    lower = lower.cwiseMin(coef - 3 * errors);
-    upper = upper.cwiseMax(coef + 3 * errors);
+    lower = lower.cwiseMin(coef - kCritical * errors);
+    upper = upper.cwiseMax(coef + kCritical * errors);
   }
   CHECK_CLOSE(tests[0].statistic, statistic, 1e-8);
   CHECK_CLOSE(tests[0].lower, lower, 1e-8);

@@ -82,6 +82,7 @@ def with_progress(options: _core.Options, verbose: Any, title: str) -> Iterator[
         return
     with progress_bar(desc=title, unit=" passes", miniters=0) as bar:
         shown = _core.Options(options)
-        shown.progress = bar.update
+        # Each fit counts its own passes from 1, and 0 only keeps the clock going.
+        shown.progress = lambda passes: bar.update(min(passes, 1))
         shown.on_bound = lambda loss, bound: bar.set_postfix_str(f"gap {1 - bound / loss if loss else 0:.2%}")
         yield shown
