@@ -174,8 +174,11 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
   const Indices features = problem_.features_of(variables);
   Vec errors = Vec::Constant(x.cols(), 1e-14 * request.tolerance);
   errors.head(count(features)) = request.tolerance * problem_.objective.errors(features);
-  if (request.is_rough) errors.resize(0);
   const Loss* loss = problem_.loss;
+  // Beside the curvature of a sharp corner, a ridge would pass for the rounding of float32.
+  if (loss != nullptr && loss->has_scale)
+    errors = (ridge.array() > 0).select(1e-14 * request.tolerance, errors);
+  if (request.is_rough) errors.resize(0);
   const Outcomes& outcomes = loss_->outcomes();
   const double damping = request.damping / problem_.objective.weight();
   const bool takes_all = request.counts.size() == 0;

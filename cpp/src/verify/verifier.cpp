@@ -230,9 +230,13 @@ class Check {
     Vec errors = Vec::Constant(count(variables), 1e-14);
     errors.head(count(features)) = problem_.objective.errors(features);
     const Index width = wanted.cols() / count(curvature.runs);
+    // A sharp corner has any curvature, and yet no row's slope is above 2.
+    const bool has_corners = problem_.loss != nullptr && problem_.loss->has_scale;
+    const double slopes = has_corners ? 2 * std::sqrt(problem_.objective.weight()) : kInfinity;
+    const Eigen::ArrayXd most = slopes * pick_rows(problem_.norms, variables).col(0).array().max(1e-300);
     for (Index t = 0; t < wanted.cols(); ++t) {
       const Eigen::ArrayXd allowed =
-          64 * length_ * errors.array() * curvature.runs[t / width].diagonal().array().sqrt();
+          64 * errors.array() * most.min(length_ * curvature.runs[t / width].diagonal().array().sqrt());
       newton.explained.col(t).array() +=
           (wanted - newton.explained).col(t).array().min(allowed).max(-allowed);
     }
