@@ -12,6 +12,7 @@ Vec dual_norms(const Traits& traits, const Mat& neg_gradient, const Vec& scale) 
     if (traits.weights == nullptr || traits.weights->empty()) return norms;
     return norms.cwiseQuotient(group_weights(*traits.groups, *traits.weights).cwiseMax(kCheapest));
   }
+  if (traits.is_lasso() && traits.weights->empty()) return neg_gradient.col(0).cwiseAbs().cwiseProduct(scale);
   const Faces& faces = *traits.faces;
   return Vec::NullaryExpr(neg_gradient.rows(), [&](Index j) {
     const double slope = faces.slope(j, neg_gradient(j));

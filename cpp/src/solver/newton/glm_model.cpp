@@ -304,23 +304,32 @@ void GlmModel::restart(Index k, const LocalOptimum& found, double effort, Random
   constexpr double kRoundsOfPatience = 16;
   constexpr double kStepsInATry = 6;
   constexpr double kFullStake = 0.05;  // Of the loss.
+  constexpr double kFullGain = 0.02;   // Likewise.
   constexpr double kUsualWork = 2e10;  // Multiply-adds: under a second.
   if (!found.is_close && effort_ != Effort::deep && column_groups() > kFewGroups) return;
   const double work = kStepsInATry * step_work(k);
-  // Restarts gain about as much as a further group would, which on large data is mostly a trifle.
-  const double stake = effort_ == Effort::deep
-                           ? 1
-                           : std::clamp(std::pow(found.next_gain / point_.left() / kFullStake, 2), 0.05, 1.0);
-  const double rounds = effort * stake * kUsualWork / (kWalkers * work);
+  const double rounds = effort * kUsualWork / (kWalkers * work);
   const double patience = std::ceil(effort * kRoundsOfPatience);
+  const double worth = found.next_gain / point_.left();
   // Most walks that ever set a record set one early. So dear rounds with little at stake get a short trial:
   // one for each percent of the loss that a further group would gain.
-  const double trial =
-      std::max({std::ceil(patience / 6), 100 * found.next_gain / point_.left(), 0.04 * rounds / stake});
+  const double shortest = std::ceil(patience / 6);
+  const double trial = std::max({shortest, 100 * worth, 0.04 * rounds});
+  // Restarts gain about as much as a further group would, which on large data is mostly a trifle. There they
+  // get a small share of the budget, and each gain earns more.
+  const double stake = effort_ == Effort::deep ? 1 : std::max(std::pow(worth / kFullStake, 2), 0.05);
   const auto tries = [](double many) { return kWalkers * static_cast<Index>(std::min(1e9, many)); };
   // A walker may go uphill by about what one group is worth.
-  const RestartPlan plan{tries(rounds), work, tries(patience), tries(trial), kWalkers, found.next_gain};
-  iterated_local_search(*this, {k}, {kNoLimit, 3}, plan, Perturbation{6, true}, random);
+  RestartPlan plan{0, work, tries(patience), tries(trial), kWalkers, found.next_gain};
+  double granted = std::min(std::max(stake * rounds, shortest), rounds);
+  for (double unspent = rounds; granted >= 1; plan.first_patience = plan.patience) {
+    const double before = point_.left();
+    plan.tries = tries(granted);
+    iterated_local_search(*this, {k}, {kNoLimit, 3}, plan, Perturbation{6, true}, random);
+    unspent -= granted;
+    if (!(point_.left() < before)) return;
+    granted = std::min(rounds * (1 - point_.left() / before) / kFullGain, unspent);
+  }
 }
 
 }  // namespace bestlin
