@@ -87,6 +87,17 @@ def test_a_column_that_shows_only_beside_another():
     assert bl.BestLinearModelCV().fit(X, target).get_support().all()
 
 
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+def test_hundreds_of_small_levels_are_told_from_noise_among_outliers(loss):
+    rng = np.random.default_rng(0)
+    real, noise = rng.permutation(2080) % 260, rng.integers(1200, size=2080)
+    X = pd.DataFrame({"real": real, "noise": noise}).astype("category").assign(x=rng.normal(size=2080))
+    target = 2 * rng.normal(size=260)[real] + 2 * X["x"] + rng.normal(size=2080)
+    target[::50] += 1e4
+    model = bl.BestLinearModelCV([bl.Sparse(1), bl.Sparse(2), bl.Sparse(3)], loss=loss, ridge=0.01, cv=3)
+    assert list(model.fit(X, target).get_feature_names_out()) == ["real", "x"]
+
+
 def test_sparse_itself_and_keep_charge_nothing():
     table = TABLE[["x1", "shop"]]
     assert list(bl.BestLinearModel(bl.Sparse(1)).fit(table, y).get_feature_names_out()) == ["shop"]

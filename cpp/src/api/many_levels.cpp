@@ -8,6 +8,7 @@
 #include "api/entry.hpp"
 #include "api/scoring.hpp"
 #include "api/settings.hpp"
+#include "loss/spread.hpp"
 
 namespace bestlin {
 namespace {
@@ -104,6 +105,39 @@ class LevelTrials {
   std::map<std::tuple<Indices, Index, std::optional<double>>, Outcome> known_;
 };
 
+// Under a loss with corners, a trial of hundreds of levels takes minutes. Levels of a few rows each can show
+// only a shift of the centre, so such a column must first win under least squares, with y's outliers clipped.
+Indices without_clear_losers(const Dataset& data, Indices hopeful, const InputChoice& base,
+                             ChoiceOptions options) {
+  constexpr Index kDearLevels = 256;
+  constexpr Index kFewRows = 10;
+  constexpr double kClipped = 0.05;  // On either side.
+  const auto is_dear = [&](Index c) {
+    const Index levels = data.categories()[c].end - data.categories()[c].begin;
+    return levels > kDearLevels && kFewRows * levels > weighted_rows(data);
+  };
+  if ((options.loss != LossKind::huber && options.loss != LossKind::quantile) ||
+      std::none_of(hopeful.begin(), hopeful.end(), is_dear))
+    return hopeful;
+  Data clipped = *data.local();
+  const Index rows = clipped.X.rows;
+  Mat y = Eigen::Map<const Mat>(clipped.y.data(), rows, clipped.targets);
+  if (clipped.offset.size() > 0) y -= Eigen::Map<const Mat>(clipped.offset.data(), rows, clipped.targets);
+  const Vec weights =
+      clipped.weights.size() > 0 ? Vec(Eigen::Map<const Vec>(clipped.weights.data(), rows)) : Vec::Ones(rows);
+  for (auto target : y.colwise()) {
+    const double low = weighted_quantile(target, weights, kClipped);
+    const double high = weighted_quantile(target, weights, 1 - kClipped);
+    target = target.cwiseMax(low).cwiseMin(high);
+  }
+  clipped.y = {y.data(), y.size()};
+  clipped.offset = {};
+  options.loss = LossKind::squared;
+  const Dataset plain = Dataset(clipped).with_categories(data.categories());
+  LevelTrials trials(plain, std::move(options));
+  return filtered(std::move(hopeful), [&](Index c) { return !is_dear(c) || trials.gain(base, c) > 0; });
+}
+
 }  // namespace
 
 Indices categories_on_trial(const Dataset& data, const ChoiceOptions& options) {
@@ -139,10 +173,11 @@ Indices trial_winners(const Dataset& data, const Indices& waiting, const Without
   quick.search = Search::fast;
   quick.progress = nullptr;
   InputChoice base = inputs_used(without, choice, quick);
-  LevelTrials trials(data, std::move(quick));
+  LevelTrials trials(data, quick);
   // A bound may have kept the constant that stands for one from zero.
   for (const Index c : hopeful)
     base.inputs = filtered(std::move(base.inputs), [&](Index input) { return input != trials.input_of(c); });
+  hopeful = without_clear_losers(data, std::move(hopeful), base, std::move(quick));
 
   std::vector<double> gains(data.categories().size());
   for (const Index c : hopeful) gains[c] = trials.gain(base, c);
