@@ -128,11 +128,25 @@ class Check {
     return ((left.array().abs() - 8 * kEpsilon * neg_gradient.array().abs()).colwise() - noise).max(0.0);
   }
 
+  // A polytope's normal costs a quadratic program. It holds for any gradient, so each is found only once.
+  void offer(const Mat& neg_gradient, const Vec& stiffness, const std::function<bool(const Normal&)>& take) {
+    if (problem_.traits.linear == nullptr)
+      return offer_normals(problem_, coef_, verdict_.value(), neg_gradient, stiffness, take);
+    const Mat covered = neg_gradient.topRows(problem_.covered);
+    bool is_taken = std::any_of(known_normals_.begin(), known_normals_.end(), take);
+    if (is_taken || std::find(exhausted_.begin(), exhausted_.end(), covered) != exhausted_.end()) return;
+    offer_normals(problem_, coef_, verdict_.value(), neg_gradient, stiffness, [&](const Normal& normal) {
+      known_normals_.push_back(normal);
+      return is_taken = take(normal);
+    });
+    if (!is_taken) exhausted_.push_back(covered);
+  }
+
   // The bound that takes only the ridge and a share of each column's own for the curvature.
   double first_order(const Mat& neg_gradient, double share) {
     const Vec stiffness = problem_.ridge + share * curvatures_;
     double best = kInfinity;
-    offer_normals(problem_, coef_, verdict_.value(), neg_gradient, stiffness, [&](const Normal& normal) {
+    offer(neg_gradient, stiffness, [&](const Normal& normal) {
       const double rest =
           (unblocked(neg_gradient, normal).array().square().colwise() / stiffness.array()).sum();
       const double bound = normal.slack + rest / 2 + off_centre_;
@@ -146,14 +160,13 @@ class Check {
                                                   : best;
   }
 
-  std::vector<Normal> normals_for_newton() const {
+  std::vector<Normal> normals_for_newton() {
     std::vector<Normal> all;
-    offer_normals(problem_, coef_, verdict_.value(), neg_gradient_, problem_.ridge + curvatures_,
-                  [&](const Normal& normal) {
-                    if (has_plain_normals(problem_.traits)) all.clear();  // The last is then the best.
-                    all.push_back(normal);
-                    return false;
-                  });
+    offer(neg_gradient_, problem_.ridge + curvatures_, [&](const Normal& normal) {
+      if (has_plain_normals(problem_.traits)) all.clear();  // The last is then the best.
+      all.push_back(normal);
+      return false;
+    });
     return all;
   }
 
@@ -425,6 +438,8 @@ class Check {
   double enough_ = 0;
   bool may_run_off_ = false;
   std::vector<Normal> normals_;
+  std::vector<Normal> known_normals_;  // Of a polytope.
+  std::vector<Mat> exhausted_;         // The gradients whose normals are all among those.
 };
 
 }  // namespace
