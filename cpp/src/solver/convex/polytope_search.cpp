@@ -70,8 +70,8 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
     // sizes.
     const Rounding& rounding = set_.quadratic().rounding;
     const double reach = beta_.lpNorm<1>() + 1000 * std::sqrt(solution.value);
-    const double enough = settings_.tol * solution.value / (4 * reach + 1e-300) +
-                          kEpsilon * (rounding.length + beta_.lpNorm<1>()) + rounding.target / 4;
+    const double noise = kEpsilon * (rounding.length + beta_.lpNorm<1>()) + rounding.target / 4;
+    const double enough = settings_.tol * solution.value / (4 * reach + 1e-300) + noise;
     const bool is_perfect = rounding.is_perfect(solution.value);
     const double residual = is_stuck_ ? kInfinity : kkt_residual(reach);
     const bool is_met = is_perfect || residual <= enough;
@@ -87,7 +87,10 @@ class PolytopeSearch final : public ConvexSearch<GramSearcher> {
     }
     const bool gives_up =
         is_stuck_ || ++refinements_ > kRefinements || solution.iterations >= settings_.limit(1000);
-    if (solution.status == Status::stopped && !gives_up) return true;
+    // Without curvature the verifier needs a residual near rounding. These rounds cost far less than its
+    // rescue.
+    const bool polishes = is_firm() && !is_perfect && residual > noise;
+    if ((solution.status == Status::stopped || polishes) && !gives_up) return true;
     neg_gradient_.resize(0);
     start_afresh();
     return false;
