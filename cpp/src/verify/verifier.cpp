@@ -263,7 +263,7 @@ class Check {
     const double bound = first_order(hopeful, share);
     if (variables.empty() || (problem_.loss == nullptr && problem_.objective.kept().empty()))
       return settles(bound);
-    if (bound > 1e3 * (enough_ + verdict_.rounding)) return false;
+    if (bound > 1e3 * (enough_ + verdict_.rounding) + verdict_.last_allowance) return false;
     // Very many kept columns are dear to copy, and their own negative gradient may be small enough as it is.
     const bool is_dear = ColumnCopy::cost(problem_, count(variables)) > kCheapHessian;
     if (is_dear && settles(first_order(neg_gradient_, share))) return true;
