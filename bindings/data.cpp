@@ -134,7 +134,7 @@ py::array answer_on(const Source& chunk, int degree, bool interaction_only, int 
   return as_array(released([&] { return answer(chunk.data, as_span(question), options); }));
 }
 
-// Xᵀ right, for the benchmarks and the kernel tests. `right` and the result are column-major.
+// Xᵀ right. `right` and the result are column-major.
 py::array correlate(const Matrix& X,
                     const py::array_t<double, py::array::f_style | py::array::forcecast>& right) {
   refuse_unless(right.ndim() == 2 && right.shape(0) == X.view.rows && right.shape(1) > 0,

@@ -26,6 +26,7 @@ void bind_figures(py::module_& module) {
   py::class_<Covariance>(module, "Covariance")
       .def_property_readonly("standard_errors", array_of(&Covariance::standard_errors))
       .def_property_readonly("root", array_of(&Covariance::root))
+      .def_property_readonly("subtracted", array_of(&Covariance::subtracted))
       .def_property_readonly("undetermined", array_of(&Covariance::undetermined))
       .def_readonly("freedom", &Covariance::freedom)
       .def_readonly("test_freedom", &Covariance::test_freedom)

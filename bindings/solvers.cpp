@@ -3,20 +3,20 @@
 namespace bestlin::python {
 namespace {
 
-using Pairs = std::vector<std::pair<std::shared_ptr<Constraint>, double>>;
-
-// The pairs share one ridge. With `describe` there is one, and it gets what only fit() reports.
-std::vector<Result> fit_all(const Source& source, const Pairs& pairs, const FitOptions& given,
-                            bool describe) {
-  std::vector<std::reference_wrapper<const Constraint>> path;
-  for (const auto& pair : pairs) path.emplace_back(*pair.first);
+Result fit_one(const Source& source, const Constraint& constraint, double ridge, const FitOptions& given) {
   return on_data(source, given, [&](const Dataset& data, Options options) {
-    options.ridge = pairs.at(0).second;
-    if (!describe) return fit_path(data, path, options);
-    std::vector<Result> results;
-    results.push_back(fit(data, path[0], options));
-    return results;
+    options.ridge = ridge;
+    return fit(data, constraint, options);
   });
+}
+
+std::vector<Result> fit_all(const Source& source, const std::vector<std::shared_ptr<Constraint>>& constraints,
+                            const FitOptions& given) {
+  std::vector<std::reference_wrapper<const Constraint>> path;
+  path.reserve(constraints.size());
+  for (const auto& constraint : constraints) path.emplace_back(*constraint);
+  return on_data(source, given,
+                 [&](const Dataset& data, const Options& options) { return fit_path(data, path, options); });
 }
 
 Trace iterate(const Source& source, const Constraint& constraint, PgdOptions options,
@@ -59,13 +59,15 @@ SurvivalCurves curves_of(const Doubles& table) {
 
 py::array survival(const SurvivalCurves& curves, const Doubles& risks, const Doubles& times,
                    const Doubles& strata) {
-  return as_array(released([&] { return curves(as_span(risks), as_span(times), as_span(strata)); }));
+  return as_array(
+      released([&] { return curves(as_span(risks), as_span(times), as_span(strata), with_threads(1)); }));
 }
 
 }  // namespace
 
 void bind_solvers(py::module_& module) {
-  module.def("fit", fit_all);
+  module.def("fit", fit_one);
+  module.def("fit_path", fit_all);
   module.def("best_subsets", [](const Source& source, Index k, Index wanted, const FitOptions& given) {
     return on_data(source, given, [&](const Dataset& data, const Options& options) {
       return best_subsets(data, k, wanted, options);

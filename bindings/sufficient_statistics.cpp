@@ -36,7 +36,6 @@ void bind_sufficient_statistics(py::module_& module) {
   py::class_<Sums>(module, "Sums")
       .def_readonly("rows", &Sums::rows)
       .def_readonly("columns", &Sums::columns)
-      .def_readonly("targets", &Sums::targets)
       .def_readonly("weight", &Sums::weight)
       .def_readonly("least_weight", &Sums::least_weight)
       .def_readonly("largest_weight", &Sums::largest_weight)
@@ -49,8 +48,10 @@ void bind_sufficient_statistics(py::module_& module) {
              return released([&] { return join(first, second, with_threads(0)); });
            })
       .def(py::pickle(&state_of, &from_state));
-  module.def("sums_of_rows", [](const Source& source, int threads) {
-    return released([&] { return statistics_of(source.data, with_threads(threads)); });
+  module.def("sums_of_rows", [](const Source& source, int threads, const py::object& update) {
+    CommonOptions options = with_threads(threads);
+    options.poll = ticking(update);
+    return released([&] { return statistics_of(source.data, options); });
   });
   module.def("sums_of_study", [](const Doubles& z, const Doubles& ld, double samples, double reference,
                                  int threads, const py::object& update) {

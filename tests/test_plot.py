@@ -247,3 +247,9 @@ def test_bad_calls(data):
         plot.residuals(model, X, y[1:])
     with pytest.raises(ValueError, match="cannot draw a BestLinearClassifier;"):
         plot.residuals(bestlin.BestLinearClassifier(), X, y > 0)
+
+
+def test_a_choice_among_ridges_alone_is_drawn(ax):
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    plot.cv(BestLinearModelCV([None], ridge=[0.1, 1]).fit(X, X[:, 0] + np.sin(np.arange(40))), ax=ax)
+    assert ax.lines

@@ -25,8 +25,10 @@ PASSES = r": [1-9]\d* passes"
             lambda verbose: bl.SufficientStatistics.from_z(np.ones(5), np.eye(5), 100, verbose=verbose),
             r"z-scores: \d\d:\d\d",
         ),
+        (lambda verbose: bl.SufficientStatistics.from_data(X, Y, verbose=verbose), r"sums: \d\d:\d\d"),
+        (lambda verbose: bl.pgd(X, Y, bl.Sparse(2), n_iter=7, verbose=verbose), "7/7"),
     ],
-    ids=["posterior", "average", "inference", "z-scores"],
+    ids=["posterior", "average", "inference", "z-scores", "sums", "pgd"],
 )
 def test_the_bar_follows_verbose(call, shown, capsys):
     call(False)

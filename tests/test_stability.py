@@ -151,3 +151,24 @@ def test_the_bar_follows_verbose(data, capsys):
 def test_bad_calls(data, model, settings, message):
     with pytest.raises(ValueError, match=message):
         stability(model, *data, **settings)
+
+
+def test_a_resample_without_outcomes_does_not_count():
+    X = np.random.default_rng(0).normal(size=(120, 8))
+    counts = 5.0 * (np.arange(120) < 3)
+    X[:3, 4] += 3
+    assert stability(
+        BestLinearModel(Sparse(1), loss="poisson", ridge=0.1), X, counts
+    ).frequencies.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "form", [np.array, lambda labels: [label if label != label else str(label) for label in labels]]
+)
+def test_missing_groups_are_refused(form):
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    groups = form([np.nan if i % 3 else i // 6 for i in range(60)])
+    with pytest.raises(ValueError, match="missing labels"):
+        stability(BestLinearModel(Sparse(1)), X, X[:, 0], groups=groups)
+    with pytest.raises(ValueError, match="missing labels"):
+        BestLinearModelCV().fit(X, X[:, 0], groups=groups)

@@ -42,3 +42,7 @@ def probability(value: Any, name: str) -> float:
     if not 0 < number(value, name) < 1:
         raise ValueError(f"{name} is {value!r}; it must lie between 0 and 1.")
     return float(value)
+
+
+def one_or_many(value: Any) -> list[Any]:
+    return list(value) if np.iterable(value) and not isinstance(value, str) else [value]

@@ -205,6 +205,7 @@ TEST(the_posterior_joins_copies_in_one_set_at_any_scale_of_the_weights) {
   Problem problem = two_true_columns(120, 20);
   problem.X.col(3) = problem.X.col(2);
   const Posterior found = posterior(problem.data());
+  CHECK(found.average.report.status == Status::averaged && found.average.report.rss > 0);
   CHECK(found.sets.size() == 2);
   for (const CredibleSet& set : found.sets) CHECK(set.columns == Indices{2, 3} || set.columns == Indices{5});
   CHECK_CLOSE(found.inclusion[3], 0.5, 1e-6);

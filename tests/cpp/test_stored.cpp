@@ -170,6 +170,7 @@ TEST(a_stored_model_refuses_other_columns) {
   Document with_offset = Document::parse(fixture_model(1));
   with_offset["state"]["_fit"]["needs_offset"] = true;
   CHECK_REFUSED("fitted with an offset", StoredModel(with_offset.dump()).predict(Table{one, one, one}));
+  CHECK(StoredModel(with_offset.dump()).result().has_offset);
 }
 
 TEST(text_past_the_limits_is_refused) {

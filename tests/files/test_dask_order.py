@@ -114,3 +114,16 @@ def test_the_rows_of_an_array_may_be_picked_in_any_order():
     array = da.from_array(TABLE[[*NAMES, "y"]].to_numpy(), chunks=(32, -1))[TABLE["key"].to_numpy()]
     found, expected = (bl.BestLinearModel().fit(rows[:, :3], rows[:, 3]) for rows in (array, array.compute()))
     assert_allclose(found.coef_, expected.coef_)
+
+
+def test_values_of_grouped_parquet_files_are_refused_and_their_frames_are_paired(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(4000, 8)), columns=list("abcdefgh"))
+    table = table.assign(id=rng.integers(0, 1500, 4000), spare=0.5, y=2 * table["a"])
+    dd.from_pandas(table, npartitions=8).to_parquet(tmp_path)
+    means = dd.read_parquet(tmp_path).groupby("id").mean()
+    X, y, model = means[list("abcdefgh")], means["y"], bl.BestLinearModel(bl.Sparse(1))
+    assert model.fit(X, y).coef_[0] == pytest.approx(2)
+    for pair in [(X.values, y.values), (X, y.values)]:
+        with pytest.raises(ValueError, match="different orders"):
+            model.fit(*pair)

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -130,11 +131,15 @@ def test_plink_scores_as_predict_does(cohort, tmp_path):
     assert_allclose(scores, model.predict(bl.read_plink(other)) - model.intercept_, atol=1e-4)
 
 
-def test_a_table_of_kinship_is_matched_by_samples(cohort):
+@pytest.mark.parametrize("form", ["both", "headings", "polars"])
+def test_a_table_of_kinship_is_matched_by_samples(cohort, form):
     K = np.kron(np.eye(N // 4), np.ones((4, 4)))
     y = Y + K @ AGE
     order = RNG.permutation(N)
     table = pd.DataFrame(K, SAMPLES, SAMPLES).iloc[order, order[::-1]]
+    if form != "both":
+        table = table[table.index].reset_index(drop=True)
+    table = pl.from_pandas(table) if form == "polars" else table
     assert (
         bl.posterior(cohort, y, kinship=table).background_
         == bl.posterior(cohort, y, kinship=K).background_

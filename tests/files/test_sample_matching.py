@@ -154,3 +154,9 @@ def test_a_bootstrap_may_draw_a_sample_twice_in_both(stem):
     rows, y = ORDER % 40, pd.Series(TRAIT, SAMPLES)
     model = bl.BestLinearModel().fit(bl.read_plink(stem)[rows], y.iloc[rows])
     assert_allclose(model.coef_, bl.BestLinearModel().fit(CALLS[rows], TRAIT[rows]).coef_)
+
+
+def test_named_numbers_that_match_no_sample_are_not_paired_in_silence(stem):
+    y = pd.Series(TRAIT, pd.Index(ORDER + 10**6, name="eid"))
+    with pytest.warns(UserWarning, match="names none of the samples"):
+        bl.BestLinearModel(bl.Sparse(2)).fit(bl.read_plink(stem), y)

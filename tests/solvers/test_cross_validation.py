@@ -237,3 +237,32 @@ def test_an_activation_is_applied_in_the_folds():
     rows, folds = [(bl.L1Ball(0.5), 0), (None, 0)], list(KFold(5).split(X))
     errors = errors_by_loop(X, y, np.ones(len(y)), rows, folds, activation="tanh", tol=1e-12)
     np.testing.assert_allclose(results["mean_mse"], errors.mean(axis=1), rtol=1e-5)
+
+
+def largest(k):
+    return bl.Projection(lambda v: np.where(np.abs(v) >= np.sort(np.abs(v))[-k], v, 0))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "candidates", [[bl.LowRank(1, shape=(3, 4)), bl.LowRank(1, shape=(2, 6))], [largest(2), largest(8)]]
+)
+def test_a_score_does_not_depend_on_unrelated_candidates(candidates):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 12))
+    y = X @ rng.normal(size=12) + rng.normal(size=100)
+
+    def scores(listed):
+        return bl.BestLinearModelCV(listed, cv=3).fit(X, y).cv_results_["mean_mse"]
+
+    np.testing.assert_allclose(scores(candidates), [scores([one])[0] for one in candidates])
+
+
+@pytest.mark.parametrize("rule", ["bic", "evidence"])
+def test_frequencies_reach_as_many_columns_as_repeated_rows(rule):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(16, 10))
+    y = X[:, :8] @ np.arange(1, 9) + rng.normal(size=16) / 100
+    counted = bl.BestLinearModelCV(rule=rule, weights="frequency").fit(X, y, np.full(16, 50))
+    repeated = bl.BestLinearModelCV(rule=rule).fit(X.repeat(50, axis=0), y.repeat(50))
+    np.testing.assert_allclose(counted.coef_, repeated.coef_, atol=1e-8)

@@ -137,3 +137,14 @@ def test_a_low_rank_matrix_cannot_be_improved_through_either_factor(n, shape, se
 def test_a_constraint_that_does_not_bind_gives_least_squares(real_data, constraint):
     task = Task(real_data("hitters")["X"], real_data("hitters")["y"])
     assert task.checked_loss(task.fit(constraint)) == pytest.approx(least_loss(*task.augmented()), rel=1e-7)
+
+
+@pytest.mark.parametrize("size", [10, 1000])
+def test_float32_columns_that_only_begin_with_whole_numbers_have_their_rounding(size):
+    rng = np.random.default_rng(0)
+    parts = size * rng.normal(size=(200, 2))
+    parts[:8] = parts[:8].round()
+    X, y = np.c_[parts, parts.sum(axis=1)].astype(np.float32), parts[:, 0] + rng.normal(size=200)
+    first, second = (bl.BestLinearModel().fit(X[::step], y[::step]) for step in (1, -1))
+    assert first.report_.rank == second.report_.rank == 3
+    np.testing.assert_allclose(first.coef_, second.coef_, rtol=1e-5)

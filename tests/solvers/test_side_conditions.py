@@ -273,3 +273,18 @@ def test_conditions_are_stored():
     twin = pickle.loads(pickle.dumps(model))
     assert twin.get_params() == model.get_params()
     np.testing.assert_array_equal(twin.predict(X), model.predict(X))
+
+
+def test_a_total_of_zero_is_met_where_no_pair_can_meet_it():
+    X = np.random.default_rng(0).normal(size=(120, 8))
+    truth = [1.5, 1.5, 0, 0, 0, 0, 0, -3]
+    constraint = bl.Sparse(3, total=0, lower=[1] * 7 + [-4], upper=[2] * 7 + [-3])
+    np.testing.assert_allclose(bl.BestLinearModel(constraint).fit(X, X @ truth).coef_, truth, atol=1e-8)
+
+
+def test_a_total_of_zero_is_met_where_the_steepest_columns_share_a_group():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 32))
+    y = X[:, :15].sum(axis=1) - X[:, 15:30].sum(axis=1)
+    constraint = bl.Sparse(2, total=0, groups=[0] * 30 + [1, 2], per_group=1)
+    assert np.count_nonzero(bl.BestLinearModel(constraint).fit(X, y).coef_) == 2

@@ -258,3 +258,15 @@ def test_a_group_that_helps_only_beside_the_support_is_found(form, seed):
     y = 5 * X[:, 30] + hidden + 0.1 * rng.standard_normal(100)
     model = bl.BestLinearModel(bl.GroupSparse(2, np.arange(900) // 3)).fit(form(X), y)
     assert np.unique(model.support_ // 3).tolist() == [10, 166]
+
+
+@pytest.mark.parametrize(
+    "constraint", [bl.Sparse(2), bl.GroupSparse(1, np.arange(8) // 2), bl.L1Ball(1.0), bl.L1Penalty(0.1)]
+)
+def test_classes_with_every_column_kept_reach_the_plain_minimum(constraint):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 8))
+    y = (X[:, :3] + rng.gumbel(size=(120, 3))).argmax(axis=1)
+    report = bl.BestLinearClassifier(constraint, keep=range(8)).fit(X, y).report_
+    assert report.status == "optimal"
+    assert report.loss == pytest.approx(bl.BestLinearClassifier().fit(X, y).report_.loss)

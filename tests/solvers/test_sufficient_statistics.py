@@ -119,3 +119,18 @@ def test_other_forms_targets_and_shapes():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_z_and_ld_are_matched_by_labels_that_are_numbers():
+    rng = np.random.default_rng(0)
+    ld, z = (
+        np.corrcoef(rng.normal(size=(8, 300)) + rng.normal(size=300) * rng.random((8, 1))),
+        rng.normal(size=8),
+    )
+    positions = np.arange(101, 109)
+    labelled = pd.Series(z, positions), pd.DataFrame(ld, positions, positions).iloc[::-1, ::-1]
+    found, expected = (
+        bl.BestLinearModel().fit(bl.SufficientStatistics.from_z(*pair, 300)).coef_
+        for pair in (labelled, (z, ld))
+    )
+    assert_allclose(found, expected)

@@ -201,3 +201,11 @@ def test_bad_arguments(data):
     ]:
         with pytest.raises(ValueError, match=message):
             diagnose(*arguments)
+
+
+def test_an_average_counts_every_column():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 8))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=120)
+    model = BestLinearModelCV(rule="average").fit(X, y)
+    assert values_of(X, y, model)["rows"] == values_of(X, y, BestLinearModel().fit(X, y))["rows"]

@@ -153,3 +153,17 @@ def test_the_picture_of_an_average_has_each_candidate_and_the_weights(data):
     assert sum(float(text.get_text().split()[-1]) for text in ax.get_legend().get_texts()) == pytest.approx(
         1, abs=0.02
     )
+
+
+@pytest.mark.parametrize("labels", [[1, 2, 3], [0, 1, 2]])
+def test_integer_labels_in_another_order_are_refused(labels):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=labels)
+    model = BestLinearModel().fit(X, X[1])
+    np.testing.assert_allclose(model.predict(X), X[1], atol=1e-12)
+    with pytest.raises(ValueError, match="column labels"):
+        model.predict(X.iloc[:, ::-1])
+
+
+def test_a_gap_in_a_list_of_classes_is_no_class():
+    with pytest.raises(ValueError, match="NaN"):
+        bl.BestLinearClassifier().fit(np.arange(9.0)[:, None], ["a", "b", np.nan] * 3)

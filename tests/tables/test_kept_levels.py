@@ -66,3 +66,12 @@ def test_each_fold_regresses_the_levels_out_of_its_own_rows():
         y[test] - A[test] @ np.linalg.lstsq(A[train], y[train], rcond=1e-10)[0] for train, test in folds
     ]
     assert model.cv_results_["mean_mse"][0] == pytest.approx(np.mean(np.square(errors)), rel=1e-8)
+
+
+def test_rare_flags_that_overlap_cost_few_passes():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random((3000, 400)) < 0.003, rng.normal(size=(3000, 3))]
+    y = X[:, -1] + rng.normal(size=3000)
+    model = BestLinearModel(Sparse(3), keep=range(400)).fit(X, y)
+    assert model.report_.passes < 25
+    assert model.report_.rss == pytest.approx(np.linalg.lstsq(np.c_[X, np.ones(3000)], y, rcond=None)[1][0])

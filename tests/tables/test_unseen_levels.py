@@ -147,3 +147,11 @@ def test_many_new_rows_of_many_levels_stay_sparse():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         np.testing.assert_allclose(model.predict(new), target.mean())
+
+
+def test_a_new_level_with_its_own_slope_gets_no_interval():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=90), "site": list("abc") * 30})
+    found = bl.inference(bl.BestLinearModel(degree=2), X, X["x"] + rng.normal(size=90))
+    with pytest.warns(UserWarning, match="never saw"), pytest.raises(ValueError, match="new level"):
+        found.predict_interval(X.assign(site="d"))

@@ -273,3 +273,15 @@ def test_tests_after_selection_are_not_fooled_by_what_firms_share(loss, given):
     assert np.compress(table["p_value"] < 0.05, table["term"]).tolist() == ["x7"]
     assert table["lower"][-23] < 1 < table["upper"][-23]
     assert (bl.inference(model, columns, y, errors="classical").table["p_value"] < 0.05).sum() > 1
+
+
+def test_intervals_take_the_two_way_variance_of_the_table():
+    rng = np.random.default_rng(0)
+    ways = np.indices((20, 20)).reshape(2, -1)
+    x, y = (
+        rng.normal(size=400) + rng.normal(size=20)[ways[0]] + rng.normal(size=20)[ways[1]] for _ in range(2)
+    )
+    found = bl.inference(bl.BestLinearModel(), x[:, None], y, clusters=ways.T)
+    slope = np.flatnonzero(np.array(found.table["term"]) == "x0")[0]
+    width = found.table["upper"][slope] - found.table["lower"][slope]
+    assert np.ptp(found.predict_interval([[1e6]])) == pytest.approx(1e6 * width, rel=1e-4)

@@ -48,13 +48,14 @@ struct ChoiceOptions : Options {
   Rule rule = Rule::least_error;
   /// Each is tried with each constraint. If it is empty, subsets get an automatic list, and the rest none.
   std::vector<double> ridges;
-  Index max_k = 128;  ///< Where an automatic grid of k ends.
+  Index max_k = 128;  ///< Where an automatic grid of k ends. Without folds, by a third of the rows too.
   /// Whether a weight is that many rows. If not, the rules without folds ignore the weights' scale.
   bool weights_are_counts = false;
 
   std::vector<Fold> folds;  ///< If it is empty, random_folds() draws them.
   Index fold_count = 5;
-  std::vector<Index> groups;  ///< Empty, or a label for each row. Those of one label share a random fold.
+  /// Empty, or a label for each row. Those of one label share a random fold, unless there is only one label.
+  std::vector<Index> groups;
   /// A random order of the numbers below `size`, in place of the one that the seed gives.
   std::function<std::vector<Index>(Index size)> permutation;
   /// For an X that was prepared from its own rows, as when means fill its gaps: all the rows and the same

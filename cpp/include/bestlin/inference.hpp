@@ -64,7 +64,7 @@ struct Inference {
     exact_fit,
     activation,
     shrinkage,     ///< The model shrinks or bounds its coefficients, and does not choose among them.
-    loss,          ///< Tests after selection are for the squared, logistic and Poisson losses.
+    loss,          ///< Tests after selection are for the squared, logistic and count losses.
     few_outcomes,  ///< Folds cannot choose the controls: there are too few rows, or too few of one outcome.
     few_clusters,  ///< The rows that are left lie in one.
     small_levels,  ///< Fixed effects of few rows each bias a logistic fit.

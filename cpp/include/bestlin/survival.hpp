@@ -21,15 +21,17 @@ BESTLIN_API double concordance(Span risks, Span times, Span events, Span weights
                                Span entry = {}, const CommonOptions& options = {});
 
 /// The probability of no event up to and including each time, one time after
-/// another. The log risks come from predict(). `strata` has each row's, unless the fit had none.
+/// another. The log risks come from predict(). `strata` has each row's, unless the fit had none. Of
+/// `options`, only the poll counts.
 BESTLIN_API std::vector<double> predict_survival(const Result& cox, Span log_risks, Span times,
-                                                 Span strata = {});
+                                                 Span strata = {}, const CommonOptions& options = {});
 
 /// The same for many calls, each of which then costs only a search for its times.
 class BESTLIN_API SurvivalCurves {
  public:
   explicit SurvivalCurves(const std::vector<Hazard>& hazards);
-  std::vector<double> operator()(Span log_risks, Span times, Span strata = {}) const;
+  std::vector<double> operator()(Span log_risks, Span times, Span strata = {},
+                                 const CommonOptions& options = {}) const;
 
  private:
   struct Steps {

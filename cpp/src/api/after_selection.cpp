@@ -26,9 +26,10 @@ std::vector<SplitTest> run_together(const WeightedData& weighted, const std::vec
     row_sets.push_back({split.test_rows});
     const double size = size_product(std::max<Index>(count(split.columns), 1));
     Dependence dependence(options, split.test_rows);
-    const double freedom = weighted.has_outcomes(split.test_rows, options.loss) && dependence.freedom(1) >= 1
-                               ? weighted.observations(split.test_rows) - size - fixed - 1
-                               : 0;
+    const double freedom =
+        has_outcomes(weighted.data(), split.test_rows, options.loss) && dependence.freedom(1) >= 1
+            ? weighted.observations(split.test_rows) - size - fixed - 1
+            : 0;
     // Bonferroni's correction, and a factor of 2 for the median over the splits.
     tests.push_back(
         {count(row_sets), split.columns, freedom, (1 - options.level) / (2 * size), std::move(dependence)});
@@ -47,7 +48,8 @@ SplitTest run_within(const Study& study, const DataSplit& split) {
   const auto untested = [&] {
     return run_together(study.weighted, {{split.columns, {}}}, options, nullptr)[0];
   };
-  if (split.columns.empty() || !study.weighted.has_outcomes(split.test_rows, options.loss)) return untested();
+  if (split.columns.empty() || !has_outcomes(study.weighted.data(), split.test_rows, options.loss))
+    return untested();
   const Within within(study.weighted.on(split.test_rows), study.effects, study.features, split.columns,
                       options);
   if (within.obstacle() != Inference::Obstacle::none) return untested();
@@ -87,7 +89,7 @@ std::vector<DataSplit> draw_splits(const Study& study, ModelFits& fits, Index fe
   }
   // Whole clusters may all be of one class. Such a split finds nothing.
   const Indices open =
-      where(kDataSplits, [&](Index s) { return weighted.has_outcomes(halves[s], options.loss); });
+      where(kDataSplits, [&](Index s) { return has_outcomes(weighted.data(), halves[s], options.loss); });
   std::vector<Indices> subsets;
   for (const Index s : open) subsets.push_back(std::move(halves[s]));
   const std::vector<Indices> chosen = fits.resampler().chosen_on(subsets);

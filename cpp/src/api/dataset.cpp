@@ -137,7 +137,7 @@ CategoryCounter::CategoryCounter(const Dataset& data, const Options& options)
 // NOLINTBEGIN(bugprone-return-const-ref-from-parameter): no caller passes a temporary.
 const Constraint& CategoryCounter::operator()(const Constraint& constraint) {
   if (groups_.empty()) return constraint;
-  std::unique_ptr<Constraint> grouped = in_units(constraint, {groups_, are_levels_}, kept_);
+  std::unique_ptr<Constraint> grouped = in_column_groups(constraint, {groups_, are_levels_}, kept_);
   return grouped ? *made_.emplace_back(std::move(grouped)) : constraint;
 }
 // NOLINTEND(bugprone-return-const-ref-from-parameter)

@@ -3,6 +3,7 @@
 #include "api/call.hpp"
 #include "api/wald.hpp"
 #include "bestlin/choose.hpp"
+#include "stats/row_labels.hpp"
 
 namespace bestlin {
 namespace {
@@ -100,7 +101,7 @@ Indices doubly_selected(const Study& study, const WeightedData& given, Inference
     Indices train;
     std::set_difference(rows.begin(), rows.end(), fold.test.begin(), fold.test.end(),
                         std::back_inserter(train));
-    return weighted().has_outcomes(train, options.loss);
+    return has_outcomes(weighted().data(), train, options.loss);
   };
   if (choice.folds.empty() || !std::all_of(choice.folds.begin(), choice.folds.end(), can_train)) {
     obstacle = Inference::Obstacle::few_outcomes;

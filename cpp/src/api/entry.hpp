@@ -28,7 +28,4 @@ std::vector<Score> cross_validate_rows(RowSums& rows, const std::vector<Candidat
 // Radii for a ball, and values of alpha for a penalty.
 std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Options& options);
 
-std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
-                                                      const Options& options);
-
 }  // namespace bestlin

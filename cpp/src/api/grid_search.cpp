@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "loss/loss.hpp"
+#include "stats/evidence.hpp"
 #include "stats/stages.hpp"
 
 namespace bestlin {
@@ -13,8 +14,6 @@ namespace {
 
 // A training error so many times the held-out one shows that the folds found more than the final search.
 constexpr double kDoubtfulRatio = 2;
-// Near one column for each row the RSS vanishes, and with it any criterion's power to choose.
-constexpr Index kRowsPerColumn = 3;
 
 double size_as_stated(const Constraint& constraint) {
   const Traits traits = traits_of(constraint);
@@ -24,10 +23,10 @@ double size_as_stated(const Constraint& constraint) {
 class GridSearch {
  public:
   GridSearch(const Dataset& data, const ChoiceOptions& options) : data_(data), options_(options) {
-    const Index max_k =
-        uses_folds(options.rule)
-            ? options.max_k
-            : std::min(options.max_k, std::max<Index>(weighted_rows(data) / kRowsPerColumn, 1));
+    const double most =
+        uses_folds(options.rule) ? kInfinity : observations_of(data, options) / kRowsPerColumn;
+    const auto max_k =
+        static_cast<Index>(std::min({size_product(options.max_k), std::max(most, 1.0), kLargestCount}));
     for (const ModelFamily& family : options.families) {
       grids_.emplace_back(data, family,
                           family.has_grid ? automatic_grid(data, *family.constraint, max_k, true, options)

@@ -3,6 +3,7 @@
 
 #include "api/after_selection.hpp"
 #include "api/double_selection.hpp"
+#include "api/panel.hpp"
 #include "api/wald.hpp"
 #include "bestlin/fit.hpp"
 #include "runtime/parallel.hpp"

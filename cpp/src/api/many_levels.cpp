@@ -8,7 +8,9 @@
 #include "api/entry.hpp"
 #include "api/scoring.hpp"
 #include "api/settings.hpp"
+#include "loss/loss.hpp"
 #include "loss/spread.hpp"
+#include "stats/row_labels.hpp"
 
 namespace bestlin {
 namespace {
@@ -116,15 +118,14 @@ Indices without_clear_losers(const Dataset& data, Indices hopeful, const InputCh
     const Index levels = data.categories()[c].end - data.categories()[c].begin;
     return levels > kDearLevels && kFewRows * levels > weighted_rows(data);
   };
-  if ((options.loss != LossKind::huber && options.loss != LossKind::quantile) ||
-      std::none_of(hopeful.begin(), hopeful.end(), is_dear))
+  const Loss* loss = loss_of(options);
+  if (loss == nullptr || !loss->has_scale || std::none_of(hopeful.begin(), hopeful.end(), is_dear))
     return hopeful;
   Data clipped = *data.local();
   const Index rows = clipped.X.rows;
   Mat y = Eigen::Map<const Mat>(clipped.y.data(), rows, clipped.targets);
   if (clipped.offset.size() > 0) y -= Eigen::Map<const Mat>(clipped.offset.data(), rows, clipped.targets);
-  const Vec weights =
-      clipped.weights.size() > 0 ? Vec(Eigen::Map<const Vec>(clipped.weights.data(), rows)) : Vec::Ones(rows);
+  const Vec weights = checked_row_weights(data);
   for (auto target : y.colwise()) {
     const double low = weighted_quantile(target, weights, kClipped);
     const double high = weighted_quantile(target, weights, 1 - kClipped);
@@ -164,7 +165,10 @@ Indices categories_on_trial(const Dataset& data, const ChoiceOptions& options) {
 
 Indices trial_winners(const Dataset& data, const Indices& waiting, const WithoutCategories& without,
                       const CandidateScore& choice, const ChoiceOptions& options) {
-  const double most_levels = kMostLevelsPerRow * size_product(weighted_rows(data));
+  // A fold takes a row with all its repeats.
+  const double rows =
+      uses_folds(options.rule) ? size_product(weighted_rows(data)) : observations_of(data, options);
+  const double most_levels = kMostLevelsPerRow * rows;
   Indices hopeful = filtered(waiting, [&](Index c) {
     return size_product(data.categories()[c].end - data.categories()[c].begin) < most_levels;
   });

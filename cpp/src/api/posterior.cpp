@@ -8,6 +8,7 @@
 #include "design/design.hpp"
 #include "linalg/symmetric.hpp"
 #include "runtime/require.hpp"
+#include "stats/evidence.hpp"
 #include "stats/posterior/posterior.hpp"
 #include "stats/row_labels.hpp"
 
@@ -21,7 +22,7 @@ double weight_worth_one_row(const Dataset& data, RowSums& rows, Options options)
   if (positive.size() == 0) return 1;  // The first pass refuses these.
   if (positive.minCoeff() == positive.maxCoeff()) return positive[0];
   sort_unique(options.keep);
-  const Index largest = std::min(positive.size() / 3, rows.features() - count(options.keep));
+  const Index largest = std::min(positive.size() / kRowsPerColumn, rows.features() - count(options.keep));
   std::vector<Sparse> sizes;
   for (const Index k : joined(sequence(0, 17), {20, 24, 32, 48, 64, 96, 128})) {
     if (k <= largest) sizes.emplace_back(k);
@@ -80,6 +81,8 @@ Posterior posterior(const Dataset& data, const PosteriorOptions& given) {
     request.categories.push_back({category.begin, category.end});
   Fit average;
   Posterior found = sample_posterior(objective, request, settings, average.model);
+  average.status = Status::averaged;
+  average.rss = measure_rss(objective, average.model, nullptr).sum();
   found.average = result_of(objective, average, options);
   found.average.has_offset = data.has_offset();
   found.average.report.passes = rows.passes();

@@ -30,6 +30,7 @@ Result Resampler::fit_all_rows() const {
 }
 
 std::vector<Indices> Resampler::chosen_on(const std::vector<Indices>& subsets) {
+  if (subsets.empty()) return {};
   const Call call(data_.with_row_sets(as_row_sets(subsets)), options_);
   RowSums& rows = call.rows();
   CategoryCounter counted(data_, options_);

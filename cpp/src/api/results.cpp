@@ -1,6 +1,5 @@
 #include "api/results.hpp"
 
-#include "linalg/wide.hpp"
 #include "loss/survival.hpp"
 #include "objective/baseline.hpp"
 #include "objective/predictors.hpp"
@@ -8,15 +7,6 @@
 
 namespace bestlin {
 namespace {
-
-std::vector<double> as_vector(const Mat& values) { return {values.data(), values.data() + values.size()}; }
-
-double intercept_of(const Objective& objective, const Model& model, Index target) {
-  Wide intercept = model.offset[target];
-  for (Index i = 0; i < count(model.columns); ++i)
-    intercept -= Wide{model.coef(i, target)} * objective.rows().shifts().x[model.columns[i]];
-  return static_cast<double>(intercept);
-}
 
 // Without an intercept, X may still hold a constant, and then y's mean is no achievement of the model.
 std::optional<double> loss_about_mean(const Objective& objective, const Fit& fit) {
@@ -65,7 +55,7 @@ void describe_loss(const Objective& objective, const Model& model, const Loss& l
   if (!loss.is_survival) return;
   Gathered rows = std::move(gather_predictors(objective.rows(), probes)[0]);
   result.hazards = baseline_hazard(std::move(rows.outcomes), rows.x);
-  for (Hazard& step : result.hazards) step.log_cumulative += intercept_of(objective, model, 0);
+  for (Hazard& step : result.hazards) step.log_cumulative += model.intercept(0, objective.rows().shifts().x);
 }
 
 }  // namespace
@@ -85,8 +75,8 @@ Result result_of(const Objective& objective, const Fit& fit, const Options& opti
     for (Index i = 0; i < count(model.columns); ++i)
       result.coef[model.columns[i] + t * result.features] = model.coef(i, t);
     // A baseline hazard takes up any constant.
-    result.intercept.push_back(loss != nullptr && loss->is_survival ? 0.0
-                                                                    : intercept_of(objective, model, t));
+    result.intercept.push_back(
+        loss != nullptr && loss->is_survival ? 0.0 : model.intercept(t, objective.rows().shifts().x));
   }
   result.atom_weights = as_vector(fit.atoms);
   Report& report = result.report;

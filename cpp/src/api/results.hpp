@@ -6,6 +6,10 @@
 
 namespace bestlin {
 
+inline std::vector<double> as_vector(const Mat& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
 Result result_of(const Objective& objective, const Fit& fit, const Options& options);
 
 std::vector<double> feature_sd_of(const Objective& objective);

@@ -1,5 +1,8 @@
 #include "api/scoring.hpp"
 
+#include "bestlin/sufficient_statistics.hpp"
+#include "stats/row_labels.hpp"
+
 #include <utility>
 
 #include "api/call.hpp"
@@ -68,6 +71,11 @@ std::vector<Score> score_prepared_folds(const Dataset& data, const std::vector<C
 Index weighted_rows(const Dataset& data) {
   const Span weights = data.weights();
   return data.rows() - std::count(weights.data(), weights.data() + weights.size(), 0.0);
+}
+
+double observations_of(const Dataset& data, const ChoiceOptions& options) {
+  if (!options.weights_are_counts) return size_product(weighted_rows(data));
+  return data.sums() != nullptr ? data.sums()->weight : checked_row_weights(data).sum();
 }
 
 std::shared_ptr<const Dataset> prepared_fold(const Dataset& data, const ChoiceOptions& options, Index fold) {

@@ -12,6 +12,8 @@ namespace bestlin {
 
 // The rows of positive weight.
 Index weighted_rows(const Dataset& data);
+// The same, or the sum of the weights if they are counts.
+double observations_of(const Dataset& data, const ChoiceOptions& options);
 
 // What ChoiceOptions::prepare_fold gives, checked against the data.
 std::shared_ptr<const Dataset> prepared_fold(const Dataset& data, const ChoiceOptions& options, Index fold);

@@ -22,19 +22,6 @@ std::vector<double> grid_rows(RowSums& rows, const Constraint& family, const Opt
   return choose(Objective::of(rows, {0}, options)[0], family, options, settings);
 }
 
-std::vector<std::vector<Substitute>> substitutes_rows(RowSums& rows, const Indices& support, Index wanted,
-                                                      const Options& options) {
-  const Settings settings = checked_settings(rows, options);
-  require(rows.targets() == 1 && settings.loss == nullptr,
-          "Substitutes are for least squares on one target; pass a 1-d y, and no activation or other loss.");
-  for (const Index column : support) {
-    require(column >= 0 && column < rows.features(), "The support lists column ", column,
-            "; columns are numbered from 0 to ", rows.features() - 1, ".");
-  }
-  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
-  return find_substitutes(objectives[0], support, options.ridge, wanted);
-}
-
 std::vector<double> radius_grid(const Dataset& data, const NormBall& family, const Options& options) {
   return grid_rows(Call(data, options).rows(), family, options);
 }
@@ -45,7 +32,17 @@ std::vector<double> alpha_grid(const Dataset& data, const Penalty& family, const
 
 std::vector<std::vector<Substitute>> substitutes(const Dataset& data, const std::vector<Index>& support,
                                                  Index count, const Options& options) {
-  return substitutes_rows(Call(data, options).rows(), support, count, options);
+  const Call call(data, options);
+  RowSums& rows = call.rows();
+  const Settings settings = checked_settings(rows, options);
+  require(rows.targets() == 1 && settings.loss == nullptr,
+          "Substitutes are for least squares on one target; pass a 1-d y, and no activation or other loss.");
+  for (const Index column : support) {
+    require(column >= 0 && column < rows.features(), "The support lists column ", column,
+            "; columns are numbered from 0 to ", rows.features() - 1, ".");
+  }
+  const std::vector<Objective> objectives = Objective::of(rows, {0}, options);
+  return find_substitutes(objectives[0], support, options.ridge, count);
 }
 
 }  // namespace bestlin

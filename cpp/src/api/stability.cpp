@@ -62,19 +62,29 @@ Stability stability(const Dataset& data, const Constraint& constraint, const Sta
   const Terms terms(data.columns(), options);
   const Indices inputs = input_columns(data);
   if (!facts.has_atoms) found.column_frequencies.resize(inputs.back() + 1);
+  double fitted = 0;
   for (Index done = 0; done < options.resamples;) {
     std::vector<Indices> subsets(std::min(kResamplesAtOnce, options.resamples - done));
     for (Indices& rows : subsets) rows = sampler.next();
+    done += count(subsets);
+    // A resample that lacks a class, or has only counts of 0, has no fit and does not count.
+    subsets.erase(
+        std::remove_if(subsets.begin(), subsets.end(),
+                       [&](const Indices& rows) { return !has_outcomes(data, rows, options.loss); }),
+        subsets.end());
     for (const Indices& chosen : resampler.chosen_on(subsets)) {
+      ++fitted;
       for (const Index j : chosen) found.frequencies.at(j) += 1;
       if (facts.has_atoms) continue;
       for (const Index input : inputs_of(chosen, terms, inputs)) found.column_frequencies[input] += 1;
     }
-    done += count(subsets);
     if (options.on_resamples) options.on_resamples(done);
   }
-  for (double& frequency : found.frequencies) frequency /= size_product(options.resamples);
-  for (double& frequency : found.column_frequencies) frequency /= size_product(options.resamples);
+  require(
+      fitted > 0,
+      "No resample has every class, an event, or a count above 0; raise fraction, or leave out the groups.");
+  for (double& frequency : found.frequencies) frequency /= fitted;
+  for (double& frequency : found.column_frequencies) frequency /= fitted;
   found.drawn = sampler.drawn();
   found.available = sampler.available();
   found.converged =

@@ -4,6 +4,7 @@
 #include "api/entry.hpp"
 #include "api/settings.hpp"
 #include "bestlin/fit.hpp"
+#include "stats/row_labels.hpp"
 
 namespace bestlin {
 namespace {
@@ -83,7 +84,7 @@ std::optional<WeightedData> complete_cases(const WeightedData& weighted, const I
   if (rows.size() == all.size()) return weighted;
   complete_rows = count(rows);
   if (weighted.observations(rows) > size_product(count(features) + (options.fit_intercept ? 1 : 0)) &&
-      weighted.has_outcomes(rows, options.loss))
+      has_outcomes(weighted.data(), rows, options.loss))
     return weighted.on(rows);
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 
 #include "bestlin/survival.hpp"
 #include "linalg/types.hpp"
+#include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -26,7 +27,9 @@ SurvivalCurves::SurvivalCurves(const std::vector<Hazard>& hazards) {
   }
 }
 
-std::vector<double> SurvivalCurves::operator()(Span log_risks, Span times, Span strata) const {
+std::vector<double> SurvivalCurves::operator()(Span log_risks, Span times, Span strata,
+                                               const CommonOptions& options) const {
+  const Session session(1, options.poll);
   const Index rows = log_risks.size();
   for (Index t = 0; t < times.size(); ++t)
     require(times.data()[t] >= 0, "A time is ", times.data()[t], "; each must be 0 or more.");
@@ -43,6 +46,7 @@ std::vector<double> SurvivalCurves::operator()(Span log_risks, Span times, Span 
   }
   std::vector<double> curves(rows * times.size(), 1.0);
   for (Index t = 0; t < times.size(); ++t) {
+    checkpoint();
     for (const auto& [stratum, own] : members) {
       const auto& [starts, log_hazards] = strata_.at(stratum);
       const auto passed = std::upper_bound(starts.begin(), starts.end(), times.data()[t]) - starts.begin();
@@ -54,8 +58,9 @@ std::vector<double> SurvivalCurves::operator()(Span log_risks, Span times, Span 
   return curves;
 }
 
-std::vector<double> predict_survival(const Result& cox, Span log_risks, Span times, Span strata) {
-  return SurvivalCurves(cox.hazards)(log_risks, times, strata);
+std::vector<double> predict_survival(const Result& cox, Span log_risks, Span times, Span strata,
+                                     const CommonOptions& options) {
+  return SurvivalCurves(cox.hazards)(log_risks, times, strata, options);
 }
 
 }  // namespace bestlin

@@ -9,6 +9,7 @@
 #include "verify/convex_part.hpp"
 #include "verify/normals.hpp"
 #include "verify/screening.hpp"
+#include "verify/separation.hpp"
 #include "verify/slopes.hpp"
 
 namespace bestlin {
@@ -143,7 +144,7 @@ class Verification {
                     candidates_[share.fit].ridge);
     Mat coef = problem.coefficients(fit.model);
     const bool is_on_support = !share.traits.set->convex() && convex.traits.set->convex();
-    const bool feasible = coef.allFinite() && is_feasible(problem, coef) &&
+    const bool feasible = coef.allFinite() && problem.is_feasible(coef) &&
                           keeps_to_count(share.traits, objective_, fit.model, fit.atoms);
     return std::make_unique<Part>(
         Part{share.fit, std::move(problem), std::move(coef), is_on_support, feasible, screen});
@@ -277,7 +278,7 @@ class Verification {
     if (fit.atoms.size() > 0) move_atoms(part, coef - part.coef, fit.atoms);
     part.coef = std::move(coef);
     part.verdict = std::move(verdict);
-    part.is_feasible = is_feasible(part.problem, part.coef);
+    part.is_feasible = part.problem.is_feasible(part.coef);
     if (fit.alpha) fit.alpha = part.verdict.level / objective_.weight();
     return true;
   }

@@ -4,11 +4,11 @@
 #include <limits>
 
 #include "api/call.hpp"
+#include "api/panel.hpp"
 #include "api/resample.hpp"
 #include "api/results.hpp"
 #include "api/settings.hpp"
 #include "api/verified.hpp"
-#include "bestlin/fit.hpp"
 #include "runtime/require.hpp"
 #include "runtime/thresholds.hpp"
 #include "solver/solve.hpp"
@@ -44,8 +44,6 @@ Indices gathered_order(const WeightedData& weighted, const Options& options) {
   const Vec order = open_dataset(numbered, {}, false)->gather({{0, {0}}})[0].x;
   return {order.begin(), order.end()};
 }
-
-std::vector<double> as_runs(const Mat& values) { return {values.data(), values.data() + values.size()}; }
 
 struct WaldFit {
   Result fit;
@@ -86,8 +84,8 @@ WaldFit fit_with_covariance(const WeightedData& weighted, const InferenceOptions
   const CovarianceFactors factors =
       covariance_of(objectives[0], sequence(0, rows.features()), fit.model, settings.loss, request);
   WaldFit found{result_of(objectives[0], fit, options),
-                {as_runs(factors.errors), as_runs(factors.root), as_runs(factors.subtracted),
-                 as_runs(factors.unknown), factors.freedom,
+                {as_vector(factors.errors), as_vector(factors.root), as_vector(factors.subtracted),
+                 as_vector(factors.unknown), factors.freedom,
                  is_least_squares || are_dependent ? request.dependence.freedom(factors.freedom) : kInfinity,
                  factors.dispersion * (is_least_squares ? weighted.given_weight() : 1.0), factors.is_robust,
                  factors.is_exact, factors.is_limit},
@@ -115,19 +113,6 @@ double unweighted_rss(const Dataset& data, const Result& fit, const Options& opt
   Vec residuals = rows.outcomes.y - rows.x;
   if (rows.outcomes.offset.size() > 0) residuals -= rows.outcomes.offset;
   return (residuals.array() - fit.intercept[0]).square().sum();
-}
-
-// Rows × runs: the product of each run with each row's features and a last 1.
-Mat along_runs(const MatrixView& X, const std::vector<double>& runs, const Result& fit,
-               CommonOptions options) {
-  const Eigen::Map<const Mat> all(runs.data(), fit.features + 1, count(runs) / (fit.features + 1));
-  if (all.cols() == 0) return Mat(X.rows, 0);
-  Result probe = fit;
-  probe.has_offset = false;
-  probe.coef.resize(fit.features * all.cols());
-  Eigen::Map<Mat>(probe.coef.data(), fit.features, all.cols()) = all.topRows(fit.features);
-  probe.intercept.assign(all.row(fit.features).begin(), all.row(fit.features).end());
-  return Eigen::Map<const Mat>(predict(X, probe, options).data(), X.rows, all.cols());
 }
 
 void add_tests(const WeightedData& weighted, const InferenceOptions& options,
@@ -173,45 +158,6 @@ void clear_figures(Index features, Inference& found) {
     run->assign(features + 1, kNoFigure);
 }
 
-Indices check_panel(const WeightedData& weighted, const InferenceOptions& options) {
-  const Dataset& data = weighted.data();
-  require(options.clusters.size() <= 2, "clusters has ", options.clusters.size(),
-          " columns; give one, or two for two-way clusters.");
-  for (const auto& [name, lists] : {std::pair{"clusters", &options.clusters}, {"absorb", &options.absorb}}) {
-    for (const Indices& labels : *lists)
-      require(count(labels) == data.rows(), "X has ", data.rows(), " rows but ", name, " has ", labels.size(),
-              " labels; give one for each row.");
-  }
-  require(options.absorb.empty() || data.local() != nullptr, "absorb needs the rows of X in memory.");
-  require(options.absorb.empty() || can_absorb(options.loss),
-          "absorb is for the squared, logistic and Poisson losses; leave it out, and those columns get "
-          "indicators.");
-  if (options.clusters.empty() && !options.lags && options.absorb.empty()) return {};
-  require(!weighted.weights().isZero(0),
-          "The sample weights are all zero; give some rows a positive weight.");
-  if (options.clusters.empty() && !options.lags) return {};
-  require(options.clusters.empty() || !options.lags,
-          "clusters and lags cannot be combined; for a panel, cluster by unit, or by both unit and period.");
-  require(
-      options.errors != Errors::classical,
-      R"(errors="classical" takes the rows to be independent, which clusters and lags deny; use "auto".)");
-  const Indices rows = nonzero_rows(weighted.weights());
-  if (options.lags) {
-    require(*options.lags >= 0 && *options.lags < count(rows), "lags is ", *options.lags,
-            "; it must be from 0 to ", count(rows) - 1, ", and far below that.");
-    require(
-        !weighted.counts_rows() || pick_rows(weighted.weights(), rows).isOnes(1e-12),
-        R"(lags cannot take weights="frequency", since a repeated row has no place in time; use "precision".)");
-  }
-  Indices counts;
-  for (const Indices& way : labels_of(options.clusters, rows)) {
-    require(counts.emplace_back(level_count(way)) > 1,
-            "clusters puts all the rows in one cluster, which leaves nothing to measure the errors by; give "
-            "the labels of many, or leave it out.");
-  }
-  return counts;
-}
-
 void add_wald_tests(const WeightedData& weighted, const InferenceOptions& options, Inference& found) {
   add_tests(weighted, options, {}, found);
 }
@@ -241,31 +187,6 @@ Covariance covariance(const Dataset& data, const InferenceOptions& options) {
   const WeightedData weighted(data, options.weights_are_counts);
   check_panel(weighted, options);
   return fit_with_covariance(weighted, options, {}).covariance;
-}
-
-std::vector<double> predict_interval(const MatrixView& X, const Inference& found, Span weights, Span offset,
-                                     const CommonOptions& options) {
-  constexpr double kLeastUndetermined = 1e-5;  // The directions have length 1, and less is their rounding.
-  require(found.noise && found.covariance,
-          "predict_interval needs ordinary least squares, with noise to measure, and neither Errors::robust "
-          "nor absorb.");
-  require(weights.size() == 0 || weights.size() == X.rows, "X has ", X.rows, " rows but there are ",
-          weights.size(), " weights; give one for each row.");
-  const std::vector<double> means = predict(X, found.fit, options, offset);
-  const Mat spread = along_runs(X, found.covariance->root, found.fit, options);
-  const Mat undetermined = along_runs(X, found.covariance->undetermined, found.fit, options);
-  std::vector<double> limits(2 * X.rows, kNoFigure);
-  for (Index i = 0; i < X.rows; ++i) {
-    require(weights.size() == 0 || weights.data()[i] > 0,
-            "The weights must be positive: a row of weight 0 has no bounds.");
-    if (!undetermined.row(i).isZero(kLeastUndetermined)) continue;
-    const double noise =
-        weights.size() > 0 ? found.covariance->dispersion / weights.data()[i] : found.noise->variance;
-    const double margin = found.noise->critical_value * std::sqrt(spread.row(i).squaredNorm() + noise);
-    limits[i] = means[i] - margin;
-    limits[X.rows + i] = means[i] + margin;
-  }
-  return limits;
 }
 
 }  // namespace bestlin

@@ -15,9 +15,6 @@ void add_wald_tests(const Within& within, const InferenceOptions& options, bool 
 // Makes every figure NaN.
 void clear_figures(Index features, Inference& found);
 
-// Throws unless the clusters, lags and effects suit the data and each other. Returns the numbers of clusters.
-Indices check_panel(const WeightedData& weighted, const InferenceOptions& options);
-
 // The coefficients, and last the intercept.
 std::vector<double> coefficient_run(const Result& fit);
 

@@ -46,12 +46,4 @@ double WeightedData::observations(const Indices& rows) const {
   return counts_rows_ ? pick_rows(weights(), rows).sum() : size_product(rows.size());
 }
 
-bool WeightedData::has_outcomes(const Indices& rows, LossKind loss) const {
-  CommonOptions options;
-  options.loss = loss;
-  if (loss == LossKind::squared || loss_of(options)->minimum == Loss::Minimum::always) return !rows.empty();
-  const Index positive = count(nonzero_rows(pick_rows(row_outcomes(data_, loss), rows)));
-  return positive > 0 && (loss != LossKind::logistic || positive < count(rows));
-}
-
 }  // namespace bestlin

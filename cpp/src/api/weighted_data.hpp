@@ -24,8 +24,6 @@ class WeightedData {
   WeightedData with_values(const Data& data) const;
 
   double observations(const Indices& rows) const;
-  // Whether these rows hold what any fit needs: both classes, an event, or a count above 0.
-  bool has_outcomes(const Indices& rows, LossKind loss) const;
 
  private:
   void set_weights(Vec weights);

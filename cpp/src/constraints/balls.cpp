@@ -13,9 +13,9 @@ Vec column_weights(const std::vector<double>& weights, Index features) {
   return weights.empty() ? Vec::Ones(features) : Vec(Eigen::Map<const Vec>(weights.data(), features));
 }
 
-// The most that a unit of a weighted norm can gain, where each column or group pulls this hard.
-double strongest_pull(const Vec& pulls, const Vec& weights) {
-  return (pulls.array() > 0).select(pulls.cwiseQuotient(weights), 0.0).maxCoeff();
+// The most that a unit of a weighted norm can gain, where the columns or groups have these slopes.
+double steepest_slope(const Vec& slopes, const Vec& weights) {
+  return (slopes.array() > 0).select(slopes.cwiseQuotient(weights), 0.0).maxCoeff();
 }
 
 }  // namespace
@@ -26,8 +26,8 @@ NormBall::NormBall(double radius) : radius_(radius) {
 }
 
 std::optional<double> NormBall::support(Coefficients direction) const {
-  const double pull = dual_norm(direction);
-  return pull < kInfinity ? radius_ * pull : pull;
+  const double slope = dual_norm(direction);
+  return slope < kInfinity ? radius_ * slope : slope;
 }
 
 void NormBall::state_traits(Traits& traits) const {
@@ -79,8 +79,8 @@ double L1Ball::dual_norm(Coefficients direction) const {
   const Vec weights = column_weights(weights_, direction.features);
   double sum = 0;
   for (Index t = 0; t < direction.targets; ++t) {
-    const auto pulls = as_matrix(direction).col(t);
-    sum += strongest_pull(positive_ ? Vec(pulls) : Vec(pulls.cwiseAbs()), weights);
+    const auto slopes = as_matrix(direction).col(t);
+    sum += steepest_slope(positive_ ? Vec(slopes) : Vec(slopes.cwiseAbs()), weights);
   }
   return sum;
 }
@@ -154,7 +154,7 @@ double GroupBall::norm(Coefficients point) const {
 
 double GroupBall::dual_norm(Coefficients direction) const {
   check(direction.features, direction.targets);
-  return strongest_pull(group_norms(as_matrix(direction), groups_), group_weights(groups_, weights_));
+  return steepest_slope(group_norms(as_matrix(direction), groups_), group_weights(groups_, weights_));
 }
 
 std::unique_ptr<NormBall> GroupBall::with_radius(double radius) const {

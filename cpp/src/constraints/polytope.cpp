@@ -39,8 +39,8 @@ std::optional<Vec> nearest_in_polytope(const LinearConstraints& constraints, con
             "The Polytope's rows are too nearly dependent to solve; drop those that the others imply.");
     const bool is_feasible = outcome == QuadraticProgram::Outcome::solved;
     const Vec normal = polytope_normal(constraints, program.multipliers(), target.size());
-    const Vec pulls = bounds.slopes(is_feasible ? Vec(target - normal) : Vec(-normal));
-    Vec outside = spread_rows(pick_rows(pulls, free), free, target.size());
+    const Vec slopes = bounds.slopes(is_feasible ? Vec(target - normal) : Vec(-normal));
+    Vec outside = spread_rows(pick_rows(slopes, free), free, target.size());
     for (const Index j : inside) outside[j] = 0;
     const Indices more = highest(outside, 16 + count(inside), 1e-13 * normal.lpNorm<Eigen::Infinity>());
     if (more.empty() && !is_feasible) return std::nullopt;

@@ -74,8 +74,8 @@ void SparseGroups::project(Coefficients point) const {
   GroupSparse(k_, column_groups_.of_features).project(point);
 }
 
-std::unique_ptr<Constraint> in_units(const Constraint& constraint, SparseGroups::ColumnGroups column_groups,
-                                     const Indices& kept) {
+std::unique_ptr<Constraint> in_column_groups(const Constraint& constraint,
+                                             SparseGroups::ColumnGroups column_groups, const Indices& kept) {
   const Traits traits = traits_of(constraint);
   if (traits.method != Method::subset && traits.method != Method::conditioned) return nullptr;
   const Index features = count(column_groups.of_features);

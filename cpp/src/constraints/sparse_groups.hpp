@@ -30,7 +30,7 @@ class SparseGroups final : public Constraint {
 };
 
 // The set that counts these groups, if the constraint is a Sparse for which they matter; otherwise null.
-std::unique_ptr<Constraint> in_units(const Constraint& constraint, SparseGroups::ColumnGroups column_groups,
-                                     const Indices& kept);
+std::unique_ptr<Constraint> in_column_groups(const Constraint& constraint,
+                                             SparseGroups::ColumnGroups column_groups, const Indices& kept);
 
 }  // namespace bestlin

@@ -51,6 +51,7 @@ LowRank::LowRank(Index rank, Shape shape) : rank_(rank), shape_(shape) {
 void LowRank::state_traits(Traits& traits) const {
   traits.method = couples_targets() ? Method::reduced_rank : Method::projection;
   traits.selects = false;
+  traits.shape = shape_;
   traits.size_kind = Size::count;
   traits.size = std::min(size_product(rank_), kLargestCount);
   traits.resized = [this](double rank) {
@@ -78,6 +79,7 @@ NuclearBall::NuclearBall(double radius, Shape shape) : NormBall(radius), shape_(
 void NuclearBall::state_traits(Traits& traits) const {
   NormBall::state_traits(traits);
   traits.selects = false;
+  traits.shape = shape_;
 }
 
 void NuclearBall::project(Coefficients point) const {

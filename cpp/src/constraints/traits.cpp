@@ -36,6 +36,9 @@ bool is_same_family(const Traits& a, const Traits& b) {
       first.couples_targets() != second.couples_targets()) {
     return false;
   }
+  if (a.shape.rows != b.shape.rows || a.shape.columns != b.shape.columns) return false;
+  // Where a set is not convex, a start from another's answer would change its own.
+  if (a.size_kind == Size::none && !(first.convex() && second.convex())) return false;
   if (a.linear != nullptr || (a.side != nullptr && !are_equal(*a.side, *b.side))) return false;
   if (a.groups != nullptr && *a.groups != *b.groups) return false;
   if (a.weights != nullptr && *a.weights != *b.weights) return false;

@@ -104,10 +104,13 @@ struct Traits {
   bool repays_restarts = false;  // For groups: whether they are owed the search that Sparse's columns get.
   const ColumnMatrix* directions = nullptr;  // A subspace's basis, or a dictionary.
   bool positive = false;
+  Shape shape;  // Of the matrix that the coefficients form, if one was given.
   const Penalty* penalty = nullptr;
   const std::vector<double>* weights = nullptr;  // A norm's, for each column. They may be empty.
 
   Index count() const { return static_cast<Index>(size); }
+  // The price of a unit of the norm, where the rows have this weight. It is 0 without a penalty.
+  double rate(double weight) const { return penalty != nullptr ? penalty->alpha() * weight : 0.0; }
   // Each column's group, or the column itself where there are none.
   Indices column_groups_of(const Indices& columns) const {
     return groups != nullptr ? pick(*groups, columns) : columns;

@@ -54,14 +54,21 @@ class Compressed {
     }
   }
 
-  // Whether a column has an entry in every row.
-  bool is_full(Index column) const {
-    if (!by_rows_) return starts_[column + 1] - starts_[column] == length_;
-    for (Index i = 0; i < lines_; ++i) {
-      if (!std::binary_search(indices_ + starts_[i], indices_ + starts_[i + 1], column)) return false;
+  // Those of the columns that have an entry in every row.
+  Indices full_among(Indices columns) const {
+    if (!by_rows_) return filtered(std::move(columns), [&](Index j) { return is_full(j); });
+    for (Index i = 0; i < lines_ && !columns.empty(); ++i) {
+      if (i % 256 == 0) checkpoint();
+      if (is_full(i)) continue;
+      columns = filtered(std::move(columns), [&](Index j) {
+        return std::binary_search(indices_ + starts_[i], indices_ + starts_[i + 1], j);
+      });
     }
-    return true;
+    return columns;
   }
+
+  // Whether a line has an entry in every position.
+  bool is_full(Index line) const { return starts_[line + 1] - starts_[line] == length_; }
 
   // Of a line that has an entry in every position, whose indices then need not be read.
   auto part_of(Index line, Range positions) const {

@@ -55,20 +55,29 @@ std::unique_ptr<Design> Design::shifted(Vec shift) const {
   return copy;
 }
 
-// Whole numbers, such as years, lost nothing by being stored in single precision. A few rows tell them apart.
+// Whole numbers, such as years, lost nothing by being stored in single precision. That matters only for large
+// ones, and the first rows show which columns are worth reading to the end.
 Vec Design::precision_of(Scalar scalar) const {
   if (scalar != Scalar::float32) return {};
-  constexpr Index kRows = 8;
+  constexpr Index kFirstRows = 8;
+  constexpr Index kRows = 256;
+  constexpr double kLargestSmall = 255;
   constexpr double kLargestWhole = 1 << 24;
-  Vec precision(columns_);
+  Vec precision = Vec::Constant(columns_, std::numeric_limits<float>::epsilon());
   parallel_ranges({0, columns_}, 4096, size_product(50, columns_), [&](Range part) {
-    Mat values(std::min(kRows, rows_), part.size());
-    gather(sequence(0, values.rows()), sequence(part.begin, part.end), values);
-    for (Index j = 0; j < part.size(); ++j) {
-      const auto column = (values.col(j).array() + shift_[part.begin + j]).abs();
-      const bool is_whole = (column > 1).any() && (column < kLargestWhole && column == column.floor()).all();
-      precision[part.begin + j] = is_whole ? 0.0 : std::numeric_limits<float>::epsilon();
+    Indices whole = sequence(part.begin, part.end);
+    for (Index first = 0, end = 0; first < rows_ && !whole.empty(); first = end) {
+      checkpoint();
+      end = std::min(rows_, first + (first == 0 ? kFirstRows : kRows));
+      Mat values(end - first, count(whole));
+      gather(sequence(first, end), whole, values);
+      whole = pick(whole, where(count(whole), [&](Index j) {
+                     const auto column = (values.col(j).array() + shift_[whole[j]]).abs();
+                     return (first > 0 || (column > kLargestSmall).any()) &&
+                            (column < kLargestWhole && column == column.floor()).all();
+                   }));
     }
+    for (const Index j : whole) precision[j] = 0;
   });
   return precision;
 }
@@ -87,6 +96,7 @@ void Design::correlate_visiting(Range rows, const ConstMatRef& right, Index squa
 
 Vec Design::correlate_some(const Indices& columns, const Vec& right) const {
   constexpr Index kRows = 128;
+  if (columns.empty()) return {};
   const auto add = [&](Range part, MatRef out) {
     const Indices numbers = sequence(part.begin, part.end);
     Mat block(part.size(), std::min(4 * kGatherColumns, count(columns)));

@@ -66,14 +66,7 @@ class SparseDesign final : public Design {
 
   Vec propose_shift(const Indices& three_rows) const override {
     Vec proposal = Vec::Zero(columns());
-    Indices full;
-    if (matrix_.by_rows()) {
-      matrix_.for_line(0, {0, columns()}, [&](Index j, double) { full.push_back(j); });
-    } else {
-      full = sequence(0, columns());
-    }
-    full.erase(std::remove_if(full.begin(), full.end(), [&](Index j) { return !matrix_.is_full(j); }),
-               full.end());
+    const Indices full = matrix_.full_among(sequence(0, columns()));
     Mat values(3, count(full));
     for (Index i = 0; i < 3; ++i) gather({three_rows[i]}, full, values.middleRows(i, 1));
     for (Index j = 0; j < count(full); ++j) proposal[full[j]] = median_of_three(values.col(j).data());
@@ -233,9 +226,10 @@ class SparseDesign final : public Design {
 
   // An implicit zero cannot be shifted, so the copy stores those of the shifted columns.
   std::unique_ptr<Design> able_to_apply(const Vec& shifts) const override {
-    Indices lacking = nonzero_rows(shifts);
-    lacking.erase(std::remove_if(lacking.begin(), lacking.end(), [&](Index j) { return matrix_.is_full(j); }),
-                  lacking.end());
+    const Indices shifted = nonzero_rows(shifts);
+    const Indices full = matrix_.full_among(shifted);
+    const Indices lacking =
+        filtered(shifted, [&](Index j) { return !std::binary_search(full.begin(), full.end(), j); });
     if (lacking.empty()) return std::make_unique<SparseDesign>(*this);
     const RowLists stored = select(sequence(0, rows()), sequence(0, columns()), Vec::Zero(columns()));
     std::vector<RowLists::Entry> entries;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bestlin/fit.hpp"
+#include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -105,6 +106,7 @@ Indices Terms::in_sources(const Indices& sources) const {
   const Terms coarse(*std::max_element(sources.begin(), sources.end()) + 1, monomials_);
   Indices numbers(size_);
   for (Index term = 0; term < size_; ++term) {
+    if (term % 4096 == 0) checkpoint();
     Indices own = pick(sources, factors(term));
     // Two levels of one column have a product of zero, which may as well count with the column.
     if (monomials_.interaction_only) sort_unique(own);

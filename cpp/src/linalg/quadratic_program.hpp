@@ -21,7 +21,8 @@ class QuadraticProgram {
   // With the identity for H.
   QuadraticProgram(Index size, LinearRows rows);
 
-  // Minimises (x − origin)ᵀ H (x − origin) / 2 − descentᵀ (x − origin), from the last call's active rows.
+  // Minimises (x − origin)ᵀ H (x − origin) / 2 − gᵀ (x − origin) for the negative gradient g, from the last
+  // call's active rows.
   Outcome minimise(const Vec& origin, const Vec& neg_gradient);
 
   const LinearRows& rows() const { return rows_; }

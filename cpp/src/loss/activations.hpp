@@ -68,9 +68,8 @@ class ActivatedLoss final : public RowLoss {
   using RowLoss::RowLoss;
 
   Vec first_constants() const override {
-    Vec levels = outcomes().means().unaryExpr([](double mean) { return Function::inverse(mean); });
-    if (outcomes().offset.size() == 0) return levels;
-    return levels - outcomes().offset.transpose() * outcomes().weights / outcomes().weights.sum();
+    return outcomes().less_offsets(
+        outcomes().means().unaryExpr([](double mean) { return Function::inverse(mean); }));
   }
 
  private:

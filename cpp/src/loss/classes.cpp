@@ -18,12 +18,6 @@ void require_indicators(const Mat& y) {
           "Classes must be coded 0 and 1, and y holds other values.");
 }
 
-// A start far out on the loss's straight part would give Newton's method no curvature to go by.
-Vec less_offsets(const Vec& constants, const Outcomes& outcomes) {
-  if (outcomes.offset.size() == 0) return constants;
-  return constants - outcomes.offset.transpose() * outcomes.weights / outcomes.weights.sum();
-}
-
 class LogisticLoss final : public RowLoss {
  public:
   using RowLoss::RowLoss;
@@ -35,7 +29,7 @@ class LogisticLoss final : public RowLoss {
             kMissingClass);
   }
 
-  Vec first_constants() const override { return less_offsets(odds().log(), outcomes()); }
+  Vec first_constants() const override { return outcomes().less_offsets(odds().log()); }
 
   double ridge_unit(const Expansion& /*constant_fit*/) const override {
     return (odds() / (1 + odds()).square()).mean();
@@ -76,7 +70,7 @@ class MultinomialLoss final : public RowLoss {
 
   Vec first_constants() const override {
     const Eigen::ArrayXd logs = outcomes().means().array().log();
-    return less_offsets(logs - logs.mean(), outcomes());
+    return outcomes().less_offsets(logs - logs.mean());
   }
 
   double ridge_unit(const Expansion& /*constant_fit*/) const override {

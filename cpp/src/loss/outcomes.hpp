@@ -23,6 +23,10 @@ struct Outcomes {
     return targets.size() == y.cols() ? *this : on(sequence(0, rows()), targets);
   }
   Vec means() const { return y.transpose() * weights / weights.sum(); }
+  // Less the mean offsets. A start far out on a loss's straight part gives Newton's method no curvature.
+  Vec less_offsets(const Vec& constants) const {
+    return offset.size() == 0 ? constants : Vec(constants - offset.transpose() * weights / weights.sum());
+  }
 };
 
 // The order in which the rows join the risk sets: by stratum, the latest time first, and events last.

@@ -82,7 +82,7 @@ class OneHotNuisance final : public Nuisance {
 // The share of the weight that has a 1, if the column holds only 0 and 1. A constant one counts as all 0.
 std::optional<double> share_of_ones(const Objective& objective, Index j) {
   if (objective.is_constant(j)) return 0.0;
-  const double mean = objective.centred() ? objective.mean(j) : objective.sum(j) / objective.weight();
+  const double mean = objective.average(j);
   const double square = std::pow(objective.norm(j), 2) / objective.weight() + std::pow(objective.mean(j), 2);
   return std::abs(square - mean) <= 1e-9 * mean ? std::optional(mean) : std::nullopt;
 }
@@ -132,6 +132,18 @@ std::vector<Indices> find_one_hot_runs(const Objective& objective, const Indices
       const std::optional<double> share = share_of_ones(objective, columns[i]);
       if (!share || shares.back() + *share > 1 + 1e-9) break;
       shares.push_back(shares.back() + *share);
+    }
+    if (count(shares) <= least) {
+      ++first;
+      continue;
+    }
+    // A run that begins in the first half of the shortest one holds all of its second half. Among 0/1 columns
+    // that overlap, one pass thus rules out many beginnings.
+    const Index half = least / 2;
+    if (!are_disjoint(objective, slice(columns, {first + half, first + least}),
+                      shares[least] - shares[half])) {
+      first += half + 1;
+      continue;
     }
     // The next categorical column's first levels may have slipped in. Bisection finds where they begin.
     Index good = 1;

@@ -4,6 +4,7 @@
 
 #include "linalg/householder.hpp"
 #include "linalg/products.hpp"
+#include "linalg/wide.hpp"
 #include "objective/moments.hpp"
 
 namespace bestlin {
@@ -23,6 +24,12 @@ void sort_by_column(Indices& columns, Mat& values) {
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return columns[a] < columns[b]; });
   columns = pick(columns, order);
   values = pick_rows(values, order);
+}
+
+double Model::intercept(Index target, const Vec& shifts) const {
+  Wide sum = offset[target];
+  for (Index i = 0; i < count(columns); ++i) sum -= Wide{coef(i, target)} * shifts[columns[i]];
+  return static_cast<double>(sum);
 }
 
 std::vector<Probe> Model::probes(Index row_set, Index first_target, const Loss* loss) const {

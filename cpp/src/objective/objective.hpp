@@ -19,6 +19,8 @@ struct Model {
 
   // One for each of its targets, which are those from `first_target` on.
   std::vector<Probe> probes(Index row_set, Index first_target, const Loss* loss) const;
+  // For the columns as given, where `offset` is for those less these shifts.
+  double intercept(Index target, const Vec& shifts) const;
 };
 
 // Makes the columns rise, and moves the rows of `values` with them.
@@ -91,9 +93,11 @@ class Objective {
   // β = norm × θ. It is positive even for a constant column.
   double norm(Index j) const { return is_constant(j) ? constant_norm_ : 1 / inverse_norm_[j]; }
   double mean(Index j) const { return rows_->shifts().x[j] + mean_[j]; }
+  double shifted_mean(Index j) const { return mean_[j]; }
   double target_mean(Index t) const { return rows_->shifts().y[t] + target_mean_[t]; }
   // Weighted sums of the values as they stand. Only an objective that is not centred has them.
   double sum(Index j) const { return sums_[j]; }
+  double average(Index j) const { return centred() ? mean(j) : sum(j) / weight(); }  // Centred or not.
   double target_sum(Index t) const { return sums_[features() + t]; }
   double scale(Index j) const;      // β = scale × the coefficient that a constraint reads.
   double shrinkage(Index j) const;  // The ridge term is ridge × Σ shrinkage β².

@@ -8,8 +8,7 @@ namespace {
 constexpr double kLeastBaseShare = 1e-11;  // Less is the rounding in the sum of the other levels' shares.
 
 double share_of_level(const Objective& objective, Index j) {
-  const double share = objective.centred() ? objective.mean(j) : objective.sum(j) / objective.weight();
-  return objective.is_constant(j) ? std::round(share) : share;
+  return objective.is_constant(j) ? std::round(objective.average(j)) : objective.average(j);
 }
 
 }  // namespace

@@ -5,8 +5,7 @@ namespace bestlin {
 std::vector<Task> Family::tasks(const Solution& start) const {
   std::vector<Task> all;
   all.reserve(members.size());
-  for (Index m = 0; m < count(members); ++m)
-    all.push_back({&candidates[m].constraint.get(), &traits(m), candidates[m].ridge, start});
+  for (Index m = 0; m < count(members); ++m) all.push_back({&traits(m), candidates[m].ridge, start});
   return all;
 }
 

@@ -104,7 +104,7 @@ Mat as_constrained(const Objective& objective, const Model& model) {
 double norm_penalty(const Objective& objective, const Model& model, const Traits& on_free) {
   if (on_free.penalty == nullptr) return 0;
   Mat point = as_constrained(objective, model);
-  return on_free.penalty->alpha() * objective.penalty_unit() * on_free.penalty->norm(as_coefficients(point));
+  return on_free.rate(objective.penalty_unit()) * on_free.penalty->norm(as_coefficients(point));
 }
 
 }  // namespace bestlin

@@ -33,12 +33,12 @@ void solve_all(const std::vector<const Objective*>& objectives, const Candidates
 
 }  // namespace
 
-std::vector<Objective> objectives_for(RowSums& rows, const Indices& subsets, const Candidates& candidates,
+std::vector<Objective> objectives_for(RowSums& rows, const Indices& row_sets, const Candidates& candidates,
                                       const Options& options, const Settings& settings) {
   const bool starts_linear = settings.loss == nullptr || !settings.loss->is_convex();
   if (options.keep.empty() && starts_linear && gains_from_sketch(rows, candidates, settings))
     rows.want_sketch();
-  return Objective::of(rows, subsets, options);
+  return Objective::of(rows, row_sets, options);
 }
 
 void solve(const std::vector<Objective>& objectives, const Candidates& candidates, const Options& options,

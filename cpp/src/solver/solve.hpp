@@ -5,8 +5,8 @@
 
 namespace bestlin {
 
-// The objectives of some subsets, from a pass that also prepares what these candidates will need.
-std::vector<Objective> objectives_for(RowSums& rows, const Indices& subsets, const Candidates& candidates,
+// The objectives of some row sets, from a pass that also prepares what these candidates will need.
+std::vector<Objective> objectives_for(RowSums& rows, const Indices& row_sets, const Candidates& candidates,
                                       const Options& options, const Settings& settings);
 
 // Fits every candidate to every objective, under the settings' loss.

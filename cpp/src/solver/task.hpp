@@ -43,7 +43,6 @@ struct Solution {
 
 // The solution comes in as a warm start, which may be empty.
 struct Task {
-  const Constraint* constraint;
   const Traits* traits;
   double ridge;
   Solution solution;

@@ -67,10 +67,7 @@ void ModelSum::Target::add(const Indices& more, const ConstVecRef& values, doubl
 void ModelSum::add(const Model& model, Index first_target, const Vec& shifts) {
   targets_.resize(std::max(count(targets_), first_target + model.offset.size()));
   for (Index t = 0; t < model.offset.size(); ++t) {
-    Wide intercept = model.offset[t];
-    for (Index i = 0; i < count(model.columns); ++i)
-      intercept -= Wide{model.coef(i, t)} * shifts[model.columns[i]];
-    targets_[first_target + t].intercept += static_cast<double>(intercept);
+    targets_[first_target + t].intercept += model.intercept(t, shifts);
     if (!model.columns.empty()) targets_[first_target + t].add(model.columns, model.coef.col(t), 1);
   }
 }

@@ -41,6 +41,10 @@ double Evidence::log_factor(Index k, double unexplained) const {
   return terms.maxCoeff() + std::log((terms.array() - terms.maxCoeff()).exp().sum());
 }
 
+double Evidence::log_odds(Index p, Index k, double unexplained) const {
+  return log_factor(k, unexplained) + log_subset_prior(p, k);
+}
+
 double log_subset_prior(Index p, Index k) { return -log_choices(p, k) - 2 * std::log1p(size_product(k)); }
 
 }  // namespace bestlin

@@ -18,6 +18,8 @@ class Evidence {
 
   // The log of the Bayes factor of k columns that leave this share of the RSS.
   double log_factor(Index k, double unexplained) const;
+  // The same, with the prior weight of such a subset among p columns.
+  double log_odds(Index p, Index k, double unexplained) const;
 
   // That factor is a sum over a grid of g. These are the logs of its terms, and the g of each.
   Vec log_terms(Index k, double unexplained) const;
@@ -32,6 +34,9 @@ class Evidence {
   Vec log_spread_;  // log(1 + g)
   Vec log_prior_;
 };
+
+// Near one column for each row the RSS vanishes, and with it any criterion's power to choose.
+constexpr Index kRowsPerColumn = 3;
 
 // The log of the prior weight of one subset of k among p.
 double log_subset_prior(Index p, Index k);

@@ -14,9 +14,9 @@ constexpr int kMostGrowths = 200;      // That spans 35 powers of ten.
 constexpr Index kAlphas = 100;
 
 // Fits of one family, at any size.
-class Survey {
+class TrialFits {
  public:
-  Survey(const Objective& objective, const Constraint& family, const Options& options, Settings settings)
+  TrialFits(const Objective& objective, const Constraint& family, const Options& options, Settings settings)
       : objective_(objective),
         options_(options),
         settings_(settings),
@@ -85,18 +85,18 @@ class Survey {
 };
 
 // Grows the radius until the ball no longer binds, or little is left to explain.
-double largest_radius(const Objective& objective, const Survey& survey, double smallest, double total,
+double largest_radius(const Objective& objective, const TrialFits& trials, double smallest, double total,
                       double rss) {
   double radius = 8 * smallest;
   std::optional<Fit> fit;
   for (int step = 0; step < kMostGrowths; ++step, radius *= kRadiusGrowth) {
-    fit = survey.fit_at(radius, fit ? &*fit : nullptr);
+    fit = trials.fit_at(radius, fit ? &*fit : nullptr);
     Mat point = as_constrained(objective, fit->model);
-    const double norm = survey.free_ball()->norm(as_coefficients(point));
+    const double norm = trials.free_ball()->norm(as_coefficients(point));
     // A robust scale vanishes once most rows are fitted, while the rest may need a larger ball.
-    const double unexplained = std::max(survey.left_by(*fit) / total, fit->rss / rss);
-    if (norm < 0.999 * radius || unexplained < (survey.has_own_loss() ? 1e-3 : 1e-5) ||
-        survey.is_crowded(*fit, unexplained))
+    const double unexplained = std::max(trials.left_by(*fit) / total, fit->rss / rss);
+    if (norm < 0.999 * radius || unexplained < (trials.has_own_loss() ? 1e-3 : 1e-5) ||
+        trials.is_crowded(*fit, unexplained))
       return std::max(norm, 2 * smallest);
   }
   return radius;
@@ -127,24 +127,24 @@ std::vector<double> choose_radii(const Objective& objective, const Constraint& f
                                  Settings settings) {
   const Indices free = objective.free_columns();
   if (free.empty()) return {0.0};
-  const Survey survey(objective, family, options, settings);
-  const bool starts_from_fit = survey.has_own_loss() || !survey.traits().unpriced().empty();
-  const Fit empty = starts_from_fit ? survey.fit_at(0) : Fit();
-  const double total = starts_from_fit ? survey.left_by(empty) : objective.total().sum();
+  const TrialFits trials(objective, family, options, settings);
+  const bool starts_from_fit = trials.has_own_loss() || !trials.traits().unpriced().empty();
+  const Fit empty = starts_from_fit ? trials.fit_at(0) : Fit();
+  const double total = starts_from_fit ? trials.left_by(empty) : objective.total().sum();
   Mat slope = objective.scales(free).asDiagonal() *
-              pick_rows(starts_from_fit ? survey.neg_gradient_at(empty) : objective.correlation(), free);
+              pick_rows(starts_from_fit ? trials.neg_gradient_at(empty) : objective.correlation(), free);
   // By convexity, a ball of this radius explains at most 2% of the loss.
-  const double smallest = 0.01 * total / survey.free_ball()->dual_norm(as_coefficients(slope));
+  const double smallest = 0.01 * total / trials.free_ball()->dual_norm(as_coefficients(slope));
   if (!(smallest > 0 && smallest < kInfinity)) return {0.0};
   return radii_between(
-      smallest, largest_radius(objective, survey, smallest, total, starts_from_fit ? empty.rss : total));
+      smallest, largest_radius(objective, trials, smallest, total, starts_from_fit ? empty.rss : total));
 }
 
 std::vector<double> choose_alphas(const Objective& objective, const Constraint& family,
                                   const Options& options, Settings settings) {
-  const Survey survey(objective, family, options, settings);
-  const Traits& traits = survey.traits();
-  const Mat neg_gradient = survey.neg_gradient_at(survey.fit_at(1e140));
+  const TrialFits trials(objective, family, options, settings);
+  const Traits& traits = trials.traits();
+  const Mat neg_gradient = trials.neg_gradient_at(trials.fit_at(1e140));
   const Vec scale = objective.scales();
   const Index width = traits.groups != nullptr ? neg_gradient.cols() : 1;
   double top = 0;
@@ -153,13 +153,13 @@ std::vector<double> choose_alphas(const Objective& objective, const Constraint& 
         top, dual_norms(traits, neg_gradient.middleCols(t, width), scale).maxCoeff() / objective.weight());
   if (!(top > 0)) return {1.0};
   top *= 1 + 1e-9;  // So that rounding lets no column in.
-  const bool is_wide = survey.rows() < size_product(objective.features());
+  const bool is_wide = trials.rows() < size_product(objective.features());
   double bottom = top * (is_wide ? 1e-2 : 1e-4);
   // A loss with its own scale does not level off: it goes on to interpolate the rows at some finite alpha.
   if (is_wide && settings.loss != nullptr && settings.loss->has_scale) {
     constexpr double kStep = 1.1;  // From crowded to interpolating can be a factor of 1.2.
     double alpha = top / kStep;
-    while (alpha > bottom && !survey.is_crowded(survey.fit_at(alpha), 1)) alpha /= kStep;
+    while (alpha > bottom && !trials.is_crowded(trials.fit_at(alpha), 1)) alpha /= kStep;
     bottom = alpha;
   }
   std::vector<double> alphas(kAlphas);
@@ -172,15 +172,15 @@ double share_held_back(const Objective& objective, const Constraint& sized, cons
                        Settings settings) {
   constexpr double kLikeUnits = 2;  // Within this factor, such a column enters before the noise does.
   constexpr double kMedianOfNormal = 0.6745;  // Of its absolute value.
-  const Survey survey(objective, sized, options, settings);
-  const Traits& traits = survey.traits();
+  const TrialFits trials(objective, sized, options, settings);
+  const Traits& traits = trials.traits();
   const Indices varying = objective.varying_columns();
   if (varying.empty()) return 0;
   const Vec scales = objective.scales(varying);
   const bool has_prices = traits.groups != nullptr || (traits.weights != nullptr && !traits.weights->empty());
   if (!has_prices && scales.maxCoeff() <= kLikeUnits * scales.minCoeff()) return 0;
-  const Fit fit = survey.fit_at(std::abs(traits.size));
-  const Mat slopes = survey.neg_gradient_at(fit).cwiseAbs();
+  const Fit fit = trials.fit_at(std::abs(traits.size));
+  const Mat slopes = trials.neg_gradient_at(fit).cwiseAbs();
   // Score tests. Most columns are noise, so the median slope gives their standard error under any loss.
   const double critical = 1 + std::sqrt(2 * std::log(size_product(count(varying))));
   double sum = 0;

@@ -23,7 +23,7 @@ Solution likeliest_subset(const Objective& objective, const Evidence& evidence, 
     for (const Fit& fit : solve(objective, candidates, {}, settings)) {
       Solution found = as_warm_start(objective, fit);
       const Index k = count(found.columns);
-      const double score = evidence.log_factor(k, fit.rss / objective.total()[0]) + log_subset_prior(p, k);
+      const double score = evidence.log_odds(p, k, fit.rss / objective.total()[0]);
       if (score <= best_evidence) continue;
       best_evidence = score;
       best = std::move(found);

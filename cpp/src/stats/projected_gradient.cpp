@@ -87,7 +87,7 @@ class ProjectedGradient {
   double penalty_of(const PgdPoint& point) const {
     if (traits_.penalty == nullptr) return 0;
     Mat weights = point.weights;
-    return traits_.penalty->alpha() * weight_ * traits_.penalty->norm(as_coefficients(weights));
+    return traits_.rate(weight_) * traits_.penalty->norm(as_coefficients(weights));
   }
 
   [[noreturn]] void diverged() const {

@@ -1,5 +1,6 @@
 #include "stats/row_labels.hpp"
 
+#include "loss/loss.hpp"
 #include "runtime/require.hpp"
 
 namespace bestlin {
@@ -24,6 +25,20 @@ Vec checked_row_weights(const Dataset& data) {
   require(weights.allFinite() && weights.minCoeff() >= 0,
           "The sample weights contain NaN, infinity or a negative value; give finite weights of 0 or more.");
   return weights;
+}
+
+bool has_outcomes(const Dataset& data, const Indices& rows, LossKind loss) {
+  CommonOptions options;
+  options.loss = loss;
+  if (rows.empty()) return false;
+  if (loss == LossKind::squared || loss_of(options)->minimum == Loss::Minimum::always) return true;
+  const auto outcomes = row_outcomes(data, loss);
+  for (Index t = 0; t < outcomes.cols(); ++t) {
+    const Index positive =
+        std::count_if(rows.begin(), rows.end(), [&](Index i) { return outcomes(i, t) != 0; });
+    if (positive == 0 || (loss == LossKind::logistic && positive == count(rows))) return false;
+  }
+  return true;
 }
 
 Indices outcome_classes(const Dataset& data, LossKind loss) {

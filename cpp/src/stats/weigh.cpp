@@ -133,7 +133,7 @@ std::vector<Weighed> weigh_squares(const Objective& objective, const std::vector
 
 // How many times the noise in the gradient exceeds what the value implies, as it does for amounts that are
 // mostly 0, and for a quantile far from the middle.
-double understatement(const Objective& objective, const Fit& fit, const Loss& loss) {
+double pearson_factor(const Objective& objective, const Fit& fit, const Loss& loss) {
   double largest = 1;
   for (Gathered& rows : gather_predictors(objective.rows(), fit.model.probes(0, 0, &loss))) {
     const auto bound = loss.bind(std::move(rows.outcomes));
@@ -196,7 +196,7 @@ std::vector<Weighed> weigh_fits(const Objective& objective, const std::vector<Fi
   const bool needs_pearson = loss != nullptr && loss->needs_pearson;
   if (sampling.counts_weights && !sampling.is_poisson && !needs_pearson) return weigh(1);
   const auto factor_at = [&](const Fit& fit) {
-    return needs_pearson ? understatement(objective, fit, *loss) : 1.0;
+    return needs_pearson ? pearson_factor(objective, fit, *loss) : 1.0;
   };
   const auto is_better = [](const Fit& a, const Fit& b) { return a.rss < b.rss; };
 

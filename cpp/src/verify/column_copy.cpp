@@ -272,4 +272,13 @@ Mat ColumnCopy::moves(const Point& point, const Mat& step) const {
   return (point.loss.curvature.array() > 0).select(moves, 0.0);
 }
 
+bool is_hessian_out_of_reach(const Problem& problem, Index variables) {
+  constexpr double kDearHessian = 1e9;  // Multiplications.
+  const Objective& objective = problem.objective;
+  const bool is_sparse =
+      objective.rows().stored() < size_product(objective.row_count(), objective.features()) / 8;
+  return !ColumnCopy::fits(problem, variables) ||
+         (is_sparse && ColumnCopy::cost(problem, variables) > kDearHessian);
+}
+
 }  // namespace bestlin

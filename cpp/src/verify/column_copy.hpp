@@ -87,4 +87,7 @@ class ColumnCopy {
   std::shared_ptr<const RowLoss> loss_;
 };
 
+// Whether a Hessian on so many variables has no room, or would dwarf a sparse X.
+bool is_hessian_out_of_reach(const Problem& problem, Index variables);
+
 }  // namespace bestlin

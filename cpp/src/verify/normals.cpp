@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kTurns = 24;
 
-using Take = std::function<bool(const Normal&)>;
+using Take = NormalCone::Take;
 
 // All in the units that the set reads.
 struct Situation {
@@ -56,44 +56,44 @@ class NormOfGroups {
     weights_ = Vec::Ones(groups_ ? groups_->count() : columns);
     for (Index j = 0; traits.weights != nullptr && j < count(*traits.weights); ++j)
       weights_[traits.groups != nullptr ? (*traits.groups)[j] : j] = (*traits.weights)[j];
-    pulls_.resize(weights_.size());
+    slopes_.resize(weights_.size());
     for (Index u = 0; u < weights_.size(); ++u) {
       const double length = groups_         ? pick_rows(aim_, groups_->of(u)).stableNorm()
                             : is_one_sided_ ? aim_(u)
                                             : std::abs(aim_(u));
-      pulls_[u] = weights_[u] > 0 ? length / weights_[u] : kInfinity;
+      slopes_[u] = weights_[u] > 0 ? length / weights_[u] : kInfinity;
     }
   }
 
   // The least level at which every priced unit is blocked whole.
   double top_level() const {
-    return (pulls_.array() < kInfinity).select(pulls_, least_level()).cwiseMax(least_level()).maxCoeff();
+    return (slopes_.array() < kInfinity).select(slopes_, least_level()).cwiseMax(least_level()).maxCoeff();
   }
 
   // The level at which the step ends on the boundary.
   double level_for(double radius) const {
     double high = top_level();
     double low = least_level();
-    if (is_simplex_) low = (pulls_ - radius * at_.stiffness).maxCoeff();
-    Indices active = where(pulls_.size(), [&](Index u) { return weights_[u] > 0; });
+    if (is_simplex_) low = (slopes_ - radius * at_.stiffness).maxCoeff();
+    Indices active = where(slopes_.size(), [&](Index u) { return weights_[u] > 0; });
     const auto overshoots = [&](double level) {
       double norm = 0;
-      for (const Index u : active) norm += pulls_[u] > level ? weights_[u] * length_after(u, level) : 0.0;
+      for (const Index u : active) norm += slopes_[u] > level ? weights_[u] * length_after(u, level) : 0.0;
       return norm > radius;
     };
     if (!is_simplex_ && !overshoots(0)) return 0;
     for (int halvings = 0; halvings < 200 && high - low > kEpsilon * std::abs(high); ++halvings) {
       const double middle = low == 0 ? high / 16 : (low + high) / 2;
       (overshoots(middle) ? low : high) = middle;
-      active = filtered(std::move(active), [&](Index u) { return pulls_[u] > low; });
+      active = filtered(std::move(active), [&](Index u) { return slopes_[u] > low; });
     }
     return high;
   }
 
   Mat direction(double level) const {
     Mat direction = aim_;
-    for (Index u = 0; u < pulls_.size(); ++u) {
-      if (!(pulls_[u] > level)) continue;
+    for (Index u = 0; u < slopes_.size(); ++u) {
+      if (!(slopes_[u] > level)) continue;
       const double limit = level * weights_[u];
       if (!groups_) {
         direction(u) = is_one_sided_ ? std::min(aim_(u), limit) : std::copysign(limit, aim_(u));
@@ -113,7 +113,7 @@ class NormOfGroups {
 
   double length_after(Index unit, double level) const {
     if (groups_) return step_of(groups_->of(unit), level * weights_[unit]).stableNorm();
-    return (pulls_[unit] - level) * weights_[unit] / at_.stiffness[unit];
+    return (slopes_[unit] - level) * weights_[unit] / at_.stiffness[unit];
   }
 
   // A group's x = aim / (stiffness + limit / ‖x‖). Newton's method rises to the root of that secular
@@ -141,7 +141,7 @@ class NormOfGroups {
   Mat aim_;
   std::optional<Groups> groups_;
   Vec weights_;
-  Vec pulls_;
+  Vec slopes_;
 };
 
 // The first normal is the duality gap's. The second takes the best level for the stiffness.
@@ -258,26 +258,38 @@ bool has_plain_normals(const Traits& traits) {
   return traits.faces || traits.method == Method::sparse_convex || traits.method == Method::l2_ball;
 }
 
-void offer_normals(const Problem& problem, const Mat& coef, double value, const Mat& neg_gradient,
-                   const Vec& stiffness, const Take& take) {
-  const Traits& traits = problem.traits;
-  if (problem.covered == 0 || traits.method == Method::least_squares) {
-    take({Mat::Zero(problem.covered, coef.cols())});
+// A polytope's normal costs a quadratic program. It holds for any gradient, so each is found only once.
+void NormalCone::offer(const Mat& neg_gradient, const Vec& stiffness, const Take& take) {
+  if (problem_.traits.linear == nullptr) return offer_new(neg_gradient, stiffness, take);
+  const Mat covered = neg_gradient.topRows(problem_.covered);
+  bool is_taken = std::any_of(known_.begin(), known_.end(), take);
+  if (is_taken || std::find(exhausted_.begin(), exhausted_.end(), covered) != exhausted_.end()) return;
+  offer_new(neg_gradient, stiffness, [&](const Normal& normal) {
+    known_.push_back(normal);
+    return is_taken = take(normal);
+  });
+  if (!is_taken) exhausted_.push_back(covered);
+}
+
+void NormalCone::offer_new(const Mat& neg_gradient, const Vec& stiffness, const Take& take) const {
+  const Traits& traits = problem_.traits;
+  if (problem_.covered == 0 || traits.method == Method::least_squares) {
+    take({Mat::Zero(problem_.covered, coef_.cols())});
     return;
   }
-  const auto units = problem.units.array();
-  const Situation at{problem.as_constrained(coef),
-                     neg_gradient.topRows(problem.covered).array().colwise() / units,
-                     stiffness.head(problem.covered).array() / units.square()};
+  const auto units = problem_.units.array();
+  const Situation at{problem_.as_constrained(coef_),
+                     neg_gradient.topRows(problem_.covered).array().colwise() / units,
+                     stiffness.head(problem_.covered).array() / units.square()};
   const Take in_data_units = [&](Normal normal) {
     normal.direction.array().colwise() *= units;
     return take(normal);
   };
-  if (!has_plain_normals(traits)) return offer_of_any_set(problem, at, in_data_units);
+  if (!has_plain_normals(traits)) return offer_of_any_set(problem_, at, in_data_units);
   if (traits.size_kind == Size::none) {
     in_data_units(normal_of_box(*traits.faces, at));
   } else {
-    offer_of_norm(problem, at, value, in_data_units);
+    offer_of_norm(problem_, at, value_, in_data_units);
   }
 }
 

@@ -92,9 +92,7 @@ Model Problem::model(const Mat& coef) const {
   return found;
 }
 
-double Problem::rate() const {
-  return traits.penalty != nullptr ? traits.penalty->alpha() * objective.weight() : 0.0;
-}
+double Problem::rate() const { return traits.rate(objective.weight()); }
 
 double Problem::penalty(const Mat& coef) const {
   const double shrinkage = (ridge.cwiseSqrt().asDiagonal() * coef).squaredNorm();
@@ -110,6 +108,15 @@ Mat Problem::projected(Mat coef) const {
   coef.topRows(covered) =
       (point.array() == given.array()).select(coef.topRows(covered), point.array().colwise() / units.array());
   return coef;
+}
+
+bool Problem::is_feasible(const Mat& coef) const {
+  if (covered == 0 || !traits.projects) return true;
+  const Mat miss = (projected(coef) - coef).topRows(covered);
+  // Coefficients that should all be zero may be rounding instead.
+  const double effect = (curvatures().head(covered).cwiseSqrt().asDiagonal() * miss).stableNorm();
+  return as_constrained(miss).stableNorm() <= 1e-6 * as_constrained(coef).stableNorm() ||
+         effect <= 1e-10 * std::sqrt(baseline.magnitude);
 }
 
 }  // namespace bestlin

@@ -35,6 +35,8 @@ struct Problem {
   double penalty(const Mat& coef) const;
   // The nearest coefficients that the set holds.
   Mat projected(Mat coef) const;
+  // Whether the set holds the coefficients, to within the rounding of its projection.
+  bool is_feasible(const Mat& coef) const;
   // A typical second derivative along each variable, without the ridge.
   Vec curvatures() const { return baseline.curvature * norms.cwiseAbs2(); }
 

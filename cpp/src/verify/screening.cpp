@@ -13,8 +13,7 @@ class Screener {
         p_(objective.features()),
         norms_(objective.norms(sequence(0, p_))),
         units_(norms_.cwiseQuotient(objective.scales())),
-        means_(Vec::NullaryExpr(p_,
-                                [&](Index j) { return objective.mean(j) - objective.rows().shifts().x[j]; })),
+        means_(Vec::NullaryExpr(p_, [&](Index j) { return objective.shifted_mean(j); })),
         tol_(tol) {
     // In a pass with many vectors, each costs no more than reading a small share of the columns alone.
     const Sketch* sketch = objective.rows().sketch();
@@ -29,28 +28,28 @@ class Screener {
     const Traits& traits = *request.traits;
     const auto price = [&](Index j) { return units_[j] * traits.faces->weights[j]; };
     // At the minimum the residuals add up to zero, so a column counts as centred.
-    const auto pull = [&](Index j) { return answer.sums[j] - means_[j] * answer.sums[p_]; };
+    const auto correlation = [&](Index j) { return answer.sums[j] - means_[j] * answer.sums[p_]; };
     if (!read(probe.columns, answer)) return std::nullopt;
     const Indices chosen =
         where(count(probe.columns), [&](Index i) { return !objective_.is_kept(probe.columns[i]); });
 
-    double level = traits.penalty != nullptr ? traits.penalty->alpha() * objective_.weight() : 0.0;
+    double level = traits.rate(objective_.weight());
     double value = answer.sums[p_ + 1];
-    for (const Index i : chosen) value += 2 * std::abs(pull(probe.columns[i]) * probe.values[i]);
+    for (const Index i : chosen) value += 2 * std::abs(correlation(probe.columns[i]) * probe.values[i]);
     const double distance = std::sqrt(2 * tol_ * value);
     const double reach = distance * std::sqrt(probe.loss != nullptr ? probe.loss->steepest : 1.0);
-    // A ball's level at the minimum is no less than any column's pull there.
+    // A ball's level at the minimum is no less than any column's correlation there.
     for (const Index i : traits.penalty == nullptr ? chosen : Indices()) {
       const Index j = probe.columns[i];
       const double root = norms_[j] * std::sqrt(request.ridge * objective_.shrinkage(j));
       const double least =
-          std::abs(pull(j) - root * root * probe.values[i]) - norms_[j] * reach - root * distance;
+          std::abs(correlation(j) - root * root * probe.values[i]) - norms_[j] * reach - root * distance;
       if (price(j) > 0) level = std::max(level, least / price(j));
     }
 
     const bool is_exact = answer.errors.size() == 0;
     const auto may_reach = [&](Index j) {
-      return !(std::abs(pull(j)) + (is_exact ? 0.0 : answer.errors[j]) + norms_[j] * reach <
+      return !(std::abs(correlation(j)) + (is_exact ? 0.0 : answer.errors[j]) + norms_[j] * reach <
                level * price(j));
     };
     Indices near = where(p_, may_reach);

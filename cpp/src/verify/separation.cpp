@@ -1,6 +1,7 @@
 #include "verify/separation.hpp"
 
 #include "linalg/newton.hpp"
+#include "verify/normals.hpp"
 
 namespace bestlin {
 namespace {
@@ -94,16 +95,8 @@ class Alone final : public NewtonModel {
   double damping_ = 0;
 };
 
-}  // namespace
-
-bool leave_out_far_rows(const Mat& moves, Mat& counts) {
-  if (moves.size() == 0 || moves.cwiseAbs().maxCoeff() <= kFarMove) return false;
-  if (counts.size() == 0) counts.setOnes(moves.rows(), moves.cols());
-  const double before = counts.sum();
-  counts.array() *= (moves.array().abs() <= kFarMove).cast<double>();
-  return counts.sum() < before;
-}
-
+// Whether some combination of the copy's variables at these positions moves only rows which are far out on a
+// tail. `coef` is the copy's, and serves as a start.
 bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& positions, const Mat& coef) {
   if (positions.empty()) return false;
   const Mat zero = Mat::Zero(coef.rows(), coef.cols());
@@ -129,6 +122,44 @@ bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& po
   // it.
   const std::optional<ColumnCopy> shortened = copy.without_far_entries(positions);
   return !shortened || runs_off(*shortened, zero, 1e-9);
+}
+
+}  // namespace
+
+bool leave_out_far_rows(const Mat& moves, Mat& counts) {
+  if (moves.size() == 0 || moves.cwiseAbs().maxCoeff() <= kFarMove) return false;
+  if (counts.size() == 0) counts.setOnes(moves.rows(), moves.cols());
+  const double before = counts.sum();
+  counts.array() *= (moves.array().abs() <= kFarMove).cast<double>();
+  return counts.sum() < before;
+}
+
+void look_for_tails(const Problem& problem, const ColumnCopy& copy, const Indices& positions, const Mat& coef,
+                    Verdict& verdict) {
+  const auto separate = [&](const Indices& open) {
+    const auto is_open = [&](Index at) {
+      return std::binary_search(open.begin(), open.end(), copy.variables()[at]);
+    };
+    return separates(problem, copy, filtered(positions, is_open), pick_rows(coef, copy.variables()));
+  };
+  const Indices open = problem.unbounded();
+  if (!separate(open)) return;
+  verdict.rules_out_tails = false;
+  // Whether a set that only projects lets the fit go that way is not known.
+  if (has_plain_normals(problem.traits) || open[0] >= problem.covered || separate(problem.unconstrained()))
+    verdict.finding = Verdict::Finding::no_minimum;
+}
+
+void decide_tails(const Problem& problem, Verdict& verdict) {
+  const auto separate = [&](Indices open) {
+    open = filtered(std::move(open), [&](Index v) { return !problem.is_constant(v); });
+    const ColumnCopy copy(problem, open, Mat::Zero(problem.size(), problem.targets.size()));
+    return separates(problem, copy, sequence(0, count(open)), Mat::Zero(count(open), problem.targets.size()));
+  };
+  if (!problem.may_run_off() || !ColumnCopy::fits(problem, count(problem.unbounded()))) return;
+  verdict.rules_out_tails = !separate(problem.unbounded());
+  if (!verdict.rules_out_tails && !problem.objective.kept().empty() && separate(problem.unconstrained()))
+    verdict.finding = Verdict::Finding::no_minimum;
 }
 
 }  // namespace bestlin

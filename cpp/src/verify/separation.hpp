@@ -2,6 +2,7 @@
 #pragma once
 
 #include "verify/column_copy.hpp"
+#include "verify/verdict.hpp"
 
 namespace bestlin {
 
@@ -12,8 +13,11 @@ constexpr double kFarMove = 0.25;  // Along an exponential tail, each of Newton'
 bool leave_out_far_rows(const Mat& moves, Mat& counts);
 constexpr int kMostLeavings = 8;  // Each shows the next step on the rows that are left.
 
-// Whether the loss falls for ever along some combination of the copy's variables at these positions: one that
-// moves only rows which are far out on a tail. `coef` is the copy's, and serves as a start.
-bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& positions, const Mat& coef);
+// Records whether the loss falls for ever along some combination of the copy's variables at these positions.
+void look_for_tails(const Problem& problem, const ColumnCopy& copy, const Indices& positions, const Mat& coef,
+                    Verdict& verdict);
+
+// For a fit that has come to no finding: settles whether there is a minimum, as far as that can be told.
+void decide_tails(const Problem& problem, Verdict& verdict);
 
 }  // namespace bestlin

@@ -14,17 +14,19 @@ constexpr double kNoCurvature = 1e-30;      // Less than rounding leaves.
 constexpr double kLeastCurvature = 1e-14;   // Columns that agree to seven digits.
 constexpr double kCurvatureOfLarge = 1e-6;  // Where a Hessian is out of reach.
 constexpr double kCheapHessian = 3e7;       // Multiplications: about a millisecond.
-constexpr double kDearHessian = 1e9;
-constexpr double kMargin = 1.3;    // For the curvature that rows lose over a move that is not far.
-constexpr Index kRowsForEach = 3;  // Unknown, in a sample. Fewer rows only make the bound looser.
-constexpr Index kMostStride = 40;  // The solvers end within a hundredth of the tolerance.
+constexpr double kMargin = 1.3;             // For the curvature that rows lose over a move that is not far.
+constexpr Index kRowsForEach = 3;           // Unknown, in a sample. Fewer rows only make the bound looser.
+constexpr Index kMostStride = 40;           // The solvers end within a hundredth of the tolerance.
 
 class Check {
  public:
   Check(const Problem& problem, const Mat& coef, Slope slope, double tol, const AtHand& at_hand)
-      : problem_(problem), coef_(coef), at_hand_(at_hand), curvatures_(problem.curvatures()) {
-    verdict_.deviance = slope.deviance;
-    verdict_.penalty = problem.penalty(coef);
+      : problem_(problem),
+        coef_(coef),
+        at_hand_(at_hand),
+        curvatures_(problem.curvatures()),
+        verdict_{slope.deviance, problem.penalty(coef)},
+        cone_(problem, coef, verdict_.value()) {
     verdict_.excess = verdict_.value() / 2;  // No loss is negative.
     neg_gradient_ = centred(std::move(slope.neg_gradient)) - problem.ridge.asDiagonal() * coef;
     length_ = std::sqrt(verdict_.value());
@@ -111,7 +113,7 @@ class Check {
       if (objective.is_constant(j)) {
         neg_gradient.row(v).setZero();
       } else if (is_linear) {
-        neg_gradient.row(v) -= (objective.mean(j) - objective.rows().shifts().x[j]) * sums;
+        neg_gradient.row(v) -= objective.shifted_mean(j) * sums;
       }
     }
     if (!is_linear) return neg_gradient;
@@ -128,25 +130,11 @@ class Check {
     return ((left.array().abs() - 8 * kEpsilon * neg_gradient.array().abs()).colwise() - noise).max(0.0);
   }
 
-  // A polytope's normal costs a quadratic program. It holds for any gradient, so each is found only once.
-  void offer(const Mat& neg_gradient, const Vec& stiffness, const std::function<bool(const Normal&)>& take) {
-    if (problem_.traits.linear == nullptr)
-      return offer_normals(problem_, coef_, verdict_.value(), neg_gradient, stiffness, take);
-    const Mat covered = neg_gradient.topRows(problem_.covered);
-    bool is_taken = std::any_of(known_normals_.begin(), known_normals_.end(), take);
-    if (is_taken || std::find(exhausted_.begin(), exhausted_.end(), covered) != exhausted_.end()) return;
-    offer_normals(problem_, coef_, verdict_.value(), neg_gradient, stiffness, [&](const Normal& normal) {
-      known_normals_.push_back(normal);
-      return is_taken = take(normal);
-    });
-    if (!is_taken) exhausted_.push_back(covered);
-  }
-
   // The bound that takes only the ridge and a share of each column's own for the curvature.
   double first_order(const Mat& neg_gradient, double share) {
     const Vec stiffness = problem_.ridge + share * curvatures_;
     double best = kInfinity;
-    offer(neg_gradient, stiffness, [&](const Normal& normal) {
+    cone_.offer(neg_gradient, stiffness, [&](const Normal& normal) {
       const double rest =
           (unblocked(neg_gradient, normal).array().square().colwise() / stiffness.array()).sum();
       const double bound = normal.slack + rest / 2 + off_centre_;
@@ -162,7 +150,7 @@ class Check {
 
   std::vector<Normal> normals_for_newton() {
     std::vector<Normal> all;
-    offer(neg_gradient_, problem_.ridge + curvatures_, [&](const Normal& normal) {
+    cone_.offer(neg_gradient_, problem_.ridge + curvatures_, [&](const Normal& normal) {
       if (has_plain_normals(problem_.traits)) all.clear();  // The last is then the best.
       all.push_back(normal);
       return false;
@@ -352,7 +340,7 @@ class Check {
     if (stride > 1 && !(is_settled() && (is_clear || !may_run_off_))) return false;
     if (is_settled()) verdict_.finding = Verdict::Finding::minimum;
     verdict_.rules_out_tails = true;
-    if (may_run_off_ && !is_clear) look_for_tails(copy, request.positions);
+    if (may_run_off_ && !is_clear) look_for_tails(problem_, copy, request.positions, coef_, verdict_);
     return true;
   }
 
@@ -367,23 +355,6 @@ class Check {
     const Mat wanted = pick_rows(neg_gradient_, pick(copy.variables(), request.positions));
     return copy.curvature(point, request).step(wanted).gain / 2 >
            10 * (verdict_.last_allowance + verdict_.rounding);
-  }
-
-  void look_for_tails(const ColumnCopy& copy, const Indices& positions) {
-    const Mat coef = pick_rows(coef_, copy.variables());
-    const auto separate = [&](const Indices& open) {
-      const auto is_open = [&](Index at) {
-        return std::binary_search(open.begin(), open.end(), copy.variables()[at]);
-      };
-      return separates(problem_, copy, filtered(positions, is_open), coef);
-    };
-    const Indices open = problem_.unbounded();
-    if (!separate(open)) return;
-    verdict_.rules_out_tails = false;
-    // Whether a set that only projects lets the fit go that way is not known.
-    if (has_plain_normals(problem_.traits) || open[0] >= problem_.covered ||
-        separate(problem_.unconstrained()))
-      verdict_.finding = Verdict::Finding::no_minimum;
   }
 
   // Nearly dependent columns magnify the rounding of the negative gradient.
@@ -432,50 +403,19 @@ class Check {
   AtHand at_hand_;
   Vec curvatures_;
   Verdict verdict_;
+  NormalCone cone_;
   Mat neg_gradient_;       // With the ridge's.
   double off_centre_ = 0;  // What the best intercept of least squares would gain.
   double length_ = 0;      // Of the residuals.
   double enough_ = 0;
   bool may_run_off_ = false;
   std::vector<Normal> normals_;
-  std::vector<Normal> known_normals_;  // Of a polytope.
-  std::vector<Mat> exhausted_;         // The gradients whose normals are all among those.
 };
 
 }  // namespace
 
 Verdict verify(const Problem& problem, const Mat& coef, Slope slope, double tol, const AtHand& at_hand) {
   return Check(problem, coef, std::move(slope), tol, at_hand).run();
-}
-
-void decide_tails(const Problem& problem, Verdict& verdict) {
-  const auto separate = [&](Indices open) {
-    open = filtered(std::move(open), [&](Index v) { return !problem.is_constant(v); });
-    const ColumnCopy copy(problem, open, Mat::Zero(problem.size(), problem.targets.size()));
-    return separates(problem, copy, sequence(0, count(open)), Mat::Zero(count(open), problem.targets.size()));
-  };
-  if (!problem.may_run_off() || !ColumnCopy::fits(problem, count(problem.unbounded()))) return;
-  verdict.rules_out_tails = !separate(problem.unbounded());
-  if (!verdict.rules_out_tails && !problem.objective.kept().empty() && separate(problem.unconstrained()))
-    verdict.finding = Verdict::Finding::no_minimum;
-}
-
-bool is_hessian_out_of_reach(const Problem& problem, Index variables) {
-  const Objective& objective = problem.objective;
-  const bool is_sparse =
-      objective.rows().stored() < size_product(objective.row_count(), objective.features()) / 8;
-  return !ColumnCopy::fits(problem, variables) ||
-         (is_sparse && ColumnCopy::cost(problem, variables) > kDearHessian);
-}
-
-bool is_feasible(const Problem& problem, const Mat& coef) {
-  if (problem.covered == 0 || !problem.traits.projects) return true;
-  const Mat miss = (problem.projected(coef) - coef).topRows(problem.covered);
-  // Coefficients that should all be zero may be rounding instead.
-  const double effect =
-      (problem.curvatures().head(problem.covered).cwiseSqrt().asDiagonal() * miss).stableNorm();
-  return problem.as_constrained(miss).stableNorm() <= 1e-6 * problem.as_constrained(coef).stableNorm() ||
-         effect <= 1e-10 * std::sqrt(problem.baseline.magnitude);
 }
 
 }  // namespace bestlin

@@ -6,29 +6,9 @@
 #pragma once
 
 #include "verify/shared_curvature.hpp"
+#include "verify/verdict.hpp"
 
 namespace bestlin {
-
-struct Verdict {
-  enum class Finding {
-    minimum,
-    no_minimum,  // The loss falls for ever along some direction that the set allows.
-    undecided,
-  };
-  Finding finding = Finding::undecided;
-  bool rules_out_tails =
-      false;  // Whether every direction in which the loss could fall for ever was examined.
-  double deviance = 0;
-  double penalty = 0;
-  double excess = 0;    // A bound on half the value, less its minimum.
-  double rounding = 0;  // How much of that float64 cannot resolve.
-  // The excess that may pass once no method does better: the tolerance, and the error in measuring the loss.
-  double last_allowance = 0;
-  double level = 0;  // For a ball: what a unit more of its radius would gain.
-  Indices movable;   // The variables that the set does not hold in place, where those were sought.
-
-  double value() const { return deviance + penalty; }
-};
 
 // What the caller has read from the rows already. Any may be null.
 struct AtHand {
@@ -39,14 +19,5 @@ struct AtHand {
 
 // `slope` is that at `coef`, from the rows.
 Verdict verify(const Problem& problem, const Mat& coef, Slope slope, double tol, const AtHand& at_hand = {});
-
-// For a fit that has come to no finding: settles whether there is a minimum, as far as that can be told.
-void decide_tails(const Problem& problem, Verdict& verdict);
-
-// Whether a Hessian on so many variables has no room, or would dwarf a sparse X.
-bool is_hessian_out_of_reach(const Problem& problem, Index variables);
-
-// Whether the set holds the coefficients, to within the rounding of its projection.
-bool is_feasible(const Problem& problem, const Mat& coef);
 
 }  // namespace bestlin

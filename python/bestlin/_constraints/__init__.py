@@ -1,7 +1,7 @@
 """The sets of coefficients. What a set is like, such as whether it selects columns, is the core's to say."""
 
 from .balls import GroupBall, L1Ball, L2Ball
-from .base import Constraint, compile_constraint, group_labels, rank_of, size_of
+from .base import Constraint, compile_constraint, group_labels, size_of
 from .flat import Box, Polytope, Simplex, Subspace
 from .penalties import GroupPenalty, L1Penalty
 from .projection import Projection
@@ -26,6 +26,5 @@ __all__ = [
     "Subspace",
     "compile_constraint",
     "group_labels",
-    "rank_of",
     "size_of",
 ]

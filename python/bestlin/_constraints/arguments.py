@@ -7,14 +7,18 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
+from bestlin._inputs.frames import is_missing, label_array
 from bestlin._parameters import Floats, integer
 
 
 def group_numbers(groups: ArrayLike | None) -> NDArray[np.int64]:
     if np.ndim(groups) != 1:  # type: ignore[arg-type]
         raise ValueError("groups must be a 1-d array with one label for each column.")
-    labels = np.asarray(groups)
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
+    labels = label_array(groups)
+    _, firsts, numbers = np.unique(labels.astype(str) if labels.dtype == object else labels, True, True)
+    if any(map(is_missing, labels[firsts].tolist())):
+        raise ValueError("groups has missing labels; give each its group's, or a label of its own.")
+    return numbers
 
 
 def matrix_shape(shape: Any) -> tuple[int, int]:

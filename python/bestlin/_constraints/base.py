@@ -89,12 +89,6 @@ def size_of(constraint: Constraint | None) -> float:
     return float(constraint._size())
 
 
-def rank_of(constraint: Constraint | None) -> float:
-    """A number that rises with the size of the model, within one family."""
-    is_penalty = constraint is not None and constraint._size_name == "alpha"
-    return -size_of(constraint) if is_penalty else size_of(constraint)
-
-
 def _are_equal(first: Any, second: Any) -> bool:
     if sparse.issparse(first) and sparse.issparse(second):
         return bool(first.shape == second.shape and (first != second).nnz == 0)

@@ -54,7 +54,7 @@ def symmetric_columns(
         is_singled_out |= _singled_out(constraint, terms)
     is_singled_out[options.keep] = False  # They are outside the constraint.
     is_kept = np.isin(np.arange(len(terms)), options.keep)
-    is_singled_out |= _differs_from_unit(is_kept, terms) | (is_kept & (terms.degree == 1))
+    is_singled_out |= _differs_within_group(is_kept, terms) | (is_kept & (terms.degree == 1))
     addressed = set(terms.columns_of(np.flatnonzero(is_singled_out)))
     return [j for j in order_dependent_columns(terms) if j not in addressed]
 
@@ -125,14 +125,14 @@ def _singled_out(constraint: Constraint, terms: Terms) -> NDArray[np.bool_]:
             found |= optional_bounds(bounds, name, unbounded) != unbounded
     for name, array in _term_arrays(constraint).items():
         if name in ("weights", "groups"):
-            found |= _differs_from_unit(array, terms)
+            found |= _differs_within_group(array, terms)
         elif name not in _UNBOUNDED:
             found |= np.atleast_2d(array).any(axis=0)
     return found
 
 
-def _differs_from_unit(values: NDArray[Any], terms: Terms) -> NDArray[np.bool_]:
-    if terms.units is None:
+def _differs_within_group(values: NDArray[Any], terms: Terms) -> NDArray[np.bool_]:
+    if terms.column_groups is None:
         return np.zeros(len(terms), bool)
-    _, firsts, units = np.unique(terms.units, return_index=True, return_inverse=True)
-    return np.asarray(values != values[firsts[units]])
+    _, firsts, groups = np.unique(terms.column_groups, return_index=True, return_inverse=True)
+    return np.asarray(values != values[firsts[groups]])

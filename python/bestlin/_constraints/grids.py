@@ -3,18 +3,17 @@
 from copy import copy
 from typing import Any
 
-import numpy as np
-
 from bestlin import _core
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.terms import Terms
+from bestlin._parameters import one_or_many
 
 from .base import Constraint
 from .coding import compile_for
 
 
 def listed_candidates(candidates: Any) -> list[Any]:
-    listed = list(candidates) if np.iterable(candidates) and not isinstance(candidates, str) else [candidates]
+    listed = one_or_many(candidates)
     if not listed:
         raise ValueError("candidates is empty; give at least one constraint.")
     return listed

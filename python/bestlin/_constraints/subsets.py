@@ -23,7 +23,7 @@ class Sparse(Constraint):
     dictionary : array of shape (features, atoms), optional
         The coefficients are then ``dictionary @ a``, and it is ``a`` that is sparse (and positive).
     lower, upper : float or array of shape (features,), optional
-        Bounds on the chosen coefficients. The others are 0, so a positive `lower` is a least holding.
+        Bounds on the chosen coefficients. The others are 0, so a positive `lower` is a minimum size.
     total : float, optional
         The sum of the coefficients, without the kept ones.
     groups : array of shape (features,), optional

@@ -18,7 +18,7 @@ from bestlin._constraints.coding import coded_for, compile_for, options_on
 from bestlin._inputs.frames import as_pandas, is_frame, table_part
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.matrices import is_dask
-from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.options import fit_options
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.predictions import Predictor, with_columns_of
 from bestlin._inputs.problem import Problem, check_problem
@@ -27,6 +27,7 @@ from bestlin._inputs.terms import Terms
 from bestlin._inputs.vectors import require_offset
 from bestlin._inputs.weights import are_frequencies
 from bestlin._parameters import Floats
+from bestlin._progress import with_progress
 from bestlin._reports.columns import measured_importance
 from bestlin._reports.equations import equations_of
 from bestlin._reports.record import FitRecord
@@ -203,7 +204,7 @@ class LinearEstimator(SelectorMixin, BaseEstimator):
         with coded.terms.naming_errors(), with_progress(inside, self.verbose, title) as shown:
             compiled = compile_for(constraint, coded.terms)
             if comparison is None:
-                results = _core.fit(coded.source(), [(compiled, ridge)], shown, True)
+                results = [_core.fit(coded.source(), compiled, ridge, shown)]
             else:
                 results = [_core.refit(coded.source(), compiled, comparison, shown)]
         (result,) = in_original_terms(results, coded.terms)

@@ -12,10 +12,11 @@ from bestlin import _core
 from bestlin._constraints import Constraint, GroupSparse, L1Penalty, Sparse, size_of
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
 from bestlin._constraints.grids import at_size, compile_family, has_grid, listed_candidates
-from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.options import fit_options
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.problem import Problem
-from bestlin._parameters import choice, integer, number
+from bestlin._parameters import choice, integer, number, one_or_many
+from bestlin._progress import with_progress
 from bestlin._reports.shortfalls import warn_of_stopped
 from bestlin._warn import warn
 
@@ -89,9 +90,10 @@ class ChoosingEstimator(LinearEstimator):
         left_out = [categorical[place] for place in comparison.left_out]
         self._fit = replace(self._fit, rule=self.rule, left_out=left_out)
         if comparison.is_at_grid_end:
+            limit = "" if uses_folds else " This rule's grid also ends at a third of the rows."
             warn(
                 f"The choice, {self.constraint_!r}, is at the large end of its automatic grid, so a "
-                "larger model may predict better. Raise max_k, or list larger candidates.",
+                f"larger model may predict better. Raise max_k, or list larger candidates.{limit}",
             )
 
     def _listed(self) -> list[Any]:
@@ -159,10 +161,7 @@ class ChoosingEstimator(LinearEstimator):
         """Empty for the automatic ones."""
         if isinstance(self.ridge, str) and self.ridge == "auto":
             return []
-        given: Any = (
-            self.ridge if np.iterable(self.ridge) and not isinstance(self.ridge, str) else [self.ridge]
-        )
-        ridges = [number(ridge, "ridge") for ridge in given]
+        ridges = [number(ridge, "ridge") for ridge in one_or_many(self.ridge)]
         if not ridges:
             raise ValueError('ridge is empty; give "auto", a number or a list of numbers.')
         if any(ridges) and not self._uses_folds():

@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneOut, check_cv
 
 from bestlin import _core
 from bestlin._constraints.arguments import group_numbers
+from bestlin._inputs.frames import label_array
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.problem import Problem
 from bestlin._inputs.sums import require_rows_for
@@ -75,7 +76,7 @@ def _split(splitter: Any, X: Any, problem: Problem, groups: Any) -> Subsets:
 
 def _group_of_each_row(groups: Any, n_rows: int) -> NDArray[np.int64] | None:
     """None for a table of several labels a row, which only a splitter of the user's own can read."""
-    labels = np.asarray(groups)
+    labels = label_array(groups)
     if labels.shape[:1] != (n_rows,):
         raise ValueError(f"groups has shape {labels.shape}; give one label for each of {n_rows} rows.")
     return group_numbers(labels.ravel()) if labels.size == n_rows else None

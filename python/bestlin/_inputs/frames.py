@@ -175,3 +175,10 @@ def _are_plain(dtypes: set[Any]) -> bool:
 
 def _are_sparse(dtypes: set[Any]) -> bool:
     return all(getattr(dtype, "fill_value", None) == 0 and dtype.kind in "biuf" for dtype in dtypes)
+
+
+def label_array(labels: Any) -> Any:
+    """NumPy alone would spell out a NaN among the words of a list."""
+    array = np.asarray(labels)
+    is_spelt_out = array.dtype.kind == "U" and not isinstance(labels, np.ndarray) and (array == "nan").any()
+    return np.asarray(labels, object) if is_spelt_out else array

@@ -158,7 +158,7 @@ class Genotypes:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         path, fingerprint, self._rows, self._variants, self.covariates, *later = state
-        self._call_means, self._is_swapped = [*later, None, None][:2]
+        self._call_means, self._is_swapped = [*later, None, None][:2]  # Pickles of format 3 lack them.
         self._files = PlinkFiles(path)
         if self._files.fingerprint != fingerprint:
             raise ValueError(
@@ -202,7 +202,7 @@ class Genotypes:
         )
 
     def _with_excluded(self, n_variants: int) -> "Genotypes":
-        """With the variants at negative positions, if that makes so many. Earlier releases fitted them."""
+        """With the variants at negative positions, if that makes so many, as a stored model may hold."""
         files, listed = self._files, self._variants
         if listed is None or not len(listed) < n_variants == len(files.bim):
             return self

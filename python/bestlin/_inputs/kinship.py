@@ -7,6 +7,7 @@ from scipy import sparse
 
 from bestlin._parameters import Floats
 
+from .frames import column_names, is_frame
 from .genotypes import Genotypes
 from .samples import by_sample
 
@@ -15,7 +16,7 @@ _MOST_ROWS_IF_SPARSE = 32_768  # It is made dense, which then takes 8.6 GB.
 
 def checked_kinship(kinship: Any, X: Any, n_rows: int) -> Floats:
     """For Genotypes, a table that names its samples is matched by them. The core checks the values."""
-    if isinstance(X, Genotypes) and hasattr(kinship, "iloc") and kinship.ndim == 2:
+    if isinstance(X, Genotypes) and is_frame(kinship):
         kinship = _by_samples(kinship, X)
     if (shape := np.shape(kinship)) != (n_rows, n_rows):
         raise ValueError(
@@ -34,14 +35,23 @@ def checked_kinship(kinship: Any, X: Any, n_rows: int) -> Floats:
 
 
 def _by_samples(table: Any, X: Genotypes) -> Any:
-    """Columns that name no samples are in the order of the rows."""
+    """Rows or columns that name no samples are in the order of the others."""
     import pandas as pd
 
+    if not hasattr(table, "iloc"):
+        table = pd.DataFrame(np.asarray(table), columns=column_names(table))
+    if table.shape[0] != table.shape[1]:
+        return table
+    has_only_headings = table.index.equals(pd.RangeIndex(len(table))) and not table.columns.equals(
+        table.index
+    )
+    if has_only_headings and table.columns.astype(str).str.strip().isin(X._cohort().samples).any():
+        table = table.set_axis(table.columns)
     rows, columns = (
         by_sample(pd.Series(range(len(labels)), index=labels), "kinship", X._cohort()).to_numpy()
         for labels in (table.index, table.columns if _names_columns(table) else table.index)
     )
-    return table.iloc[rows, columns] if table.shape[0] == table.shape[1] else table
+    return table.iloc[rows, columns]
 
 
 def _names_columns(table: Any) -> bool:

@@ -1,8 +1,6 @@
 """Users' parameters, as the core's options."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from importlib import import_module
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -67,22 +65,3 @@ def fit_options(parameters: Mapping[str, Any], problem: Problem, ridge: Any = 0.
     options.time_limit = float(time_limit)
     options.seed = seed_of(parameters["random_state"])
     return options
-
-
-def progress_bar(*items: Any, disable: bool = False, **settings: Any) -> Any:
-    # Importing tqdm.auto warns in a notebook that has no widgets.
-    return import_module("tqdm" if disable else "tqdm.auto").tqdm(*items, disable=disable, **settings)
-
-
-@contextmanager
-def with_progress(options: _core.Options, verbose: Any, title: str) -> Iterator[_core.Options]:
-    """The options, with a progress bar that counts passes over X if `verbose`."""
-    if not verbose:
-        yield options
-        return
-    with progress_bar(desc=title, unit=" passes", miniters=0) as bar:
-        shown = _core.Options(options)
-        # Each fit counts its own passes from 1, and 0 only keeps the clock going.
-        shown.progress = lambda passes: bar.update(min(passes, 1))
-        shown.on_bound = lambda loss, bound: bar.set_postfix_str(f"gap {1 - bound / loss if loss else 0:.2%}")
-        yield shown

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from bestlin._parameters import Floats
 
 from .arrays import refuse_times, unmasked
-from .frames import frame_values, is_frame
+from .frames import frame_values, is_frame, label_array
 from .matrices import computed
 
 _SURVIVAL_FORMS = "give a structured array of (event, time), or two columns: the time, then the event."
@@ -24,7 +24,7 @@ def read_classes(
 
     A label that only rows of weight 0 have is no class, and its rows get the number 0.
     """
-    labels = column_or_1d(unmasked(computed(y)), warn=True)
+    labels = column_or_1d(label_array(y) if isinstance(y, list | tuple) else unmasked(computed(y)), warn=True)
     found, numbers = numbered(labels, "y")
     # The check sorts what it is given, and has nothing more to learn from the rows where the classes are few.
     distinct = found if found.dtype != object else np.array(found.tolist())

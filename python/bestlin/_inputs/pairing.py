@@ -26,6 +26,8 @@ def _require_one_order(X: Any, lazy: dict[str, Any]) -> None:
     if not is_dask(X):
         return
     array = cluster.checked_array(X, "X")
+    for name, given in lazy.items():
+        row_order.require_same_partitions(X, given, name)
     apart = {name: given for name, given in lazy.items() if not row_order.share_a_step(X, given)}
     for name, given in apart.items():
         row_order.require_same_index(X, given, name)

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bestlin._parameters import one_or_many
+
 from .encoding import name_among
-from .frames import column_names, decoded, is_frame, table_columns, table_part, table_width
+from .frames import column_names, decoded, integer_labels, is_frame, table_columns, table_part, table_width
 from .genotypes import Genotypes
 from .levels import level_key
 from .matrices import computed, is_dask
 from .pairing import paired
+from .terms import warn_of_labels
 
 Labels = list[NDArray[np.int64]]  # For each column, a number for each row's label.
 
@@ -51,12 +54,13 @@ class Absorbed:
                 raise ValueError(f"X has shape {X.shape}; it must have rows and columns.")
         names = column_names(X)
         every = [name_among(names, j) for j in range(table_width(X) if is_frame(X) else X.shape[1])]
-        listed = absorb if np.iterable(absorb) and not isinstance(absorb, str) else [absorb]
-        if len(listed := list(listed)) > len(set(map(str, listed))):  # Labels could pass for positions.
+        listed = one_or_many(absorb)
+        if len(listed) > len(set(map(str, listed))):  # Labels could pass for positions.
             raise ValueError(
                 "absorb repeats an entry; it lists columns of X, so add the labels to X as a column."
             )
         self.columns = [_position(entry, every) for entry in listed]
+        warn_of_labels("absorb", listed, integer_labels(X))
         self.others = np.setdiff1d(np.arange(len(every)), self.columns).astype(np.int64)
         if not self.others.size:
             raise ValueError("absorb lists every column of X, which leaves no term to test; add those to X.")

@@ -57,9 +57,13 @@ def original_support(chosen: Iterable[int], terms: Terms) -> NDArray[np.intp]:
 def whole_columns(chosen: Iterable[int], terms: Terms) -> list[int]:
     """As `original_support`, but with every level of a column that has any, whichever is the first."""
     listed = list(chosen)
-    if terms.origin is None or terms.units is None:
+    if terms.origin is None or terms.column_groups is None:
         return list(original_support(listed, terms).tolist())
-    return list(original_support(np.flatnonzero(np.isin(terms.units, terms.units[listed])), terms).tolist())
+    return list(
+        original_support(
+            np.flatnonzero(np.isin(terms.column_groups, terms.column_groups[listed])), terms
+        ).tolist()
+    )
 
 
 def original_chances(chances: Floats, terms: Terms) -> Floats:

@@ -4,6 +4,7 @@ Import this module only once an input is known to be a Dask collection: Dask is 
 """
 
 import re
+from collections import Counter
 from typing import Any
 
 import dask
@@ -22,16 +23,37 @@ def require_fixed_order(collection: Any, name: str) -> None:
 
     X can then come in one order at every pass, and y in another, so only the graph shows it.
     """
-    graph = collection.__dask_graph__()
-    layers = getattr(graph, "layers", None)
-    plain = [graph] if layers is None else [g for g in layers.values() if isinstance(g, MaterializedLayer)]
-    steps = {key[0] if isinstance(key, tuple) else key for layer in plain for key in layer}
-    if any(_REARRANGING.match(str(step)) for step in steps):
+    if any(map(_REARRANGING.match, _steps(collection))):
         raise ValueError(
             f"{name} comes from a Dask DataFrame that is still to be shuffled, as by merge, set_index or "
             "sort_values, so its rows have no fixed order and would be paired with the wrong ones. Call "
             "table = table.persist(), and take X, y and the rest from that. If it does not fit in memory, "
             "write it with to_parquet and read it back."
+        )
+
+
+def _steps(collection: Any) -> Counter[str]:
+    """The number of tasks in each step that came from a DataFrame."""
+    graph = collection.__dask_graph__()
+    layers = getattr(graph, "layers", None)
+    plain = [graph] if layers is None else [g for g in layers.values() if isinstance(g, MaterializedLayer)]
+    return Counter(str(key[0] if isinstance(key, tuple) else key) for layer in plain for key in layer)
+
+
+def require_same_partitions(X: Any, values: Any, name: str) -> None:
+    """`.values` has had its Parquet files merged already; see `partitions`."""
+    if all(hasattr(frame, "to_dask_array") for frame in (X, values)):
+        return
+    ours, theirs = _steps(X), _steps(values)
+    reads = [
+        sum(tasks for step, tasks in each.items() if step.startswith("read_parquet"))
+        for each in (ours, theirs)
+    ]
+    is_regrouped = any("blockwisemerge" in step or ("-tree-" in step and X.npartitions == 1) for step in ours)
+    if is_regrouped and 0 < min(reads) < max(reads):
+        raise ValueError(
+            f"X and {name} come from a Dask DataFrame after a groupby or a merge, and .values may give "
+            "their rows in different orders. Pass the DataFrame and the Series themselves."
         )
 
 

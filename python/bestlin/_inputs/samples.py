@@ -92,11 +92,16 @@ def _unnamed_identifiers(index: Any, name: str, cohort: Cohort) -> dict[str, lis
     """Of an index that is not called IID, if what it holds shows that it lists samples."""
     last = index.get_level_values(-1)
     labels = _cleaned(last.tolist())
-    if any(isinstance(label, str) for label in labels):
-        lists_samples = _is_text_of_samples(labels, name, cohort)
+    if is_text := any(isinstance(label, str) for label in labels):
+        lists_samples = _is_text_of_samples(labels, cohort)
     else:
         lists_samples = _are_numbers_of_samples(labels, last.name is None, name, cohort)
     if not lists_samples:
+        if is_text or last.name is not None:  # Row numbers have no name.
+            warn(
+                f"The index of {name} names none of the samples, so its rows are taken to be in their order. "
+                "If they are, pass .to_numpy(); if not, index it by the identifiers of the .fam file."
+            )
         return {}
     if index.nlevels == 2:
         families = _cleaned(index.get_level_values(0).tolist())
@@ -105,17 +110,11 @@ def _unnamed_identifiers(index: Any, name: str, cohort: Cohort) -> dict[str, lis
     return {"IID": labels}
 
 
-def _is_text_of_samples(labels: list[Any], name: str, cohort: Cohort) -> bool:
+def _is_text_of_samples(labels: list[Any], cohort: Cohort) -> bool:
     """Also if they are spelt otherwise, as S1 or family_s1 for s1, so that they are refused."""
     if not set(labels).isdisjoint(_cleaned(cohort.samples)):
         return True
-    if not set(map(_last_word, labels)).isdisjoint(map(_last_word, cohort.samples)):
-        return True
-    warn(
-        f"The index of {name} names none of the samples, so its rows are taken to be in their order. If they "
-        "are, pass .to_numpy(); if not, index it by the identifiers of the .fam file."
-    )
-    return False
+    return not set(map(_last_word, labels)).isdisjoint(map(_last_word, cohort.samples))
 
 
 def _last_word(label: Any) -> str:

@@ -55,7 +55,7 @@ class Sums:
     def _source(self, is_scale_free: bool) -> Source:
         if is_scale_free and not self._has_equal_weights:
             raise ValueError(
-                "Unequal weights that are not frequencies need the rows for any figure of doubt, and "
+                "Unequal weights that are not frequencies need the rows for errors or evidence, and "
                 'SufficientStatistics hold only their sums. If they count rows, pass weights="frequency"; if '
                 'they are precisions, inference takes errors="classical".'
             )

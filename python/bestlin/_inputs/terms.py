@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestlin import _core
+from bestlin._parameters import one_or_many
 from bestlin._warn import warn
 
 from .encoding import Encoding, name_among
 from .levels import Placeholder, level_name
 
-_GAP_CURE = ' Or fit with missing="mean", which fills each gap with the mean of its column.'
+_GAP_CURE = ' Or, for NaN, an estimator with missing="mean" fills each gap with the mean of its column.'
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Terms:
         return sorted({self.column_of(factor) for factor in self.factors_of(terms)})
 
     @cached_property
-    def units(self) -> NDArray[np.int64] | None:
+    def column_groups(self) -> NDArray[np.int64] | None:
         """A number for each term, shared by those that differ only in their levels. None if none do."""
         if all(len(self.encoding.indicated(column)) < 2 for column in self.encoding.levels):
             return None
@@ -101,16 +102,9 @@ class Terms:
         """The terms that `keep` lists, by index or by name."""
         if keep is None:
             return []
-        listed = keep if np.iterable(keep) and not isinstance(keep, str) else [keep]
-        listed = list(listed)
+        listed = one_or_many(keep)
         indices = sorted({index for entry in listed for index in self._indices(entry)})
-        positions = {label: position for position, label in enumerate(self.labels or ())}
-        for term in listed:
-            if not isinstance(term, str) and positions.get(term, term) != term:
-                warn(
-                    f"keep lists {term}, which is taken as a position. The column with that label is at "
-                    f"position {positions[term]}; to keep by label, make the column names text."
-                )
+        warn_of_labels("keep", listed, self.labels)
         return indices
 
     @contextmanager
@@ -202,3 +196,14 @@ class Terms:
             if match and (rest := self._parsed(match[2]) if match[2] else []) is not None:
                 return [self._factors_by_name[text[:end]]] * int(match[1] or 1) + rest
         return None
+
+
+def warn_of_labels(name: str, listed: list[Any], labels: Sequence[int] | None) -> None:
+    """An integer is a position, even in a table whose columns have other integers as their labels."""
+    positions = {label: position for position, label in enumerate(labels or ())}
+    for entry in listed:
+        if not isinstance(entry, str) and positions.get(entry, entry) != entry:
+            warn(
+                f"{name} lists {entry}, which is taken as a position. The column with that label is at "
+                f"position {positions[entry]}; to {name} by label, make the column names text."
+            )

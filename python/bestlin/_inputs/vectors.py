@@ -11,6 +11,7 @@ from bestlin._losses import Loss
 from bestlin._parameters import Floats
 
 from .arrays import refuse_times, unmasked
+from .frames import label_array
 from .matrices import computed, is_dask
 from .outcomes import numbered
 
@@ -49,7 +50,7 @@ def checked_lazy_vector(values: Any, name: str, n_rows: int, most_axes: int) -> 
 
 
 def checked_strata(strata: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    labels = np.asarray(computed(strata))
+    labels = label_array(computed(strata))
     require_rows(labels, "strata", n_rows, 1)
     return numbered(labels, "strata")
 

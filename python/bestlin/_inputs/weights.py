@@ -1,4 +1,4 @@
-"""What the rows' weights mean for a figure of doubt. No fit depends on it."""
+"""What the rows' weights mean for standard errors and evidence. No fit depends on it."""
 
 from typing import Any
 

@@ -33,7 +33,7 @@ class Line:
 
 def has_levels(terms: Terms) -> bool:
     """Whether some column has several terms, and each term has one column."""
-    return terms.degree == 1 and terms.units is not None
+    return terms.degree == 1 and terms.column_groups is not None
 
 
 def by_column(terms: Terms, listed: Iterable[Any]) -> dict[int, list[int]]:

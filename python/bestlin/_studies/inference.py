@@ -14,7 +14,7 @@ from bestlin._constraints.coding import compile_for
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
 from bestlin._inputs.observed import complete_rows, may_have_gaps
-from bestlin._inputs.options import fit_options, seed_of, with_progress
+from bestlin._inputs.options import fit_options, seed_of
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.panels import Absorbed, cluster_labels
 from bestlin._inputs.predictions import Predictor
@@ -24,7 +24,8 @@ from bestlin._inputs.sums import Sums
 from bestlin._inputs.unseen import effect_variances
 from bestlin._inputs.vectors import checked_vector, require_offset
 from bestlin._inputs.weights import mean_weight
-from bestlin._parameters import Floats, choice, integer, probability
+from bestlin._parameters import Floats, choice, integer, one_or_many, probability
+from bestlin._progress import with_progress
 from bestlin._reports.shortfalls import warn_of_fits
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line
 from bestlin._warn import warn
@@ -39,7 +40,8 @@ _FIGURES = ("coef", "std_error", "p_value", "lower", "upper")
 @dataclass(frozen=True)
 class _Intervals:
     mean: Predictor
-    spread: Predictor  # Its squares add up to the variance of the mean.
+    spread: Predictor  # Its squares add up to the variance of the mean,
+    subtracted: Predictor  # less the squares of this, under two-way clusters.
     unknown: Predictor  # It is 0 for any row whose mean the data determine.
     noise_variance: float  # At weight 1.
     usual_variance: float  # Of a row like those of the fit.
@@ -51,9 +53,18 @@ class _Intervals:
             require_offset(offset)
         sample_weight, offset = paired(X, sample_weight=sample_weight, offset=offset)
         model, rows = self.mean.reading(X)
-        spread, unknown = self.spread.on(model.terms), self.unknown.on(model.terms)
+        if model is not self.mean and model.terms.degree > 1:
+            raise ValueError(
+                "predict_interval has no limits for a new level when degree > 1; drop those rows."
+            )
+        spread, subtracted, unknown = (
+            part.on(model.terms) for part in (self.spread, self.subtracted, self.unknown)
+        )
         mean = computed(model(rows, offset))
-        variance = computed((spread(rows) ** 2).sum(axis=1)) + self._noise(sample_weight, len(mean))
+        variance = np.maximum(
+            computed((spread(rows) ** 2).sum(axis=1) - (subtracted(rows) ** 2).sum(axis=1)), 0
+        )
+        variance += self._noise(sample_weight, len(mean))
         if model is not self.mean:  # A new level's effect is as uncertain as those of the fit are varied.
             doubt = effect_variances(self.mean.coef, model.terms)
             variance += replace(model, coef=doubt, intercept=0.0)(rows)
@@ -265,7 +276,7 @@ def _weighted_as_asked(problem: Problem, counts_weights: bool, errors: str) -> t
 def _without(absorbed: Absorbed, model: LinearEstimator, whole: Callable[[], Problem]) -> LinearEstimator:
     """A copy whose settings are for the other columns. The effects hold an intercept."""
     model, keep = copy(model), vars(model)["keep"]
-    listed = [] if keep is None else list(keep) if np.iterable(keep) and not isinstance(keep, str) else [keep]
+    listed = [] if keep is None else one_or_many(keep)
     if not all(isinstance(entry, str) for entry in listed):  # A position counts the absorbed terms too.
         terms = whole().terms
         listed = terms.names(
@@ -296,10 +307,10 @@ def _intervals(
         return 'predict_interval needs the one variance that errors="robust" denies; use "auto".'
     terms = problem.terms_to_predict(np.arange(len(problem.terms)))
     mean = Predictor(coef[:-1], coef[-1], terms, None, "squared", options.threads or None)
-    spread, unknown = (
+    spread, subtracted, unknown = (
         replace(mean, coef=rows[:, :-1], intercept=rows[:, -1])
-        for runs in (covariance.root, covariance.undetermined)
-        for rows in [np.r_[runs, np.zeros(len(coef))].reshape(-1, len(coef))]  # Either may have no runs.
+        for runs in (covariance.root, covariance.subtracted, covariance.undetermined)
+        for rows in [np.r_[runs, np.zeros(len(coef))].reshape(-1, len(coef))]  # Any may have no runs.
     )
     variances, has_offset = (covariance.dispersion * unit, noise.variance), problem.offset is not None
-    return _Intervals(mean, spread, unknown, *variances, noise.critical_value, has_offset)
+    return _Intervals(mean, spread, subtracted, unknown, *variances, noise.critical_value, has_offset)

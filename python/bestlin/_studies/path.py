@@ -14,12 +14,13 @@ from bestlin._constraints import Constraint, Sparse
 from bestlin._constraints.coding import compile_for, options_on, symmetric_columns, with_indicators
 from bestlin._constraints.grids import expand_candidates, listed_candidates
 from bestlin._estimators.regression import BestLinearModel
-from bestlin._inputs.options import fit_options, with_progress
+from bestlin._inputs.options import fit_options
 from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import in_original_terms
 from bestlin._inputs.sums import Sums
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer
+from bestlin._progress import with_progress
 from bestlin._reports.report import Report, is_ols, report_of
 from bestlin._reports.shortfalls import warn_of_fits
 
@@ -105,8 +106,8 @@ def fit_path(
         inside = options_on(coded.terms, settings)
         with coded.terms.naming_errors(), with_progress(inside, parameters["verbose"], "path") as shown:
             listed = expand_candidates(list(run), coded, shown, max_k)
-            pairs = [(compile_for(constraint, coded.terms), settings.ridge) for constraint in listed]
-            results += in_original_terms(_core.fit(coded.source(), pairs, shown, False), coded.terms)
+            compiled = [compile_for(constraint, coded.terms) for constraint in listed]
+            results += in_original_terms(_core.fit_path(coded.source(), compiled, shown), coded.terms)
         constraints += listed
     return _path_of(problem, constraints, results, settings)
 

@@ -16,6 +16,7 @@ from bestlin._inputs.problem import Problem, check_problem
 from bestlin._inputs.recoding import counterparts, restated
 from bestlin._inputs.sums import require_rows_for
 from bestlin._parameters import Floats, flag, integer, number
+from bestlin._progress import progress_bar
 
 _STEP_RULES = {name: rule for name, rule in _core.StepRule.__members__.items() if name != "fixed"}
 
@@ -61,6 +62,7 @@ def pgd(
     entry: ArrayLike | None = None,
     interaction_only: bool = False,
     missing: str = "error",
+    verbose: bool = False,
 ) -> Trace:
     """Run ``z ← P(z + step · Aᵀ(y − A z))`` on ``A = [X 1]``, with no centring or scaling.
 
@@ -90,6 +92,8 @@ def pgd(
     loss, power, quantile, offset, strata, entry
         As in `fit_path`. The Huber, quantile, negative binomial and Cox losses tie the rows together, and
         take no `batch_size`.
+    verbose : bool
+        Whether to show a progress bar.
 
     Raises
     ------
@@ -122,8 +126,14 @@ def pgd(
         options.init = _coded_start(start, problem).ravel().tolist()
     compiled = compile_for(constraint, problem.terms)
     listener = None if callback is None else _in_user_shapes(callback, problem)
-    with problem.terms.naming_errors():
-        trace = _core.pgd(problem.source(), compiled, options, listener)
+    bar = progress_bar(total=options.iterations, desc="pgd", disable=not verbose)
+
+    def count_and_listen(*iterate: Any) -> bool:
+        bar.update()
+        return listener is not None and bool(listener(*iterate))
+
+    with problem.terms.naming_errors(), bar:
+        trace = _core.pgd(problem.source(), compiled, options, count_and_listen if verbose else listener)
     rows = len(trace.losses)
     coefs, intercepts = _as_reported(trace.coefs, trace.intercepts, problem)
     return Trace(problem.by_target(coefs, rows), problem.by_target(intercepts, rows)[..., 0], trace.losses)

@@ -11,13 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 from bestlin import _core
 from bestlin._constraints.coding import options_on, symmetric_columns, with_indicators
 from bestlin._inputs.kinship import checked_kinship
-from bestlin._inputs.options import model_options, seed_of, with_progress
+from bestlin._inputs.options import model_options, seed_of
 from bestlin._inputs.predictions import Predictor
 from bestlin._inputs.problem import check_problem
 from bestlin._inputs.recoding import in_original_terms, original_chances, original_support
 from bestlin._inputs.sums import require_rows_for
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, probability
+from bestlin._progress import with_progress
 from bestlin._reports.scores import write_scores
 from bestlin._reports.table import Column, ShownAsTable, Table, printable
 from bestlin._warn import warn

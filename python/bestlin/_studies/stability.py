@@ -12,11 +12,12 @@ from bestlin._constraints.arguments import group_numbers
 from bestlin._constraints.coding import compile_for
 from bestlin._estimators.base import LinearEstimator
 from bestlin._inputs.matrices import computed
-from bestlin._inputs.options import fit_options, progress_bar
+from bestlin._inputs.options import fit_options
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.recoding import original_support
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, integer, number, probability
+from bestlin._progress import progress_bar
 from bestlin._reports.columns import Line, has_levels, on_all_columns, outline
 from bestlin._reports.shortfalls import warn_of_stopped
 from bestlin._reports.table import Column, ShownAsTable, Table, one_line

@@ -11,11 +11,11 @@ from scipy import sparse
 from bestlin import _core
 from bestlin._inputs.genotypes import Genotypes
 from bestlin._inputs.observed import complete_rows
-from bestlin._inputs.options import progress_bar
 from bestlin._inputs.problem import check_problem
 from bestlin._inputs.sums import Sums
 from bestlin._inputs.terms import Terms
 from bestlin._parameters import Floats, number
+from bestlin._progress import clock
 from bestlin._threads import thread_count
 from bestlin._warn import warn
 
@@ -23,13 +23,20 @@ from bestlin._warn import warn
 class SufficientStatistics(Sums):
     """The means and cross-products of X and y. Make them by `from_data` or `from_z`; ``a + b`` joins two.
 
-    They stand in place of X, with y left out, in `BestLinearModel.fit`, the rules without folds, `fit_path`,
-    `best_subsets`, `posterior` and `inference`, under the squared loss. What needs rows is refused.
+    They stand in place of X, with y left out, in `BestLinearModel.fit`, the information criteria,
+    `fit_path`, `best_subsets`, `posterior` and `inference`, under the squared loss. What needs rows is
+    refused.
     """
 
     @classmethod
     def from_data(
-        cls, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, n_threads: int | None = None
+        cls,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        n_threads: int | None = None,
+        verbose: bool = False,
     ) -> "SufficientStatistics":
         """Sum one batch of rows.
 
@@ -38,6 +45,8 @@ class SufficientStatistics(Sums):
         X, y, sample_weight
             As in `BestLinearModel.fit`, with no categorical column and no gap.
         n_threads : int, optional
+        verbose : bool
+            Whether to show the time so far.
         """
         if isinstance(X, Sums):
             raise ValueError("X is SufficientStatistics already; use it as it is.")
@@ -47,8 +56,10 @@ class SufficientStatistics(Sums):
                 f"Column {problem.terms.column_name(min(levels))!r} is categorical, and its levels could "
                 "differ between batches; give each the same indicators, as a fitted OneHotEncoder does."
             )
-        with problem.terms.naming_errors():
-            sums = _core.sums_of_rows(problem.source(sample_weight is not None), thread_count(n_threads))
+        with problem.terms.naming_errors(), clock("sums", verbose) as bar:
+            sums = _core.sums_of_rows(
+                problem.source(sample_weight is not None), thread_count(n_threads), bar.update
+            )
         has_gaps = isinstance(X, Genotypes) and np.count_nonzero(complete_rows(problem)) < sums.rows
         terms = problem.terms_to_predict(np.arange(sums.columns))
         return cls(sums, terms, problem.y.shape[1:], problem.target_names, bool(has_gaps))
@@ -105,7 +116,7 @@ class SufficientStatistics(Sums):
         if reference_size is not None and not number(reference_size, "reference_size") >= 2:
             raise ValueError(f"reference_size is {reference_size}; give the number of samples behind ld.")
         matrix = matrix.T if matrix.flags.f_contiguous else matrix  # It is symmetric, so this saves a copy.
-        with progress_bar(bar_format="z-scores: {elapsed}", miniters=0, disable=not verbose) as bar:
+        with clock("z-scores", verbose) as bar:
             sums = _core.sums_of_study(
                 scores, matrix, number(n, "n"), reference_size or 0, thread_count(n_threads), bar.update
             )
@@ -162,11 +173,20 @@ def _names(labels: Any) -> list[str] | None:
     return listed if listed and all(isinstance(label, str) for label in listed) else None
 
 
+def _identifiers(labels: Any) -> list[str] | None:
+    """Names, or numbers such as base-pair positions, as text."""
+    listed = list(labels) if np.iterable(labels) else []
+    return None if listed == list(range(len(listed))) else list(map(str, listed))
+
+
 def _matched(z: Any, ld: Any) -> tuple[Any, list[str] | None]:
     """`ld` in the order of z, and their names."""
-    wanted, listed = _names(getattr(z, "index", None)), _names(getattr(ld, "columns", None))
+    index, columns = getattr(z, "index", None), getattr(ld, "columns", None)
+    names, wanted, listed = _names(index) or _names(columns), _identifiers(index), _identifiers(columns)
     if wanted is None or listed is None or wanted == listed or np.shape(ld) != (len(listed),) * 2:
-        return ld, wanted or listed
+        return ld, names
+    if set(wanted).isdisjoint(listed) and not (_names(index) and _names(columns)):
+        return ld, names  # Such numbers are the rows that a filter left.
     places = {name: place for place, name in enumerate(listed)}
     if len(places) < len(listed):
         raise ValueError(
@@ -177,4 +197,4 @@ def _matched(z: Any, ld: Any) -> tuple[Any, list[str] | None]:
             f"ld lacks {len(absent):,} of the columns of z, such as {absent[0]!r}; drop them from z."
         )
     order = [places[name] for name in wanted]
-    return _numbers(ld, "ld")[np.ix_(order, order)], wanted
+    return _numbers(ld, "ld")[np.ix_(order, order)], wanted if names else None

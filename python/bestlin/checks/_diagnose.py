@@ -29,8 +29,8 @@ from bestlin._inputs.matrices import computed
 from bestlin._inputs.pairing import paired
 from bestlin._inputs.predictions import rows_like
 from bestlin._inputs.terms import Terms
+from bestlin._ranges import vector
 from bestlin.theory import statistical_dimension
-from bestlin.theory._validation import vector
 
 from . import _observations
 from ._columns import StandardColumns
@@ -83,7 +83,7 @@ def diagnose(X: Any, y: ArrayLike, model: Any) -> Diagnosis:
 
     # Monomials have no one column each, so every column counts as used.
     column_coef = coef if model._fit.degree == 1 else np.ones(matrix.shape[1])
-    sources = columns.indices if factors.units is None else factors.units[columns.indices]
+    sources = columns.indices if factors.column_groups is None else factors.column_groups[columns.indices]
     dimension = _dimension(model) + model._fit.fit_intercept
     return Diagnosis(
         {
@@ -141,7 +141,7 @@ def _dimension(model: LinearEstimator) -> float:
     point[kept] = 0.0
 
     # A Box has dimension p/2 or more, and round-off blurs which bounds are active.
-    if isinstance(constraint, Box | Polytope | Projection):
+    if isinstance(constraint, Box | Polytope | Projection) or model._fit.rule == "average":
         return p
     if isinstance(constraint, L1Ball | L1Penalty):
         constraint = L1Ball()  # Weights and a sign change the dimension little.
@@ -149,7 +149,7 @@ def _dimension(model: LinearEstimator) -> float:
         constraint = GroupBall(groups=constraint.groups)
     if isinstance(constraint, Sparse) and constraint.dictionary is not None:
         constraint, point = Sparse(constraint.k), np.ravel(np.asarray(model.atom_weights_))
-    elif isinstance(constraint, Sparse) and model._terms().units is not None:
+    elif isinstance(constraint, Sparse) and model._terms().column_groups is not None:
         constraint = Sparse(max(int(np.count_nonzero(point)), 1))  # Its k counts a column's levels once.
     if isinstance(constraint, LowRank | NuclearBall):
         point = np.delete(point, kept)[None]  # a shape covers the constrained features alone

@@ -118,7 +118,7 @@ def residual_tails(residuals: np.ndarray, y: np.ndarray) -> Observation:
 
 
 def rows(n: int, dimension: float) -> Observation:
-    seen = f"There are {n:,} rows for a squared width of about {dimension:,.0f}."
+    seen = f"There are {n:,} rows for about {dimension:,.0f} effective parameters."
     if n <= dimension:
         advice = "That is too few to pin the model down, even without noise."
     else:

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..theory._validation import between, count, vector
+from bestlin._ranges import between, count, vector
+
 from ._best_model import BestModel
 from ._populations import Population
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..theory._validation import count, non_negative
+from bestlin._ranges import count, non_negative
+
 from ._activations import Activation, resolve
 from ._dataset import Dataset
 from ._populations import BoundedLabels, FixedDesign, SingleIndex

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from ..theory._validation import between
+from bestlin._ranges import between
 
 # Five degrees of freedom: the heaviest Student-t whose sample covariance has a finite variance.
 _INNOVATIONS: dict[str, Callable[[np.random.Generator, tuple[int, int]], np.ndarray]] = {

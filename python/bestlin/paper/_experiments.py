@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bestlin._constraints import Sparse
-from bestlin._inputs.options import progress_bar
+from bestlin._progress import progress_bar
+from bestlin._ranges import count
 from bestlin._studies.pgd import pgd
 from bestlin.datasets import make_single_index
-from bestlin.theory._validation import count
 
 from ._scores import Scores, score_trace
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
+from bestlin._ranges import vector
 from bestlin.datasets import Dataset
-from bestlin.theory._validation import vector
 
 
 @dataclass(frozen=True, eq=False)

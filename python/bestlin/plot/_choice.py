@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from bestlin._constraints import group_labels, rank_of, size_of
+from bestlin._constraints import group_labels, size_of
 from bestlin._estimators.choosing import ChoosingEstimator
 from bestlin._parameters import Floats, flag, integer
 from bestlin._reports.columns import by_column
@@ -60,9 +60,7 @@ def path(
             raise ValueError("standardize takes no scale; leave one of them out.")
         scale, quantity = path._term_sd, STANDARDIZED
     sizes, size_name = _sizes(path.constraints)
-    order = np.argsort(
-        [rank_of(c) for c in path.constraints] if size_name == "alpha" else sizes, kind="stable"
-    )
+    order = np.argsort(np.negative(sizes) if size_name == "alpha" else sizes, kind="stable")
     by_target = path.coefs if path.coefs.ndim == 3 else path.coefs[:, None]
     target = checked_target(target, by_target.shape[1])
     terms, coefs = _entering_terms(by_target[:, target], order, scale)
@@ -190,7 +188,7 @@ def _shared_groups(constraints: Sequence[Any]) -> Any:
 def _curves(results: dict[str, Any]) -> dict[str, list[int]]:
     """The rows of each line in order of size, by its label."""
     constraints, sizes = results["constraint"], results["size"]
-    is_mixed = len(set(map(type, constraints))) > 1 or np.isinf(sizes).any()
+    is_mixed = len(set(map(type, constraints))) > 1 or bool(np.isinf(sizes).any())
     curves: dict[str, list[int]] = {}
     for row in sorted(range(len(sizes)), key=lambda row: sizes[row]):
         constraint, ridge = constraints[row], results["ridge"][row]

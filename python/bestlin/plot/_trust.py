@@ -69,7 +69,7 @@ def posterior(
     Parameters
     ----------
     result : Posterior
-        From `bestlin.posterior`. Its kept terms are certain by decree, and are not drawn.
+        From `bestlin.posterior`. Its kept terms are always included, and are not drawn.
     ax : Axes, optional
     positions : array of shape (features,), optional
         Where each term lies, such as its base pair. By default, at its column. Kept terms may be left out.

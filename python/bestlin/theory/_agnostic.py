@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
+from bestlin._ranges import between, count, finite_array, non_negative, vector
+
 from ._quantity import Quantity
-from ._validation import between, count, finite_array, non_negative, vector
 
 
 def agnostic_grid_width(d: int, epsilon: float) -> Quantity:

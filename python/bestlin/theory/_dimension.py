@@ -22,9 +22,9 @@ from bestlin._constraints import (
     Subspace,
 )
 from bestlin._constraints.arguments import group_numbers
+from bestlin._ranges import between, count, finite_array, non_negative
 
 from ._quantity import Quantity
-from ._validation import between, count, finite_array, non_negative
 
 # Singular values below this share of the largest are round-off from a projection.
 _RANK_TOLERANCE = 1e-10

@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaincinv
 from sklearn.utils import check_array
 
+from bestlin._ranges import between, non_negative
+
 from ._quantity import Quantity
-from ._validation import between, non_negative
 
 
 def ols_risk(X: ArrayLike, sigma: float, *, fit_intercept: bool = False) -> Quantity:

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from bestlin._constraints import Sparse, Subspace
+from bestlin._ranges import between, vector
 
 from ._dimension import subspace_basis
 from ._quantity import Quantity
-from ._validation import between, vector
 
 # Limits on enumeration: ρ compares every pair of supports, and each support has a dense basis.
 _MAX_SUPPORTS_TIMES_SIZE = 3000

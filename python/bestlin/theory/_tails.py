@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 
+from bestlin._ranges import between, count, finite_array, non_negative
+
 from ._quantity import Quantity
-from ._validation import between, count, finite_array, non_negative
 
 
 def orlicz_norm(values: ArrayLike, order: float = 2) -> Quantity:

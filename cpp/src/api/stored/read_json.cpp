@@ -150,7 +150,7 @@ class StateReader {
 
   StoredModel::State read() {
     state_.columns = stored_["n_features_in_"].below(Index{1} << 53);
-    state_.needs_offset = fit_.has("needs_offset") && fit_["needs_offset"].flag();
+    state_.result.has_offset = fit_.has("needs_offset") && fit_["needs_offset"].flag();
     if (stored_.has("feature_names_in_")) {
       state_.column_names = stored_["feature_names_in_"].labels();
       stored_["feature_names_in_"].expect(length_of(state_.column_names) == state_.columns);

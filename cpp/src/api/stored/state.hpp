@@ -25,7 +25,6 @@ struct StoredModel::State {
   Index dropped_levels = 1;        // Whether each first level goes without an indicator.
   std::vector<double> means;       // Of the factors, if they are to fill gaps.
   std::vector<double> call_means;  // Of the variants, for their missing calls.
-  bool needs_offset = false;
   std::vector<std::string> column_names;
   std::vector<std::string> counted_alleles;
   std::vector<std::string> classes;

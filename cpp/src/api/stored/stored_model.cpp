@@ -223,7 +223,7 @@ void require_input_shape(const StoredState& state, Index rows, Index columns) {
 Mat offset_for(const StoredState& state, Span given, Index rows) {
   const Index targets = state.result.targets;
   require(
-      given.size() > 0 || !state.needs_offset,
+      given.size() > 0 || !state.result.has_offset,
       "This model was fitted with an offset, so pass each row's; a single 0 gives the rate, for one unit of "
       "exposure.");
   if (given.size() == 0) return {};

@@ -66,9 +66,7 @@ Vec QpModel::removal_costs() const {
 
 bool QpModel::is_ill_conditioned() const {
   const Eigen::ArrayXd inverse_diagonal = relax().whitener.colwise().squaredNorm().transpose();
-  return (inverse_diagonal * problem_->quadratic.rounding.gram > kIllConditioned * Rounding::kGram &&
-          fit_.beta.array() != 0)
-      .any();
+  return (inverse_diagonal > largest_inflation(problem_->quadratic) && fit_.beta.array() != 0).any();
 }
 
 MoveGains QpModel::gain_bounds(bool with_removals) const {
@@ -140,13 +138,28 @@ bool QpModel::grow(const MoveRule& rule, const SearchBudget& budget) {
   const QpProblem& problem = *problem_;
   if (!problem.side.total || size() > 0) return SubsetModel::grow(rule, budget);
   const Eigen::ArrayXd offers = problem.quadratic.correlation.col(0).cwiseQuotient(problem.normal);
-  const Indices falling =
-      ranked((problem.lower.array() < 0).select(-offers, -kInfinity), kQpRefits, -kInfinity);
-  for (const Index up :
-       ranked((problem.upper.array() > 0).select(offers, -kInfinity), kQpRefits, -kInfinity)) {
-    for (const Index down : falling) {
-      if (!rule.admits({}, {-1, up}) || !rule.admits({up}, {-1, down})) continue;
-      if (QpFit pair = problem.refit({up, down}); pair.value < value() - least_gain()) fit_ = std::move(pair);
+  const Vec upwards = (problem.upper.array() > 0).select(offers, -kInfinity);
+  const Vec downwards = (problem.lower.array() < 0).select(-offers, -kInfinity);
+  const auto steepest = [&](Vec slopes, const Indices& chosen, Index most) {
+    for (Index j = 0; j < slopes.size(); ++j) {
+      if (holds(chosen, j) || !rule.admits(chosen, {-1, j})) slopes[j] = -kInfinity;
+    }
+    return ranked(slopes, most, -kInfinity);
+  };
+  for (const Index up : steepest(upwards, {}, kQpRefits)) {
+    for (const Index down : steepest(downwards, {up}, kQpRefits)) {
+      Indices chosen{up, down};
+      QpFit fit = problem.refit(chosen);
+      // Bounds that exclude zero may need more than a pair.
+      while (!(fit.value < kInfinity)) {
+        checkpoint();
+        const bool is_short = pick_rows(problem.upper.cwiseProduct(problem.normal), chosen).sum() < 0;
+        const Indices next = steepest(is_short ? upwards : downwards, chosen, 1);
+        if (next.empty()) break;
+        chosen.push_back(next[0]);
+        fit = problem.refit(chosen);
+      }
+      if (fit.value < value() - least_gain()) fit_ = std::move(fit);
     }
   }
   return size() > 0;

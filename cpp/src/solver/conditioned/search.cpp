@@ -10,7 +10,6 @@ namespace {
 constexpr Index kNearMisses = 128;
 constexpr double kConditionedPatience = 56;
 constexpr double kConditionedWork = 4e9;  // Multiply-adds in restarts: under half a second.
-constexpr double kDeepFactor = 12;
 
 class ConditionedSearch final : public GroupedSearch {
  public:

@@ -109,7 +109,7 @@ class FaceSearch final : public ConvexSearch<GramSearcher> {
       neg_gradient.row(j) -= tasks_[i]->ridge * objective().shrinkage(j) * solution.beta.row(m);
     }
     KktCheck kkt(traits, neg_gradient, scale_, solved_columns_, objective().kept(), noise,
-                 traits.penalty != nullptr ? traits.penalty->alpha() * objective().penalty_unit() : 0.0);
+                 traits.rate(objective().penalty_unit()));
     sharpen(kkt.scores, traits, 1, kkt.multiplier, noise);
     const bool is_complete = !kkt.is_violated() && !states_[i].rough;
     const bool is_within_tolerance = closes_gap(*tasks_[i], kkt, noise);

@@ -88,9 +88,9 @@ Solution Homotopy::solution_at(double level) const {
   Solution solution;
   solution.columns = pick(columns(), used);
   solution.beta = pick_rows(there, used);
-  const Mat pulls =
+  const Mat slopes =
       pick_rows(objective().correlation().col(target_), solution.columns) + level * pick_rows(signs_, used);
-  solution.value = objective().total()[target_] - solution.beta.cwiseProduct(pulls).sum();
+  solution.value = objective().total()[target_] - solution.beta.cwiseProduct(slopes).sum();
   solution.multiplier = level;
   solution.iterations = changes_;
   return solution;

@@ -10,7 +10,7 @@ namespace bestlin {
 
 class Homotopy final : public GramSet {
  public:
-  // The norm is Σ price × |β|, with a positive price for every feature. A column may pull harder than the
+  // The norm is Σ price × |β|, with a positive price for every feature. A column's slope may pass the
   // level by a share `slack` of it.
   Homotopy(const Objective& objective, Index target, double ridge, const Vec& prices, double slack);
 

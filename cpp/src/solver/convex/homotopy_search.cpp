@@ -25,14 +25,14 @@ class HomotopySearch final : public Searcher {
         units_(prices_.cwiseInverse()),
         path_(objective, target, tasks_[0]->ridge, prices_, slack_) {
     for (const Index j : objective.kept()) units_[j] = 0;
-    const Vec pulls = objective.correlation().col(target).cwiseProduct(units_);
-    top_ = pulls.cwiseAbs().maxCoeff();
+    const Vec slopes = objective.correlation().col(target).cwiseProduct(units_);
+    top_ = slopes.cwiseAbs().maxCoeff();
     for (; next_ < count(tasks_) && (level_of(next_) >= top_ || radius_of(next_) == 0); ++next_) {
       tasks_[next_]->solution = path_.solution_at(0);
       tasks_[next_]->solution.status = Status::optimal;
     }
     if (next_ == count(tasks_)) return;
-    ahead_.observe(top_, pulls);
+    ahead_.observe(top_, slopes);
     if (takes_all_columns(objective.row_count(), objective.features(), count(tasks_))) {
       admit(objective.free_columns());
     } else {

@@ -23,7 +23,7 @@ Vec dual_norms(const Traits& traits, const Mat& neg_gradient, const Vec& scale) 
 
 double multiplier_among(const Traits& traits, const Vec& norms, const Indices& inside) {
   Vec priced = norms;
-  for (const Index unit : traits.column_groups_of(traits.unpriced())) priced[unit] = 0;
+  for (const Index column_group : traits.column_groups_of(traits.unpriced())) priced[column_group] = 0;
   const double largest = inside.empty() ? 0.0 : pick_rows(priced, inside).maxCoeff();
   return traits.size_kind == Size::radius ? std::max(largest, 0.0) : largest;
 }
@@ -37,10 +37,10 @@ Mat denoised(const Traits& traits, const Mat& neg_gradient, double noise) {
 KktCheck::KktCheck(const Traits& traits, const Mat& neg_gradient, const Vec& scale, const Indices& inside,
                    const Indices& kept, double noise, double rate)
     : scores(dual_norms(traits, denoised(traits, neg_gradient, noise), scale)), multiplier(rate) {
-  const Indices units = traits.column_groups_of(inside);
+  const Indices column_groups = traits.column_groups_of(inside);
   if (traits.size_kind == Size::radius || traits.size_kind == Size::total)
-    multiplier = multiplier_among(traits, scores, units);
-  for (const Index unit : units) scores[unit] = -kInfinity;
+    multiplier = multiplier_among(traits, scores, column_groups);
+  for (const Index column_group : column_groups) scores[column_group] = -kInfinity;
   if (traits.groups != nullptr) return;
   for (const Index j : kept) scores[j] = -kInfinity;
 }

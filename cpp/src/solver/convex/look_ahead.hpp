@@ -9,9 +9,9 @@ namespace bestlin {
 
 class LookAhead {
  public:
-  // `pulls` is the negative gradient over the prices, at some point of the path. It is 0 for columns that are
-  // in the working set.
-  void observe(double level, Vec pulls);
+  // `correlations` is the negative gradient over the prices, at some point of the path. It is 0 for columns
+  // that are in the working set.
+  void observe(double level, Vec correlations);
   double level() const { return latest_.level; }
 
   struct Plan {
@@ -24,7 +24,7 @@ class LookAhead {
  private:
   struct Point {
     double level = 0;
-    Vec pulls;
+    Vec correlations;
   };
 
   Point latest_;

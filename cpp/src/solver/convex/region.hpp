@@ -20,9 +20,7 @@ class Region {
   Mat project(const Mat& beta, double step = 0) const;
 
   // What a unit of a penalty's norm costs, and what β does. Both are 0 for a set.
-  double rate() const {
-    return traits_.penalty != nullptr ? traits_.penalty->alpha() * loss_.penalty_unit : 0.0;
-  }
+  double rate() const { return traits_.rate(loss_.penalty_unit); }
   double penalty(const Mat& beta) const;
   // In the value, from one point to another, given the sum of the negative gradients there.
   double fall(const Mat& from, const Mat& to, const Mat& neg_gradients) const {

@@ -104,7 +104,7 @@ class SparseLasso final : public NewtonModel {
   Coordinate coordinate(Index j) const {
     if (objective_.is_kept(j)) return {j, coef_[j], 0, 0, -kInfinity};
     const double norm = objective_.norm(j);
-    const double rate = traits_->penalty->alpha() * objective_.weight();
+    const double rate = traits_->rate(objective_.weight());
     return {j, coef_[j], rate * traits_->faces->weights[j] * norm / objective_.scale(j),
             ridge_ * objective_.shrinkage(j) * norm * norm, traits_->faces->lower[j]};
   }
@@ -112,19 +112,19 @@ class SparseLasso final : public NewtonModel {
   // The nonzeros, and the zeros that most want to move.
   std::vector<Coordinate> movable(bool& has_all) const {
     const Vec by_row = here_.neg_gradient.col(0);
-    Vec urges = Vec::Zero(coef_.size());
-    parallel_ranges({0, coef_.size()}, 2048, size_product(4, count(x_.values) + coef_.size()),
-                    [&](Range some) {
-                      for (Index j = some.begin; j < some.end; ++j) {
-                        if (coef_[j] != 0 || objective_.is_constant(j)) continue;
-                        const Coordinate own = coordinate(j);
-                        const double pull = x_.dot(j, by_row);
-                        urges[j] = ((own.least < 0 ? std::abs(pull) : pull) - own.cost) / objective_.norm(j);
-                      }
-                    });
+    Vec violations = Vec::Zero(coef_.size());
+    parallel_ranges(
+        {0, coef_.size()}, 2048, size_product(4, count(x_.values) + coef_.size()), [&](Range some) {
+          for (Index j = some.begin; j < some.end; ++j) {
+            if (coef_[j] != 0 || objective_.is_constant(j)) continue;
+            const Coordinate own = coordinate(j);
+            const double slope = x_.dot(j, by_row);
+            violations[j] = ((own.least < 0 ? std::abs(slope) : slope) - own.cost) / objective_.norm(j);
+          }
+        });
     Indices columns = nonzero_rows(coef_);
     const Index quota = std::max(count(columns), threshold(kLeastNewcomers, 2));
-    const Indices newcomers = highest(urges, quota, 0);
+    const Indices newcomers = highest(violations, quota, 0);
     has_all = count(newcomers) < quota;
     columns = joined(std::move(columns), newcomers);
     sort_unique(columns);
@@ -169,8 +169,8 @@ bool suits_coordinate_descent(const Objective& objective, const Family& family, 
   double alpha = kInfinity;
   for (Index m = 0; m <= family.last(); ++m) alpha = std::min(alpha, -family.traits(m).size);
   // The columns that would enter alone are seldom fewer than the nonzeros.
-  const Vec pulls = dual_norms(family.traits(0), objective.correlation({0, 1}), objective.scales());
-  const double many = size_product((pulls.array() > alpha * objective.weight()).count());
+  const Vec slopes = dual_norms(family.traits(0), objective.correlation({0, 1}), objective.scales());
+  const double many = size_product((slopes.array() > alpha * objective.weight()).count());
   if (alpha == 0 || loss != nullptr) return alpha > 0 && many >= threshold(256, 3);
   // Least squares needs only one factorisation for a whole path, against some hundred sweeps for each fit.
   const double sweeps = size_product(3000, family.last() + 1) * (rows.stored() + size_product(rows.rows()));

@@ -65,12 +65,12 @@ Vec SparseQuadratic::moved_rows(const Indices& face, const Vec& step) const {
 
 // Conjugate gradients, with the diagonal as their preconditioner. They end early once the coefficients that
 // have passed zero would undo much of the gain.
-Vec SparseQuadratic::step_on(const Indices& face, const Vec& pull, double share) const {
+Vec SparseQuadratic::step_on(const Indices& face, const Vec& slope, double share) const {
   const Vec diagonal = pick_rows(diagonal_, face);
-  Vec step = Vec::Zero(pull.size());
-  Vec left = pull;
+  Vec step = Vec::Zero(slope.size());
+  Vec left = slope;
   Vec direction = left.cwiseQuotient(diagonal);
-  Vec curved(pull.size());
+  Vec curved(slope.size());
   double energy = left.dot(direction);
   double gain = 0;
   for (int steps = 0; steps < kMostConjugateSteps && energy > share * (gained_ + gain); ++steps) {
@@ -101,11 +101,11 @@ Vec SparseQuadratic::step_on(const Indices& face, const Vec& pull, double share)
 // Returns the gain. Coefficients that would pass zero stop there.
 double SparseQuadratic::descend_on_face(double share) {
   const Indices face = where(sums_.size(), [&](Index i) { return coordinates_[i].value != 0; });
-  const Vec pull = Vec::NullaryExpr(count(face), [&](Index f) {
+  const Vec slope = Vec::NullaryExpr(count(face), [&](Index f) {
     const Coordinate& own = coordinates_[face[f]];
     return neg_gradient(face[f]) - std::copysign(own.cost, own.value);
   });
-  const Vec whole = step_on(face, pull, share);
+  const Vec whole = step_on(face, slope, share);
   for (double length = 1; length > 1e-12 && !whole.isZero(0); length /= 4) {
     Vec step = length * whole;
     double shrinkage = 0;
@@ -116,7 +116,7 @@ double SparseQuadratic::descend_on_face(double share) {
       shrinkage += own.ridge * step[f] * step[f];
     }
     const Vec rows = moved_rows(face, step);
-    const double gain = 2 * pull.dot(step) - rows.cwiseAbs2().dot(curvature_) - shrinkage;
+    const double gain = 2 * slope.dot(step) - rows.cwiseAbs2().dot(curvature_) - shrinkage;
     if (!(gain > 0)) continue;
     for (Index f = 0; f < count(face); ++f) coordinates_[face[f]].value += step[f];
     const double answer = -inverse_total_ * pick_rows(sums_, face).col(0).dot(step);

@@ -37,7 +37,7 @@ class SparseQuadratic {
   double neg_gradient(Index i) const;
   Sweep sweep();
   Vec moved_rows(const Indices& face, const Vec& step) const;
-  Vec step_on(const Indices& face, const Vec& pull, double share) const;
+  Vec step_on(const Indices& face, const Vec& slope, double share) const;
   double descend_on_face(double share);
 
   const SparseColumns& x_;

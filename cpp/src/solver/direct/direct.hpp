@@ -48,4 +48,7 @@ void solve_subspace(Smooth loss, Range targets, Task& task, const Settings& sett
 void solve_dictionary(const Smooth& loss, const std::vector<std::vector<Task*>>& tasks, double ridge,
                       const Settings& settings);
 
+// Of two factors whose product is symmetric but for rounding.
+Mat symmetric_product(const Mat& directions, const Mat& curved);
+
 }  // namespace bestlin

@@ -51,13 +51,13 @@ void ActiveQuadratic::extend(const Iterate& point) {
 
 // Along a lasso path most steps change no sign but a newcomer's, and so are one solve. Returns nothing for
 // any other.
-std::optional<Vec> ActiveQuadratic::step_on_face(const Vec& start, const Vec& pull, const Vec& costs,
+std::optional<Vec> ActiveQuadratic::step_on_face(const Vec& start, const Vec& slope, const Vec& costs,
                                                  const Vec& extra) {
-  const auto sign = [&](Index j) { return start[j] != 0 ? start[j] : pull[j]; };
+  const auto sign = [&](Index j) { return start[j] != 0 ? start[j] : slope[j]; };
   const Vec reduced =
-      Vec::NullaryExpr(start.size(), [&](Index j) { return pull[j] - std::copysign(costs[j], sign(j)); });
+      Vec::NullaryExpr(start.size(), [&](Index j) { return slope[j] - std::copysign(costs[j], sign(j)); });
   const Indices wanted =
-      where(start.size(), [&](Index j) { return start[j] != 0 || reduced[j] * pull[j] > 0; });
+      where(start.size(), [&](Index j) { return start[j] != 0 || reduced[j] * slope[j] > 0; });
   const auto lacking = [&] {
     std::vector<bool> is_member(start.size());
     for (const Index j : face_.members()) is_member[j] = true;
@@ -73,10 +73,10 @@ std::optional<Vec> ActiveQuadratic::step_on_face(const Vec& start, const Vec& pu
   Vec step;
   do {
     step = face_.solve_spread(reduced) / stiffness_;
-  } while (drop([&](Index j) { return start[j] == 0 && step[j] * pull[j] <= 0; }));
+  } while (drop([&](Index j) { return start[j] == 0 && step[j] * slope[j] <= 0; }));
   if ((start.array() * (start + step).array() < 0).any()) return std::nullopt;
   for (const Index j : lacking()) {
-    const double left = std::abs(pull[j] - stiffness_ * gram_.col(j).dot(step));
+    const double left = std::abs(slope[j] - stiffness_ * gram_.col(j).dot(step));
     if (start[j] != 0 || left > costs[j] * (1 + 1e-9)) return std::nullopt;
   }
   face_curvature_ = step.dot(reduced) / stiffness_;
@@ -96,30 +96,30 @@ ActiveQuadratic::Step ActiveQuadratic::step(const Iterate& point, const Vec& neg
     for (Index i = loss_.fixed(); i < count(columns_); ++i)
       features.insert(features.end(), loss_.width(), loss_.feature(columns_[i]));
     const Vec start = point.coef.tail(size).cwiseQuotient(unit_);
-    Vec pull = unit_.cwiseProduct(neg_gradient.tail(size) - on_fixed_.transpose() * fixed_neg_gradient);
-    if (point.ridge == 0) pull = (gram_.diagonal().array() > 0).select(pull, 0.0);
+    Vec slope = unit_.cwiseProduct(neg_gradient.tail(size) - on_fixed_.transpose() * fixed_neg_gradient);
+    if (point.ridge == 0) slope = (gram_.diagonal().array() > 0).select(slope, 0.0);
     const Vec scales = objective.scales(features).cwiseQuotient(unit_);
     const Vec extra = point.ridge * unit_.cwiseAbs2();
     if (point.ridge != std::exchange(face_ridge_, point.ridge)) face_ = {};
     const bool is_plain = constraint.is_lasso() && constraint.penalty != nullptr && loss_.width() == 1;
     const Vec costs = Vec::NullaryExpr(is_plain ? size : 0, [&](Index j) {
-      return constraint.penalty->alpha() * objective.weight() * constraint.faces->weights[features[j]] /
-             scales[j];
+      return constraint.rate(objective.weight()) * constraint.faces->weights[features[j]] / scales[j];
     });
     Mat beta = start;
     if (const auto direct =
-            is_plain ? step_on_face(start, pull, costs, extra.array() + kProximal) : std::nullopt) {
+            is_plain ? step_on_face(start, slope, costs, extra.array() + kProximal) : std::nullopt) {
       beta += *direct;
       step.fall = stiffness_ * face_curvature_.value_or(0);
     } else {
       Smooth model(gram_, features, extra, scales, objective.weight() / stiffness_);
       // The value leaves room for a fall that the model overrates.
-      model.anchor(start, pull / stiffness_, 2 * point.left() + 4 * pull.squaredNorm());
+      model.anchor(start, slope / stiffness_, 2 * point.left() + 4 * slope.squaredNorm());
       const Region region(constraint, model);
       Budget budget(Settings{});
       budget.tol = tol;
       step.is_solved = run_methods(model, region, beta, budget, face_);
-      step.fall = pull.dot(beta.col(0) - start) - stiffness_ * (region.penalty(beta) - region.penalty(start));
+      step.fall =
+          slope.dot(beta.col(0) - start) - stiffness_ * (region.penalty(beta) - region.penalty(start));
       if (constraint.size_kind == Size::radius)
         step.multiplier = stiffness_ * region.multiplier(beta, model.neg_gradient(beta));
     }

@@ -32,7 +32,7 @@ class ActiveQuadratic {
  private:
   Index first() const { return loss_.fixed() * loss_.width(); }
 
-  std::optional<Vec> step_on_face(const Vec& start, const Vec& pull, const Vec& costs, const Vec& extra);
+  std::optional<Vec> step_on_face(const Vec& start, const Vec& slope, const Vec& costs, const Vec& extra);
 
   const WorkingSetLoss& loss_;
   Indices columns_;

@@ -17,8 +17,10 @@ Candidates as_classes_meet_them(const Candidates& candidates, const Objective& o
   for (Index c = 0; c < candidates.size(); ++c) {
     Traits& tied = known[candidates.traits(c).set.get()];
     if (!tied.set) tied = candidates.traits(c).for_classes(objective.features());
-    // Side conditions need a copy of some columns, and with all of them kept they say nothing.
-    if (tied.method == Method::conditioned && objective.free_columns().empty()) tied = tied.on({});
+    // A search needs a copy of some columns, and with all of them kept there is nothing to choose.
+    if ((exchanges_freely(tied.method) || tied.method == Method::conditioned) &&
+        objective.free_columns().empty())
+      tied = tied.on({});
     all.add(tied, candidates[c].ridge);
   }
   return all;

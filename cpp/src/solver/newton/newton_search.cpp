@@ -275,7 +275,7 @@ class ProximalSearch final : public ConvexSearch<CopySearch> {
                                    path_.baseline.curvature) /
                          100;
     const KktCheck kkt(traits, neg_gradient, scale_, set_.columns(), objective().kept(), noise,
-                       traits.penalty != nullptr ? traits.penalty->alpha() * objective().weight() : 0.0);
+                       traits.rate(objective().weight()));
     const bool is_point = traits.size == 0 && traits.unpriced().empty() &&
                           (traits.size_kind == Size::radius || traits.size_kind == Size::total);
     if (is_point && fit.alpha) fit.alpha = std::max(*fit.alpha, kkt.scores.maxCoeff() / objective().weight());

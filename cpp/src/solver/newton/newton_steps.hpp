@@ -72,7 +72,7 @@ class LossModel : public NewtonModel {
  private:
   Iterate trial_;
   std::optional<Vec> neg_gradient_;
-  std::optional<Vec> last_step_;  // Since descent_ was measured.
+  std::optional<Vec> last_step_;  // Since neg_gradient_ was measured.
 };
 
 struct RefitGoal {

@@ -61,9 +61,7 @@ class ProximalNewton final : public InnerSolver {
 
  private:
   const GatheredSet& set() const { return loss_.set(); }
-  double rate() const {
-    return traits_.penalty != nullptr ? traits_.penalty->alpha() * set().objective().weight() : 0.0;
-  }
+  double rate() const { return traits_.rate(set().objective().weight()); }
 
   Indices positions(const Iterate& point) const {
     Indices active(point.columns.begin() + loss_.fixed(), point.columns.end());
@@ -109,7 +107,7 @@ class ProximalNewton final : public InnerSolver {
     if (!(fall < kLongestSecant && ratio < 1.5)) return model;
     const Model& before = path_.fits[i - 2].model;
     const Objective& objective = set().objective();
-    const auto mean = [&](Index j) { return objective.mean(j) - objective.rows().shifts().x[j]; };
+    const auto mean = [&](Index j) { return objective.shifted_mean(j); };
     // The intercept is followed at the columns' means, where it does not answer to each coefficient.
     Vec rise = model.offset - before.offset;
     for (Index m = 0; m < count(before.columns); ++m)
@@ -146,7 +144,7 @@ class ProximalNewton final : public InnerSolver {
     for (Index m = 0; m < count(used); ++m) {
       const Index j = model.columns[m];
       model.coef.row(m) *= objective.scale(j) / objective.norm(j);
-      model.offset -= (objective.mean(j) - objective.rows().shifts().x[j]) * model.coef.row(m).transpose();
+      model.offset -= objective.shifted_mean(j) * model.coef.row(m).transpose();
     }
     return model;
   }

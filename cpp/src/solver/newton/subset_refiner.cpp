@@ -7,8 +7,6 @@
 namespace bestlin {
 namespace {
 
-constexpr double kDeeper = 12;  // How many times the usual restarts search="deep" makes.
-
 template <class Glm>
 class SubsetRefiner final : public InnerSolver {
  public:
@@ -48,7 +46,7 @@ class SubsetRefiner final : public InnerSolver {
   void persist(Index i) override {
     if (settings_.effort < Effort::automatic || last_ != i || is_convex_problem(i)) return;
     // The sizes of a path help each other, and share the effort.
-    const double effort = (settings_.effort == Effort::deep ? kDeeper : 1) /
+    const double effort = (settings_.effort == Effort::deep ? kDeepFactor : 1) /
                           size_product(std::min<Index>(count(path_.fits), 8));
     Random random(settings_.seed);
     best_.restart(size_of(i), found_, effort, random);

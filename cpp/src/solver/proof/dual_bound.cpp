@@ -80,12 +80,12 @@ Vec Relaxation::improve(VecRef beta, double& threshold, double bar, Index rounds
     for (Index step = 0; step < kSweeps * n; ++step) {
       const Index j = step < n ? step : step - n;
       const double own = gram(j, j) - delta;
-      const double pull = g[j] + own * beta[j];
-      const double size = std::abs(pull);
+      const double slope = g[j] + own * beta[j];
+      const double size = std::abs(slope);
       const double next = size <= threshold * delta ? 0.0
                           : size >= threshold * gram(j, j)
-                              ? pull / gram(j, j)
-                              : std::copysign(size - threshold * delta, pull) / own;
+                              ? slope / gram(j, j)
+                              : std::copysign(size - threshold * delta, slope) / own;
       if (next != beta[j]) account_for(j, next - std::exchange(beta[j], next));
     }
   }

@@ -177,8 +177,7 @@ void prove_all(const Objective& objective, const std::vector<Candidate>& candida
     std::vector<Fit> parts;
     double bound = 0;
     for (Index t = 0; t < objective.targets(); ++t) {
-      Task task{&candidates[c].constraint.get(), &traits, candidates[c].ridge,
-                as_warm_start(objective, model_of_target(fits[c], t))};
+      Task task{&traits, candidates[c].ridge, as_warm_start(objective, model_of_target(fits[c], t))};
       task.solution.status = fits[c].status;
       // Each may take half of the time that is left, and the last all of it.
       const double seconds = (end - seconds_now()) / (--proofs_left > 0 ? 2 : 1);
@@ -201,7 +200,7 @@ std::vector<Fit> rank_subsets(const Objective& objective, const Candidate& candi
     solution.status = ranking.unseen >= proved             ? Status::optimal
                       : fits.empty() && !ranking.has_moved ? start.status
                                                            : Status::stopped;
-    Task task{&candidate.constraint.get(), &traits, candidate.ridge, std::move(solution)};
+    Task task{&traits, candidate.ridge, std::move(solution)};
     fits.push_back(in_data_units(objective, {0, 1}, task));
     fits.back().lower_bound = std::clamp(ranking.unseen, 0.0, proved);
   }

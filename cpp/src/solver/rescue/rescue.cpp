@@ -181,7 +181,7 @@ Index take_rounds(const Problem& problem, Mat& coef, Verdict& verdict, const Set
     }
     if (round == kRescueRounds / 4) method = StepMethod::multipliers;
     variables = wanted;
-    if (!is_feasible(problem, coef)) coef = problem.projected(coef);
+    if (!problem.is_feasible(coef)) coef = problem.projected(coef);
     RescueModel model(problem, ColumnCopy(problem, variables, coef), coef, method);
     const NewtonSummary summary = take_steps(model, 1e-4 * settings.tol * verdict.value());
     steps += summary.steps;

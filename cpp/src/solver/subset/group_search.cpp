@@ -65,7 +65,8 @@ class GroupSearch final : public GroupedSearch {
     tasks_[i]->solution.needs_rows =
         !is_fold() && (tableau.value() < 1e6 * tableau.quadratic().rounding.value(tableau.beta()) ||
                        tableau.hides_a_column() ||
-                       (tableau.size() > 0 && tableau.inverse().diagonal().maxCoeff() > kIllConditioned));
+                       (tableau.size() > 0 &&
+                        tableau.inverse().diagonal().maxCoeff() > largest_inflation(tableau.quadratic())));
   }
 
   OutsideGains check_outside(Index i) override {

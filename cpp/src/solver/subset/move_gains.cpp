@@ -70,6 +70,7 @@ class GroupSystem {
   double eliminate() {
     double sum = 0;
     for (Index b = 0; b < size_; ++b) {
+      if (b % 64 == 63) checkpoint();
       const double* pivot = matrix_.data() + b * size_;
       for (Index t = 0; t < targets_; ++t) note(columns_[b], pivot[b], right_[t * size_ + b]);
       if (!(pivot[b] > of_.floor[columns_[b]])) continue;
@@ -172,8 +173,8 @@ Removals::Removals(const Mat& whitener, const Mat& beta, const Groups& members)
       directions(pick_columns(whitener, members.members)),
       lost(pick_rows(beta, members.members)) {
   for (Index m = 0; m < count(); ++m) {
-    checkpoint();
     for (Index j = starts[m]; j < starts[m + 1]; ++j) {
+      checkpoint();
       for (Index i = starts[m]; i < j; ++i) {
         const double overlap = directions.col(i).dot(directions.col(j));
         directions.col(j) -= overlap * directions.col(i);

@@ -33,13 +33,14 @@ inline double correlation_noise(const Quadratic& quadratic, const ConstMatRef& b
 }
 
 // An entry on H's diagonal above this leaves the coefficients with too few digits.
-constexpr double kIllConditioned = 1e7;
+inline double largest_inflation(const Quadratic& quadratic) {
+  return 1e7 * Rounding::kGram / quadratic.rounding.gram;
+}
 
 // Whether the Gram matrix is too coarse to give the coefficients, or to rank exchanges to seven digits.
 inline bool is_beyond_gram(const Quadratic& quadratic, const Refit& refit) {
   return (refit.value < 1e6 * quadratic.rounding.value(refit.beta) && quadratic.total > 0) ||
-         (refit.h.size() > 0 &&
-          refit.h.maxCoeff() * quadratic.rounding.gram > kIllConditioned * Rounding::kGram);
+         (refit.h.size() > 0 && refit.h.maxCoeff() > largest_inflation(quadratic));
 }
 
 // Two values closer than this cannot be ranked.

@@ -11,6 +11,8 @@
 
 namespace bestlin {
 
+constexpr double kDeepFactor = 12;  // How many times the usual restarts search="deep" makes.
+
 struct RestartPlan {
   Index tries;
   double work;                      // Multiply-adds in one.

@@ -136,6 +136,7 @@ class AbsorbedModel final : public NewtonModel {
 // so.
 Indices informative_rows(const Labels& labels, Indices rows, const Mat& y, bool are_classes) {
   for (Index before = -1; count(rows) != before;) {
+    checkpoint();
     before = count(rows);
     for (const Indices& levels : labels) {
       Mat seen = Mat::Zero(level_count(levels), 2);

@@ -32,7 +32,7 @@ class OrthonormalBasis {
     Mat centred(copy.rows(), count(split_.independent));
     for (Index i = 0; i < centred.cols(); ++i) {
       const Index j = all_[split_.independent[i]];
-      const double centre = objective_.mean(j) - objective_.rows().shifts().x[j];
+      const double centre = objective_.shifted_mean(j);
       centred.col(i) = (copy.col(split_.independent[i]).array() - centre) / objective_.norm(j);
     }
     Mat rows = Mat::Zero(copy.rows(), size());

@@ -43,7 +43,7 @@ double largest_size_biased_weight(const Objective& objective, const Indices& col
     const Indices some = pick(columns, sequence(first, std::min(first + kColumnsInACopy, count(columns))));
     const Gathered rows = std::move(objective.rows().gather({{objective.row_set(), some}})[0]);
     for (Index i = 0; i < count(some); ++i) {
-      const double centre = objective.mean(some[i]) - objective.rows().shifts().x[some[i]];
+      const double centre = objective.shifted_mean(some[i]);
       largest = std::max(largest, size_biased_weight(rows.outcomes.weights, rows.x.col(i).array() - centre));
     }
   }

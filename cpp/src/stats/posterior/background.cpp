@@ -53,7 +53,7 @@ class Profile {
 
  private:
   double evidence(Index k, double unexplained) const {
-    return density_.evidence.log_factor(k, unexplained) + log_subset_prior(density_.candidates, k);
+    return density_.evidence.log_odds(density_.candidates, k, unexplained);
   }
 
   double reference_rss(const Whitening& whitening) const {

@@ -44,8 +44,7 @@ Partners best_partners(TargetDensity& density, const std::optional<CorrelatedPai
 bool improve_reference(TargetDensity& density, const Indices& columns) {
   if (columns.size() == density.reference.size()) return false;
   const auto evidence = [&](const Indices& support, double rss) {
-    return density.evidence.log_factor(count(support), rss / density.objective.total()[0]) +
-           log_subset_prior(density.candidates, count(support));
+    return density.evidence.log_odds(density.candidates, count(support), rss / density.objective.total()[0]);
   };
   const Quadratic step{density.grams.among(columns),
                        pick_rows(density.residual.neg_gradient, columns),

@@ -80,8 +80,7 @@ class LeadsFit {
     const Vec gains = pick_rows(near_.gains(position).matrix(), columns);
     const double without = near_.rss_without(position);
     const auto evidence = [&](Index k, double rss) {
-      return density_.evidence.log_factor(k, rss / density_.objective.total()[0]) +
-             log_subset_prior(density_.candidates, k);
+      return density_.evidence.log_odds(density_.candidates, k, rss / density_.objective.total()[0]);
     };
     const auto at = [&](double share) {
       const Vec logs =

@@ -1,4 +1,4 @@
-"""Argument checks shared by the statistical modules."""
+"""Checks of ranges and shapes, for the arguments that never reach the core."""
 
 import math
 from numbers import Integral, Real
