@@ -148,3 +148,10 @@ def test_float32_columns_that_only_begin_with_whole_numbers_have_their_rounding(
     first, second = (bl.BestLinearModel().fit(X[::step], y[::step]) for step in (1, -1))
     assert first.report_.rank == second.report_.rank == 3
     np.testing.assert_allclose(first.coef_, second.coef_, rtol=1e-5)
+
+
+@pytest.mark.parametrize("order", [np.sort, np.random.default_rng(0).permutation])
+def test_whole_numbers_in_float32_are_exact(order):
+    X = order(np.arange(200, 221).repeat(20))[:, None].astype(np.float32)
+    y = ((X[:, 0].astype(float) - 210) / 10) ** 4
+    assert bl.BestLinearModel(degree=4).fit(X, y).score(X, y) > 0.9999

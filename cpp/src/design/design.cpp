@@ -55,29 +55,31 @@ std::unique_ptr<Design> Design::shifted(Vec shift) const {
   return copy;
 }
 
-// Whole numbers, such as years, lost nothing by being stored in single precision. That matters only for large
-// ones, and the first rows show which columns are worth reading to the end.
+// Whole numbers, such as years, lost nothing by being stored in single precision. A pass to tell them apart
+// would double a fit's time, so a few rows do, and more confirm it. They are spread, since X may be sorted.
 Vec Design::precision_of(Scalar scalar) const {
   if (scalar != Scalar::float32) return {};
-  constexpr Index kFirstRows = 8;
-  constexpr Index kRows = 256;
-  constexpr double kLargestSmall = 255;
+  constexpr Index kFewRows = 8;
+  constexpr Index kMoreRows = 61;
+  constexpr Index kCheapEntries = 1 << 15;
   constexpr double kLargestWhole = 1 << 24;
+  const auto whole_among = [&](const Indices& columns, Index wanted) {
+    Indices rows = sequence(0, std::min(wanted, rows_));
+    for (Index& i : rows) i = i * (rows_ - 1) / std::max<Index>(count(rows) - 1, 1);
+    Mat values(count(rows), count(columns));
+    gather(rows, columns, values);
+    return pick(columns, where(count(columns), [&](Index j) {
+                  const auto column = (values.col(j).array() + shift_[columns[j]]).abs();
+                  return (wanted > kFewRows || (column > 1).any()) &&
+                         (column < kLargestWhole && column == column.floor()).all();
+                }));
+  };
   Vec precision = Vec::Constant(columns_, std::numeric_limits<float>::epsilon());
   parallel_ranges({0, columns_}, 4096, size_product(50, columns_), [&](Range part) {
-    Indices whole = sequence(part.begin, part.end);
-    for (Index first = 0, end = 0; first < rows_ && !whole.empty(); first = end) {
-      checkpoint();
-      end = std::min(rows_, first + (first == 0 ? kFirstRows : kRows));
-      Mat values(end - first, count(whole));
-      gather(sequence(first, end), whole, values);
-      whole = pick(whole, where(count(whole), [&](Index j) {
-                     const auto column = (values.col(j).array() + shift_[whole[j]]).abs();
-                     return (first > 0 || (column > kLargestSmall).any()) &&
-                            (column < kLargestWhole && column == column.floor()).all();
-                   }));
-    }
-    for (const Index j : whole) precision[j] = 0;
+    const Indices likely = whole_among(sequence(part.begin, part.end), kFewRows);
+    if (likely.empty()) return;
+    for (const Index j : whole_among(likely, std::max(kMoreRows, kCheapEntries / count(likely))))
+      precision[j] = 0;
   });
   return precision;
 }

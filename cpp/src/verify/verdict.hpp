@@ -20,8 +20,8 @@ struct Verdict {
   double rounding = 0;  // How much of that float64 cannot resolve.
   // The excess that may pass once no method does better: the tolerance, and the error in measuring the loss.
   double last_allowance = 0;
-  double level = 0;  // For a ball: what a unit more of its radius would gain.
-  Indices movable{};   // The variables that the set does not hold in place, where those were sought.
+  double level = 0;   // For a ball: what a unit more of its radius would gain.
+  Indices movable{};  // The variables that the set does not hold in place, where those were sought.
 
   double value() const { return deviance + penalty; }
 };

@@ -16,7 +16,7 @@ def group_numbers(groups: ArrayLike | None) -> NDArray[np.int64]:
         raise ValueError("groups must be a 1-d array with one label for each column.")
     labels = label_array(groups)
     _, firsts, numbers = np.unique(labels.astype(str) if labels.dtype == object else labels, True, True)
-    if any(map(is_missing, labels[firsts].tolist())):
+    if any(map(is_missing, (labels if labels.dtype == object else labels[firsts]).tolist())):
         raise ValueError("groups has missing labels; give each its group's, or a label of its own.")
     return numbers
 

@@ -42,10 +42,9 @@ def _by_samples(table: Any, X: Genotypes) -> Any:
         table = pd.DataFrame(np.asarray(table), columns=column_names(table))
     if table.shape[0] != table.shape[1]:
         return table
-    has_only_headings = table.index.equals(pd.RangeIndex(len(table))) and not table.columns.equals(
-        table.index
-    )
-    if has_only_headings and table.columns.astype(str).str.strip().isin(X._cohort().samples).any():
+    row_numbers, headings = pd.RangeIndex(len(table)), table.columns.get_level_values(-1)
+    has_only_headings = table.index.equals(row_numbers) and not headings.equals(row_numbers)
+    if has_only_headings and headings.astype(str).str.strip().isin(X._cohort().samples).any():
         table = table.set_axis(table.columns)
     rows, columns = (
         by_sample(pd.Series(range(len(labels)), index=labels), "kinship", X._cohort()).to_numpy()

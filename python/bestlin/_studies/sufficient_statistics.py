@@ -185,7 +185,8 @@ def _matched(z: Any, ld: Any) -> tuple[Any, list[str] | None]:
     names, wanted, listed = _names(index) or _names(columns), _identifiers(index), _identifiers(columns)
     if wanted is None or listed is None or wanted == listed or np.shape(ld) != (len(listed),) * 2:
         return ld, names
-    if set(wanted).isdisjoint(listed) and not (_names(index) and _names(columns)):
+    is_numbered = listed == list(map(str, range(len(listed))))
+    if (is_numbered or set(wanted).isdisjoint(listed)) and not (_names(index) and _names(columns)):
         return ld, names  # Such numbers are the rows that a filter left.
     places = {name: place for place, name in enumerate(listed)}
     if len(places) < len(listed):
