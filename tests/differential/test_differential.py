@@ -108,10 +108,11 @@ def judge(problem):
     return report.status
 
 
+# The seeds that are listed one by one found rare faults.
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("seed", "losses"),
-    [(seed, LOSSES) for seed in (*range(600), 9723, 9769, 10586, 11627)]  # The last few found rare faults.
+    [(seed, LOSSES) for seed in (*range(600), 9723, 9769, 10586, 11627, 310329, 313339)]
     + [(seed, MORE_LOSSES) for seed in range(120)]
     + [(32498, [*MORE_LOSSES, "logistic", "squared"])],
 )

@@ -92,3 +92,19 @@ def test_kept_raw_powers_of_a_year_fit_as_centred_ones_do(constraint, loss):
     )
     assert raw.report_.status != "stopped"
     assert raw.report_.loss == pytest.approx(tame.report_.loss, rel=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie", "negative_binomial"])
+@pytest.mark.parametrize("sentinel", [-9999, 9999])
+def test_a_sentinel_that_the_sample_of_tall_data_misses(loss, sentinel):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(110_000, 20))
+    y = outcomes(loss, X[:, :1] / 2, rng)[:, 0]
+    X[[7, 11], 0] = sentinel
+    model = bl.BestLinearModel(loss=loss).fit(X, y)
+    assert model.report_.status == "optimal"
+    means = np.exp(np.clip(X @ model.coef_ + model.intercept_, -300, 300))
+    curvature = means ** {"gamma": 0, "tweedie": 0.5}.get(loss, 1)
+    curvature /= 1 + vars(model).get("dispersion_", 0) * means
+    scores = X.T @ ((y / means - 1) * curvature)
+    assert (scores**2 / (curvature @ X**2)).max() < 1e-6 * model.report_.loss

@@ -318,7 +318,7 @@ class Check {
                                  : own.emplace(problem_, variables, coef_, stride, at_hand_.factor);
     const ColumnCopy::Point point = copy.at(pick_rows(coef_, copy.variables()));
     CurvatureRequest request{at_hand_.copy != nullptr ? variables : sequence(0, count(variables))};
-    bool is_clear = true;  // Of tails, as a Hessian of full rank and a short step show.
+    bool is_clear = !may_hide_tails();  // Of tails, as a Hessian of full rank and a short step show.
     for (int leavings = 0; leavings < kMostLeavings; ++leavings) {
       const Curvature curvature = copy.curvature(point, request);
       if (stride == 1 && leavings == 0) allow_for_conditioning(curvature);
@@ -342,6 +342,12 @@ class Check {
     verdict_.rules_out_tails = true;
     if (may_run_off_ && !is_clear) look_for_tails(problem_, copy, request.positions, coef_, verdict_);
     return true;
+  }
+
+  // A box's normal takes up the slope of a class at its bound, though all the others can move away instead.
+  bool may_hide_tails() const {
+    return may_run_off_ && problem_.loss->ties_targets && problem_.traits.faces &&
+           problem_.traits.size_kind == Size::none && !normals_.back().direction.isZero(0);
   }
 
   // On wide data a kept column may depend on constrained ones, and so be forgiven a slope that is real. Among

@@ -90,6 +90,8 @@ class SubsampledModel final : public NewtonModel {
 
 // Returns whether it converged. Steady progress is what shows that the sample's curvature can be trusted.
 bool finish_by_passes(NewtonPath& path, Index i, SubsampledModel model, const Settings& settings) {
+  // A far row that the sample missed can make its minimum a far worse start than the constant fit.
+  if (!(model.value() < path.baseline.value + 10 * path.baseline.magnitude)) return false;
   NewtonOptions options{tolerance_for(path, i, settings),
                         std::min(settings.limit(kSampledSteps), kSampledSteps)};
   options.tolerance.flat = 0;       // The sample has a minimum, so all the rows have one.
@@ -151,7 +153,7 @@ void solve_unconstrained(NewtonPath& path, const Settings& settings) {
     const bool is_usable =
         point.ending == Ending::converged && is_independent(loss, point, inverse) &&
         point.coef.squaredNorm() < 1e3 * path.baseline.left / path.baseline.curvature * size_product(p);
-    if (!is_usable) fit = {};
+    fit = {};
     if (is_usable && finish_by_passes(path, i, {path, loss, point, std::move(inverse)}, settings)) continue;
     path.is_solved = false;
   }
