@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from drawn import Problem, outcomes
+from drawn import MORE_LOSSES, Problem, draw, outcomes
 from sets import Set
 from test_differential import judge
 
@@ -108,3 +108,12 @@ def test_a_sentinel_that_the_sample_of_tall_data_misses(loss, sentinel):
     curvature /= 1 + vars(model).get("dispersion_", 0) * means
     scores = X.T @ ((y / means - 1) * curvature)
     assert (scores**2 / (curvature @ X**2)).max() < 1e-6 * model.report_.loss
+
+
+def test_sharp_corners_on_powers_of_a_year_are_optimal_only_at_the_minimum():
+    problem = draw(300936, MORE_LOSSES)
+    raw = problem.fit().report_
+    problem.X = problem.tame
+    tame = problem.fit().report_
+    assert tame.status == "optimal"
+    assert raw.status == "stopped" or raw.loss <= 1.01 * tame.loss

@@ -208,7 +208,9 @@ Hessian ColumnCopy::hessian(const Point& point, const CurvatureRequest& request,
       const Mat tied = loss_->ties(point.loss, columns);
       return loss->estimates_parameter ? tied.row(run.begin) : tied;
     };
-    return {x, {floored(point.loss, run.begin), ties, {}, 1, loss->is_survival}, ridge, errors};
+    // A floor or damping can give the intercept a curvature, and it would then stand in for a lost column.
+    const bool ignores_intercept = loss->is_survival && request.floor == 0 && request.damping == 0;
+    return {x, {floored(point.loss, run.begin), ties, {}, 1, ignores_intercept}, ridge, errors};
   }
   // A row that is left out leaves the risk sets too.
   const Indices rows = nonzero_rows(request.counts);

@@ -331,7 +331,9 @@ class Check {
       const bool has_left_out = !is_far && leave_out_far_rows(copy.moves(point, step), request.counts);
       is_clear &= !is_far && !has_left_out && curvature.is_definite();
       if (has_left_out) continue;
-      if (!is_far && !is_settled() && (curvature.is_definite() || !kept_columns_gain(copy, point, request))) {
+      if (!is_far && !is_settled() &&
+          (curvature.is_definite() ||
+           !(kept_columns_gain(copy, point, request) || corners_lose_rank(copy, request, curvature)))) {
         settles(bound_after(variables, newton, wanted, curvature, copy.steepest(point), kLeastCurvature,
                             stride == 1));
       }
@@ -361,6 +363,16 @@ class Check {
     const Mat wanted = pick_rows(neg_gradient_, pick(copy.variables(), request.positions));
     return copy.curvature(point, request).step(wanted).gain / 2 >
            10 * (verdict_.last_allowance + verdict_.rounding);
+  }
+
+  // Sharp corners weigh the rows so unevenly that columns which are only alike can pass for dependent.
+  bool corners_lose_rank(const ColumnCopy& copy, const CurvatureRequest& request,
+                         const Curvature& curvature) const {
+    if (problem_.loss == nullptr || !problem_.loss->is_smoothed) return false;
+    ColumnCopy rounded = copy;
+    rounded.smooth(1e3 * verdict_.value() / problem_.objective.weight());
+    return curvature.rank() <
+           rounded.curvature(rounded.at(pick_rows(coef_, copy.variables())), request).rank();
   }
 
   // Nearly dependent columns magnify the rounding of the negative gradient.
