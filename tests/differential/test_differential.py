@@ -112,8 +112,8 @@ def judge(problem):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("seed", "losses"),
-    [(seed, LOSSES) for seed in (*range(600), 9723, 9769, 10586, 11627, 310329, 313339)]
-    + [(seed, MORE_LOSSES) for seed in (*range(120), 302644)]
+    [(seed, LOSSES) for seed in (*range(600), 9723, 9769, 10586, 11627, 310329, 313339, 500743)]
+    + [(seed, MORE_LOSSES) for seed in (*range(120), 302644, 500675)]
     + [(32498, [*MORE_LOSSES, "logistic", "squared"])],
 )
 def test_no_claim_is_false_and_no_fit_stops_where_cvxpy_converges(seed, losses):

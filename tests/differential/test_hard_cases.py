@@ -117,3 +117,12 @@ def test_sharp_corners_on_powers_of_a_year_are_optimal_only_at_the_minimum():
     tame = problem.fit().report_
     assert tame.status == "optimal"
     assert raw.status == "stopped" or raw.loss <= 1.01 * tame.loss
+
+
+def test_a_sentinel_in_twin_float32_columns_excuses_no_slope():
+    problem = draw(500743)
+    narrow = problem.fit().report_
+    problem.form = "rows"
+    wide = problem.fit().report_
+    assert narrow.status == wide.status == "optimal"
+    assert narrow.loss == pytest.approx(wide.loss, rel=1e-6)

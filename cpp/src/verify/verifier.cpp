@@ -2,6 +2,7 @@
 
 #include "constraints/views.hpp"
 #include "runtime/thresholds.hpp"
+#include "verify/dependence.hpp"
 #include "verify/normals.hpp"
 #include "verify/separation.hpp"
 #include "verify/slopes.hpp"
@@ -201,13 +202,15 @@ class Check {
 
   // What a step gains, and the first-order bound on what it leaves. No other column's negative gradient
   // changes by more than its length times the step's, and only if that is too rough are the rows read again.
-  double bound_after(const Indices& variables, NewtonStep newton, const Mat& wanted,
+  double bound_after(const ColumnCopy& copy, const Indices& variables, NewtonStep newton, const Mat& wanted,
                      const Curvature& curvature, double steepest, double share, bool may_read) {
-    forgive_dependence(variables, wanted, curvature, newton);
     const double gain = (problem_.loss != nullptr ? kMargin : 1.0) * newton.gain / 2;
     if (gain > verdict_.last_allowance + verdict_.rounding) return kInfinity;
     if (problem_.traits.method == Method::subspace && count(variables) == count(verdict_.movable))
       return gain;
+    newton.explained +=
+        forgiven_slope(problem_, copy, variables, curvature,
+                       {pick_rows(neg_gradient_, variables), wanted, newton.explained, length_});
     const Indices outside =
         filtered(complement(variables, problem_.size()), [&](Index v) { return !problem_.is_constant(v); });
     const double reach = std::sqrt(steepest * newton.gain);
@@ -222,25 +225,6 @@ class Check {
       if (gain + worst <= enough_ + verdict_.rounding) return gain + worst;
     }
     return may_read ? gain + first_order(measured_after(variables, newton), share) : kInfinity;
-  }
-
-  // A column that counts as dependent may differ from the others by its rounding errors.
-  void forgive_dependence(const Indices& variables, const Mat& wanted, const Curvature& curvature,
-                          NewtonStep& newton) const {
-    const Indices features = problem_.features_of(variables);
-    Vec errors = Vec::Constant(count(variables), 1e-14);
-    errors.head(count(features)) = problem_.objective.errors(features);
-    const Index width = wanted.cols() / count(curvature.runs);
-    // A sharp corner has any curvature, and yet no row's slope is above 2.
-    const bool has_corners = problem_.loss != nullptr && problem_.loss->has_scale;
-    const double slopes = has_corners ? 2 * std::sqrt(problem_.objective.weight()) : kInfinity;
-    const Eigen::ArrayXd most = slopes * pick_rows(problem_.norms, variables).col(0).array().max(1e-300);
-    for (Index t = 0; t < wanted.cols(); ++t) {
-      const Eigen::ArrayXd allowed =
-          64 * errors.array() * most.min(length_ * curvature.runs[t / width].diagonal().array().sqrt());
-      newton.explained.col(t).array() +=
-          (wanted - newton.explained).col(t).array().min(allowed).max(-allowed);
-    }
   }
 
   // Newton's step on the unconstrained variables alone.
@@ -260,8 +244,8 @@ class Check {
     const ColumnCopy::Point point = copy.at(pick_rows(coef_, variables));
     const Curvature curvature = copy.curvature(point, {sequence(0, count(variables))});
     const Mat wanted = pick_rows(neg_gradient_, variables);
-    return settles(
-        bound_after(variables, curvature.step(wanted), wanted, curvature, copy.steepest(point), share, true));
+    return settles(bound_after(copy, variables, curvature.step(wanted), wanted, curvature,
+                               copy.steepest(point), share, true));
   }
 
   // A lasso's column that repeats a chosen one misses the level by as much as that does, on either side.
@@ -301,7 +285,7 @@ class Check {
     Mat counts;
     const bool is_short = largest_entries.dot(newton.step.col(0).cwiseAbs()) <= kFarMove;
     return (is_short || !leave_out_far_rows(copy.moves(flattest, newton.step), counts)) &&
-           settles(bound_after(copy.variables(), newton, wanted, curvature, copy.steepest(flattest),
+           settles(bound_after(copy, copy.variables(), newton, wanted, curvature, copy.steepest(flattest),
                                kLeastCurvature, may_read));
   }
 
@@ -334,7 +318,7 @@ class Check {
       if (!is_far && !is_settled() &&
           (curvature.is_definite() ||
            !(kept_columns_gain(copy, point, request) || corners_lose_rank(copy, request, curvature)))) {
-        settles(bound_after(variables, newton, wanted, curvature, copy.steepest(point), kLeastCurvature,
+        settles(bound_after(copy, variables, newton, wanted, curvature, copy.steepest(point), kLeastCurvature,
                             stride == 1));
       }
       break;
