@@ -155,13 +155,31 @@ def test_the_picture_of_an_average_has_each_candidate_and_the_weights(data):
     )
 
 
-@pytest.mark.parametrize("labels", [[1, 2, 3], [0, 1, 2]])
-def test_integer_labels_in_another_order_are_refused(labels):
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [1, 2, 3],
+        [0, 1, 2],
+        [400.0, 402.5, 405.1],
+        ["age", 0, 1],
+        pd.date_range("2020", periods=3),
+        pd.MultiIndex.from_product([["sales"], [2019, 2020, 2021]]),
+    ],
+)
+def test_labels_in_another_order_are_refused(labels):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=labels)
-    model = BestLinearModel().fit(X, X[1])
-    np.testing.assert_allclose(model.predict(X), X[1], atol=1e-12)
-    with pytest.raises(ValueError, match="column labels"):
-        model.predict(X.iloc[:, ::-1])
+    fitted = BestLinearModel().fit(X, X.iloc[:, 0])
+    for model in (fitted, bl.from_json(fitted.to_json())):
+        np.testing.assert_allclose(model.predict(X), X.iloc[:, 0], atol=1e-12)
+        with pytest.raises(ValueError, match="column labels"):
+            model.predict(X.iloc[:, ::-1])
+
+
+def test_wavelengths_are_the_same_labels_in_float32():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[400.0, 402.5, 405.1])
+    model = BestLinearModel().fit(X, X[405.1])
+    narrow = X.set_axis(X.columns.astype(np.float32), axis=1)
+    np.testing.assert_allclose(model.predict(narrow), X[405.1], atol=1e-12)
 
 
 def test_a_gap_in_a_list_of_classes_is_no_class():

@@ -18,12 +18,12 @@ def column_names(X: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def integer_labels(X: Any) -> list[int] | None:
-    """The labels of a table's columns, if they are integers other than the positions."""
-    labels = _labels(X)
-    if labels == list(range(len(labels))) or not all(isinstance(label, Integral) for label in labels):
+def column_labels(X: Any) -> list[int | str] | None:
+    """The labels of a table's columns, such as years or wavelengths, if they are not names or positions."""
+    if column_names(X) is not None:
         return None
-    return [int(label) for label in labels]
+    labels = list(map(_plain_label, _labels(X)))
+    return None if labels == list(range(len(labels))) else labels
 
 
 def outcome_names(y: Any) -> list[str] | None:
@@ -163,6 +163,14 @@ def _labels(X: Any) -> list[Any]:
     if type(X) is np.ndarray:  # Asking narwhals would show in the time of a small fit.
         return []
     return list(getattr(X, "column_names" if _is_arrow(X) else "columns", []))
+
+
+def _plain_label(label: Any) -> int | str:
+    if isinstance(label, float | np.floating):
+        return int(label) if float(label).is_integer() else f"{label:.7g}"  # The same from float32.
+    if isinstance(label, tuple):
+        return "/".join(str(_plain_label(part)) for part in label)
+    return int(label) if isinstance(label, Integral) else str(label)
 
 
 def _is_arrow(X: Any) -> bool:

@@ -11,7 +11,7 @@ from scipy import sparse
 from bestlin._parameters import one_or_many
 
 from .encoding import name_among
-from .frames import column_names, decoded, integer_labels, is_frame, table_columns, table_part, table_width
+from .frames import column_labels, column_names, decoded, is_frame, table_columns, table_part, table_width
 from .genotypes import Genotypes
 from .levels import level_key
 from .matrices import computed, is_dask
@@ -60,7 +60,7 @@ class Absorbed:
                 "absorb repeats an entry; it lists columns of X, so add the labels to X as a column."
             )
         self.columns = [_position(entry, every) for entry in listed]
-        warn_of_labels("absorb", listed, integer_labels(X))
+        warn_of_labels("absorb", listed, column_labels(X))
         self.others = np.setdiff1d(np.arange(len(every)), self.columns).astype(np.int64)
         if not self.others.size:
             raise ValueError("absorb lists every column of X, which leaves no term to test; add those to X.")

@@ -11,7 +11,7 @@ from bestlin import _core
 from bestlin._losses import LOSSES, SQUARED
 from bestlin._parameters import Floats
 
-from .frames import column_names, integer_labels, is_frame, table_width
+from .frames import column_labels, column_names, is_frame, table_width
 from .gaps import filled
 from .genotypes import Genotypes
 from .matrices import is_dask, view_of
@@ -106,7 +106,7 @@ def with_columns_of(X: Any, terms: Terms, coef: Any, explain: Callable[[Any], ob
         raise ValueError(f"X has {width} columns; give it the {terms.n_columns} of the fit.")
     if names and fitted and names != fitted:
         raise ValueError("The column names of X differ from the fit's; give the same ones in the same order.")
-    if is_table and not names and not fitted and _are_other_labels(integer_labels(X), terms):
+    if is_table and not names and not fitted and _are_other_labels(column_labels(X), terms):
         raise ValueError(
             "The column labels of X differ from the fit's; give the same ones in the same order, or pass "
             ".to_numpy() to go by position."
@@ -114,7 +114,7 @@ def with_columns_of(X: Any, terms: Terms, coef: Any, explain: Callable[[Any], ob
     return X
 
 
-def _are_other_labels(labels: list[int] | None, terms: Terms) -> bool:
+def _are_other_labels(labels: list[int | str] | None, terms: Terms) -> bool:
     """Mere positions agree with any labels but the same ones in another order."""
     given, fitted = (list(each or range(terms.n_columns)) for each in (labels, terms.labels))
-    return given != fitted and (bool(labels and terms.labels) or sorted(given) == sorted(fitted))
+    return given != fitted and (bool(labels and terms.labels) or set(given) == set(fitted))

@@ -14,7 +14,7 @@ from bestlin._losses import OFFERED_LOSSES, SQUARED, Loss, Outcome, loss_of_clas
 from bestlin._parameters import Floats, choice, flag, integer
 
 from .encoding import Codes, Encoding, learn_encoding, name_among, names_of
-from .frames import integer_labels, outcome_names
+from .frames import column_labels, outcome_names
 from .gaps import column_means, filled, has_gaps
 from .genotypes import Genotypes
 from .levels import UNSEEN
@@ -225,7 +225,7 @@ def _read_features(
         codes = encoding.codes(X, name)
         rows = encoding.matrix(X, codes, name)
     n_columns = (X if encoding.levels else rows).shape[1]
-    terms = Terms(n_columns, names, degree, integer_labels(X), interaction_only, encoding)
+    terms = Terms(n_columns, names, degree, column_labels(X), interaction_only, encoding)
     len(terms)  # Refuses too many terms before anything else is done.
     return rows, terms, codes
 

@@ -29,7 +29,7 @@ class Terms:
     n_columns: int
     column_names: Sequence[str] | None
     degree: int
-    labels: Sequence[int] | None = None  # Of a table whose columns are numbered, but not by position.
+    labels: Sequence[int | str] | None = None  # Of a table whose columns have labels that are not names.
     interaction_only: bool = False
     encoding: Encoding = field(default_factory=Encoding)
     origin: "Terms | None" = None  # Those of `coef_`, if these indicate other levels.
@@ -55,7 +55,7 @@ class Terms:
         return self.names(np.flatnonzero(listed) if listed.dtype == np.bool_ else listed)
 
     def shown(self, term: int) -> str:
-        """For people: the name, and the labels of its columns where those are integers."""
+        """For people: the name, and the labels of its columns where those are not names."""
         if self.labels is None:
             return self.name(term)
         labels = [str(self.labels[column]) for column in self.columns_of([term])]
@@ -198,7 +198,7 @@ class Terms:
         return None
 
 
-def warn_of_labels(name: str, listed: list[Any], labels: Sequence[int] | None) -> None:
+def warn_of_labels(name: str, listed: list[Any], labels: Sequence[int | str] | None) -> None:
     """An integer is a position, even in a table whose columns have other integers as their labels."""
     positions = {label: position for position, label in enumerate(labels or ())}
     for entry in listed:

@@ -27,7 +27,7 @@ class FitRecord:
     ridge: float
     degree: int
     interaction_only: bool
-    labels: Any  # Of a table's columns, if they are integers.
+    labels: Any  # Of a table's columns, if they are not names.
     encoding: Encoding
     target_names: list[str] | None
     activation: str | None
