@@ -208,9 +208,13 @@ class Check {
     if (gain > verdict_.last_allowance + verdict_.rounding) return kInfinity;
     if (problem_.traits.method == Method::subspace && count(variables) == count(verdict_.movable))
       return gain;
-    newton.explained +=
+    const Mat forgiven =
         forgiven_slope(problem_, copy, variables, curvature,
                        {pick_rows(neg_gradient_, variables), wanted, newton.explained, length_});
+    // A fit that leans on dependent columns can be far worse than one without them, whatever their slope.
+    const double leaning = -forgiven.cwiseProduct(pick_rows(coef_, variables)).sum();
+    if (leaning > 1e-2 * verdict_.value() + verdict_.rounding) return kInfinity;
+    newton.explained += forgiven;
     const Indices outside =
         filtered(complement(variables, problem_.size()), [&](Index v) { return !problem_.is_constant(v); });
     const double reach = std::sqrt(steepest * newton.gain);
