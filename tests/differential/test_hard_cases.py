@@ -128,3 +128,16 @@ def test_a_sentinel_in_twin_float32_columns_excuses_no_slope():
     least, _ = Objective(problem).minimum(np.ones((problem.X.shape[1], problem.y.shape[1]), bool))
     assert report.status == "optimal"
     assert report.loss == pytest.approx(least, rel=1e-3)
+
+
+@pytest.mark.parametrize("max_iter", [1, 2, 3, 5])
+def test_a_fit_that_is_cut_off_while_it_leans_on_dependent_powers_is_not_optimal(max_iter):
+    rng = np.random.default_rng(1)
+    years = rng.integers(1990, 2021, 200).astype(float)[:, None]
+    trend, Z = (years - years.mean()) / years.std(), rng.normal(size=(200, 5))
+    Z[:, :1] += 1000 * trend
+    y = trend[:, 0] ** 3 + Z[:, 0] - Z[:, 1] + 0.1 * rng.normal(size=200)
+    least = sm.OLS(y, np.column_stack([trend ** np.arange(6), Z[:, :2]])).fit().ssr / 2
+    X = np.column_stack([years ** np.arange(1, 6), Z])
+    report = bl.BestLinearModel(bl.L1Ball(3), keep=range(5), max_iter=max_iter).fit(X, y).report_
+    assert report.status == "stopped" or report.loss < 1.02 * least
