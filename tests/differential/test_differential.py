@@ -112,7 +112,10 @@ def judge(problem):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("seed", "losses"),
-    [(seed, LOSSES) for seed in (*range(600), 9723, 9769, 10586, 11627, 310329, 313339, 500743)]
+    [
+        (seed, LOSSES)
+        for seed in (*range(600), 9723, 9769, 10586, 11627, 310329, 313339, 500743, 754377, 754471)
+    ]
     + [(seed, MORE_LOSSES) for seed in (*range(120), 302644, 500675)]
     + [(32498, [*MORE_LOSSES, "logistic", "squared"])],
 )

@@ -124,6 +124,17 @@ bool separates(const Problem& problem, const ColumnCopy& copy, const Indices& po
   return !shortened || runs_off(*shortened, zero, 1e-9);
 }
 
+// `separate` tells whether the loss falls for ever along some of the variables that it is given.
+template <class Separate>
+void record_tails(const Problem& problem, Verdict& verdict, const Separate& separate) {
+  const Indices open = problem.unbounded();
+  verdict.rules_out_tails = !separate(open);
+  if (verdict.rules_out_tails) return;
+  // Whether a set that only projects lets the fit go that way is not known.
+  if (has_plain_normals(problem.traits) || open[0] >= problem.covered || separate(problem.unconstrained()))
+    verdict.finding = Verdict::Finding::no_minimum;
+}
+
 }  // namespace
 
 bool leave_out_far_rows(const Mat& moves, Mat& counts) {
@@ -136,30 +147,22 @@ bool leave_out_far_rows(const Mat& moves, Mat& counts) {
 
 void look_for_tails(const Problem& problem, const ColumnCopy& copy, const Indices& positions, const Mat& coef,
                     Verdict& verdict) {
-  const auto separate = [&](const Indices& open) {
+  record_tails(problem, verdict, [&](const Indices& open) {
     const auto is_open = [&](Index at) {
       return std::binary_search(open.begin(), open.end(), copy.variables()[at]);
     };
     return separates(problem, copy, filtered(positions, is_open), pick_rows(coef, copy.variables()));
-  };
-  const Indices open = problem.unbounded();
-  if (!separate(open)) return;
-  verdict.rules_out_tails = false;
-  // Whether a set that only projects lets the fit go that way is not known.
-  if (has_plain_normals(problem.traits) || open[0] >= problem.covered || separate(problem.unconstrained()))
-    verdict.finding = Verdict::Finding::no_minimum;
+  });
 }
 
 void decide_tails(const Problem& problem, Verdict& verdict) {
-  const auto separate = [&](Indices open) {
+  if (!problem.may_run_off() || !ColumnCopy::fits(problem, count(problem.unbounded()))) return;
+  record_tails(problem, verdict, [&](Indices open) {
     open = filtered(std::move(open), [&](Index v) { return !problem.is_constant(v); });
+    if (open.empty()) return false;
     const ColumnCopy copy(problem, open, Mat::Zero(problem.size(), problem.targets.size()));
     return separates(problem, copy, sequence(0, count(open)), Mat::Zero(count(open), problem.targets.size()));
-  };
-  if (!problem.may_run_off() || !ColumnCopy::fits(problem, count(problem.unbounded()))) return;
-  verdict.rules_out_tails = !separate(problem.unbounded());
-  if (!verdict.rules_out_tails && !problem.objective.kept().empty() && separate(problem.unconstrained()))
-    verdict.finding = Verdict::Finding::no_minimum;
+  });
 }
 
 }  // namespace bestlin

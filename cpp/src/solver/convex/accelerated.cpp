@@ -24,6 +24,7 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
 
   Point here{beta, loss.neg_gradient(beta)};
   Point ahead = here;
+  const double first_value = std::abs(loss.value(beta, here.neg_gradient));
   double momentum = 1;
   bool converged = false;
   bool has_gap = false;
@@ -39,17 +40,20 @@ bool accelerated_gradient(const Smooth& loss, const Region& region, Mat& beta, B
 
     Point next;
     Mat move;
+    double along = 0;  // The curvature along the move, times its squared length.
     const double noise = loss.noise(ahead.beta);
     for (curvature *= 0.95;; curvature = std::min(2 * curvature, most_curvature)) {
       next.beta = region.project(ahead.beta + (metric / curvature).asDiagonal() * ahead.neg_gradient,
                                  std::pow(loss.scale.maxCoeff(), -2) / curvature);
       next.neg_gradient = loss.neg_gradient(next.beta);
       move = next.beta - ahead.beta;
-      const double along = move.cwiseProduct(ahead.neg_gradient - next.neg_gradient).sum();
+      along = move.cwiseProduct(ahead.neg_gradient - next.neg_gradient).sum();
       if (curvature >= most_curvature ||
           along <= curvature * squared_length(move) + 0.01 * noise * move.norm())
         break;
     }
+    // Rounding can leave a Gram matrix indefinite, and the steps would then run off until they overflow.
+    if (along < -first_value - noise * move.norm()) break;
     curvature = std::max(curvature, 1e-30);
 
     // The step must be short, and so must the gradient it implies for each unit-norm column: a short step
