@@ -6,6 +6,7 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 namespace bestlin {
@@ -81,8 +82,9 @@ constexpr Index kHugePage = Index{1} << 21;
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] Index bytes) {
 #ifdef MADV_HUGEPAGE
   if (bytes < 2 * kHugePage) return;
-  const auto skip = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(memory) % kHugePage);
-  madvise(static_cast<char*>(memory) + skip, (bytes - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  // Advice for a part of a block would split its mapping, and realloc would then have to copy it.
+  const auto before = static_cast<Index>(reinterpret_cast<std::uintptr_t>(memory) % sysconf(_SC_PAGESIZE));
+  madvise(static_cast<char*>(memory) - before, before + bytes, MADV_HUGEPAGE);
 #endif
 }
 

@@ -13,8 +13,8 @@ void GatheredSet::append(Gathered fresh, const Indices& columns) {
   }
   // Growing a large block moves its pages and copies nothing.
   rows_.x.conservativeResize(Eigen::NoChange, rows_.x.cols() + count(columns));
+  prefer_huge_pages(rows_.x.data(), rows_.x.size() * Index{sizeof(double)});
   auto tail = rows_.x.rightCols(count(columns));
-  prefer_huge_pages(tail.data(), tail.size() * Index{sizeof(double)});
   parallel_for(tail.cols(), size_product(8, tail.size()), [&](Index i) { tail.col(i) = fresh.x.col(i); });
 }
 

@@ -1,9 +1,9 @@
 #include "verify/hessian.hpp"
 
+#include "linalg/block_sums.hpp"
 #include "linalg/decompositions.hpp"
 #include "linalg/householder.hpp"
 #include "linalg/products.hpp"
-#include "runtime/parallel.hpp"
 
 namespace bestlin {
 namespace {
@@ -13,11 +13,12 @@ constexpr double kLeastPivot = 1e-13;  // On an orthonormal basis, less is round
 constexpr Index kRowsAtOnce = 2048;
 
 Mat weighted_gram(const Mat& x, const Vec& weights) {
-  Mat gram = Mat::Zero(x.cols(), x.cols());
-  parallel_ranges({0, x.rows()}, kRowsAtOnce, 0, [&](Range part) {
+  const auto add = [&](Range part, MatRef sum) {
     const Vec roots = weights.segment(part.begin, part.size()).cwiseSqrt();
-    add_gram_tail(roots.asDiagonal() * x.middleRows(part.begin, part.size()), gram);
-  });
+    add_gram_tail(roots.asDiagonal() * x.middleRows(part.begin, part.size()), sum);
+  };
+  Mat gram = sum_over_blocks(x.rows(), kRowsAtOnce, x.cols(), x.cols(),
+                             size_product(x.size(), 8 + x.cols() / 2), add);
   mirror_tail(gram);
   return gram;
 }
